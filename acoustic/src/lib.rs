@@ -1,0 +1,1 @@
+//! The acoustic model, the corpus, and the train, align and decode pipelines.

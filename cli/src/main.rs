@@ -1,0 +1,37 @@
+//! The `senone` command: flags, progress bars, messages and exit codes. The work is done by the libraries.
+
+mod outcome;
+
+use clap::Parser;
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+
+/// Train GMM-HMM acoustic models, align speech to text and recognise it.
+#[derive(Parser)]
+#[command(name = "senone", version, arg_required_else_help = true, after_help = outcome::EXIT_CODES)]
+struct Cli {
+    /// Threads to use [default: all cores]
+    #[arg(long, global = true, value_name = "N", help_heading = "General")]
+    threads: Option<NonZeroUsize>,
+    /// Print the summary as JSON on standard output
+    #[arg(long, global = true, help_heading = "General")]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {}
+
+impl Command {
+    fn run(self) -> outcome::Result {
+        match self {}
+    }
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(cli.threads.map_or(0, usize::from)).use_current_thread();
+    let result = pool.build_global().map_err(Into::into).and_then(|()| cli.command.run());
+    outcome::finish(result, cli.json)
+}

@@ -1,0 +1,40 @@
+//! How a command ends: its summary, in words or as JSON, and its exit code.
+
+use std::io::Write;
+use std::process::ExitCode;
+
+pub const EXIT_CODES: &str =
+    "Exit codes: 0 all done; 1 failed; 2 wrong usage; 3 finished, but some inputs were left out.";
+
+/// What a command that ran to its end has to say.
+pub struct Summary {
+    /// For people. May be empty.
+    pub text: String,
+    /// For `--json`.
+    pub json: serde_json::Value,
+    /// Whether some inputs were left out.
+    pub partial: bool,
+}
+
+/// A libraries' error says all there is to say in its `Display`. A [`clap::Error`] is wrong usage.
+pub type Result<T = Summary> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+pub fn finish(result: Result, json: bool) -> ExitCode {
+    let summary = match result.map_err(|error| error.downcast::<clap::Error>()) {
+        Ok(summary) => summary,
+        Err(Ok(usage)) => usage.exit(),
+        Err(Err(error)) => return fail(&error),
+    };
+    let text = if json { summary.json.to_string() } else { summary.text };
+    let written = if text.is_empty() { Ok(()) } else { writeln!(std::io::stdout(), "{}", text.trim_end()) };
+    match written {
+        // A reader such as `head` may stop listening; that is not a failure.
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => fail(&error),
+        _ => ExitCode::from(if summary.partial { 3 } else { 0 }),
+    }
+}
+
+fn fail(error: &dyn std::fmt::Display) -> ExitCode {
+    eprintln!("error: {error}");
+    ExitCode::FAILURE
+}

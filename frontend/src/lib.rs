@@ -1,0 +1,1 @@
+//! Audio to features: decoding, resampling, MFCC, CMVN, deltas and splicing.

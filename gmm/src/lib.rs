@@ -1,0 +1,1 @@
+//! Gaussian mixtures: SIMD scoring, mergeable statistics, EM and splitting.

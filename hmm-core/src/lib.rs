@@ -1,0 +1,1 @@
+//! Hidden Markov model inference and training over any source of log-likelihoods.

@@ -1,0 +1,1 @@
+//! An HTML report on aligned speech that opens from disk.

@@ -1,0 +1,1 @@
+//! Semi-tied covariances, MLLT, LDA and fMLLR from Gaussian statistics.

@@ -1,0 +1,1 @@
+//! Words to state graphs: lexicon, topology, context expansion and language model.

@@ -1,0 +1,1 @@
+//! Decision-tree state tying by Gaussian likelihood.
