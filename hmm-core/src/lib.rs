@@ -1,1 +1,5 @@
 //! Hidden Markov model inference and training over any source of log-likelihoods.
+
+mod emission;
+
+pub use emission::{CHUNK_BLOCKS, Emission, Sample};
