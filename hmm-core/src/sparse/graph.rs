@@ -1,0 +1,273 @@
+//! The graph, in flat arrays.
+
+use primitives::{PdfId, StateId};
+use serde::{Deserialize, Serialize};
+use std::ops::Range;
+
+/// An arc of a [`Graph`]. Arcs are numbered by source state, then in the order they were added.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ArcId(pub u32);
+
+/// Why a graph cannot be built.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum GraphError {
+    /// An arc names a state that was never added, enters the start or leaves the end.
+    #[error("the arc from state {0} to state {1} names a missing state, enters the start or leaves the end")]
+    BadArc(StateId, StateId),
+    /// A log-weight is NaN or infinite.
+    #[error("the arc from state {0} to state {1} has a weight that is not finite")]
+    BadWeight(StateId, StateId),
+    /// A path could go round without consuming a frame.
+    #[error("the non-emitting states form a cycle")]
+    SilentCycle,
+    /// Ids would need more than 31 bits.
+    #[error("the graph has more than 2^31 states, arcs or pdfs")]
+    TooLarge,
+}
+
+/// What entering a state means: a pdf or, with the top bit set, the state's depth among the non-emitting
+/// ones. Each arc carries its target's, which saves the search a cache miss per arc.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Entry(u32);
+
+impl Entry {
+    const SILENT: u32 = 1 << 31;
+
+    /// The pdf, or else the depth.
+    #[inline(always)]
+    pub(super) fn get(self) -> Result<PdfId, usize> {
+        if self.0 < Self::SILENT { Ok(PdfId(self.0)) } else { Err((self.0 - Self::SILENT) as usize) }
+    }
+}
+
+/// Where an arc leads, and at what price.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Arc {
+    /// The state it enters.
+    pub to: StateId,
+    /// Added to the score of a path that takes it.
+    pub log_weight: f32,
+    pub(super) entry: Entry,
+}
+
+impl Arc {
+    /// The density that scores the frame which this arc consumes, if it consumes one.
+    #[inline]
+    pub fn pdf(&self) -> Option<PdfId> {
+        self.entry.get().ok()
+    }
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+struct Draft {
+    from: StateId,
+    to: StateId,
+    log_weight: f32,
+    label: u32,
+}
+
+/// Collects states and arcs, in any order. It starts with [`Graph::START`] and [`Graph::END`].
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct GraphBuilder {
+    added: Vec<Option<PdfId>>,
+    arcs: Vec<Draft>,
+}
+
+impl GraphBuilder {
+    /// A builder with room for so many states and arcs.
+    pub fn with_capacity(states: usize, arcs: usize) -> Self {
+        Self { added: Vec::with_capacity(states), arcs: Vec::with_capacity(arcs) }
+    }
+
+    /// The number of states so far, which is also the id of the next.
+    pub fn num_states(&self) -> usize {
+        self.added.len() + 2
+    }
+
+    /// Adds a state, non-emitting if it has no pdf.
+    #[inline]
+    pub fn add_state(&mut self, pdf: Option<PdfId>) -> StateId {
+        self.added.push(pdf);
+        StateId(self.num_states() as u32 - 1)
+    }
+
+    /// Adds an arc. The label is the caller's own: a word, a transition, or nothing.
+    #[inline]
+    pub fn add_arc(&mut self, from: StateId, to: StateId, log_weight: f32, label: u32) {
+        self.arcs.push(Draft { from, to, log_weight, label });
+    }
+
+    /// Checks the graph and lays it out for searching.
+    pub fn build(self) -> Result<Graph, GraphError> {
+        let states = self.num_states();
+        let num_pdfs = self.added.iter().flatten().max().map_or(0, |pdf| pdf.index() + 1);
+        if states.max(self.arcs.len()).max(num_pdfs) >= Entry::SILENT as usize {
+            return Err(GraphError::TooLarge);
+        }
+        let pdfs = [None; 2].iter().chain(&self.added);
+        let entries: Vec<_> = pdfs.map(|pdf| Entry(pdf.map_or(Entry::SILENT, |pdf| pdf.0))).collect();
+        // Counted two places on, so that filling leaves each state's first arc at the state's own index.
+        let mut first_arc = vec![0u32; states + 2];
+        for &Draft { from, to, log_weight, .. } in &self.arcs {
+            if from.max(to).index() >= states || to == Graph::START || from == Graph::END {
+                return Err(GraphError::BadArc(from, to));
+            }
+            if !log_weight.is_finite() {
+                return Err(GraphError::BadWeight(from, to));
+            }
+            first_arc[from.index() + 2] += 1;
+        }
+        for state in 1..first_arc.len() {
+            first_arc[state] += first_arc[state - 1];
+        }
+        let mut arcs = vec![Arc { to: Graph::END, log_weight: 0.0, entry: Entry(0) }; self.arcs.len()];
+        let mut labels = vec![0; arcs.len()];
+        for &Draft { from, to, log_weight, label } in &self.arcs {
+            let place = &mut first_arc[from.index() + 1];
+            arcs[*place as usize] = Arc { to, log_weight, entry: entries[to.index()] };
+            labels[*place as usize] = label;
+            *place += 1;
+        }
+        first_arc.pop();
+        let mut graph = Graph { first_arc, arcs, labels, entries, num_pdfs, depths: 0 };
+        graph.order_silent_states()?;
+        Ok(graph)
+    }
+}
+
+/// A search graph. See the [module](super) for what its parts mean.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "GraphBuilder", into = "GraphBuilder")]
+pub struct Graph {
+    first_arc: Vec<u32>,
+    arcs: Vec<Arc>,
+    labels: Vec<u32>,
+    entries: Vec<Entry>,
+    num_pdfs: usize,
+    depths: usize,
+}
+
+impl TryFrom<GraphBuilder> for Graph {
+    type Error = GraphError;
+
+    fn try_from(builder: GraphBuilder) -> Result<Self, GraphError> {
+        builder.build()
+    }
+}
+
+impl From<Graph> for GraphBuilder {
+    fn from(graph: Graph) -> Self {
+        let mut builder = Self::with_capacity(graph.num_states(), graph.num_arcs());
+        for state in graph.states() {
+            if state > Graph::END {
+                builder.add_state(graph.pdf(state));
+            }
+            graph.arcs(state).for_each(|(id, arc)| builder.add_arc(state, arc.to, arc.log_weight, graph.label(id)));
+        }
+        builder
+    }
+}
+
+impl Graph {
+    /// The non-emitting state where every path starts.
+    pub const START: StateId = StateId(0);
+    /// The non-emitting state where every complete path ends.
+    pub const END: StateId = StateId(1);
+
+    /// Gives each non-emitting state a depth greater than that of the non-emitting states that lead to it.
+    fn order_silent_states(&mut self) -> Result<(), GraphError> {
+        let silent: Vec<_> = self.states().filter(|&state| self.pdf(state).is_none()).collect();
+        let mut waiting = vec![0u32; self.num_states()];
+        for (_, arc) in silent.iter().flat_map(|&state| self.arcs(state)).filter(|(_, arc)| arc.pdf().is_none()) {
+            waiting[arc.to.index()] += 1;
+        }
+        let mut layer: Vec<_> = silent.iter().copied().filter(|state| waiting[state.index()] == 0).collect();
+        let mut ordered = 0;
+        while !layer.is_empty() {
+            ordered += layer.len();
+            for state in std::mem::take(&mut layer) {
+                self.entries[state.index()] = Entry(Entry::SILENT + self.depths as u32);
+                for (_, arc) in self.arcs(state).filter(|(_, arc)| arc.pdf().is_none()) {
+                    waiting[arc.to.index()] -= 1;
+                    layer.extend((waiting[arc.to.index()] == 0).then_some(arc.to));
+                }
+            }
+            self.depths += 1;
+        }
+        for arc in self.arcs.iter_mut().filter(|arc| arc.pdf().is_none()) {
+            arc.entry = self.entries[arc.to.index()];
+        }
+        if ordered == silent.len() { Ok(()) } else { Err(GraphError::SilentCycle) }
+    }
+
+    /// The number of states, the start and the end included.
+    pub fn num_states(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// The number of arcs.
+    pub fn num_arcs(&self) -> usize {
+        self.arcs.len()
+    }
+
+    /// One more than the largest pdf.
+    pub fn num_pdfs(&self) -> usize {
+        self.num_pdfs
+    }
+
+    /// All the states.
+    pub fn states(&self) -> impl Iterator<Item = StateId> + use<> {
+        (0..self.num_states() as u32).map(StateId)
+    }
+
+    /// A state's density, if it emits.
+    #[inline]
+    pub fn pdf(&self, state: StateId) -> Option<PdfId> {
+        self.entries[state.index()].get().ok()
+    }
+
+    /// The arcs that leave a state.
+    #[inline(always)]
+    pub fn arcs(&self, state: StateId) -> impl Iterator<Item = (ArcId, &Arc)> {
+        let range: Range<u32> = self.first_arc[state.index()]..self.first_arc[state.index() + 1];
+        let arcs = &self.arcs[range.start as usize..range.end as usize];
+        arcs.iter().enumerate().map(move |(i, arc)| (ArcId(range.start + i as u32), arc))
+    }
+
+    /// One arc.
+    #[inline]
+    pub fn arc(&self, id: ArcId) -> &Arc {
+        &self.arcs[id.0 as usize]
+    }
+
+    /// The label that an arc was added with.
+    #[inline]
+    pub fn label(&self, id: ArcId) -> u32 {
+        self.labels[id.0 as usize]
+    }
+
+    pub(super) fn depths(&self) -> usize {
+        self.depths
+    }
+
+    /// The fewest frames that a complete path consumes, or `None` if there is no such path.
+    pub fn min_frames(&self) -> Option<usize> {
+        let mut seen = vec![false; self.num_states()];
+        let (mut reached, mut next, mut frames) = (vec![Self::START], Vec::new(), 0);
+        while !reached.is_empty() {
+            while let Some(state) = reached.pop() {
+                if state == Self::END {
+                    return Some(frames);
+                }
+                for (_, arc) in self.arcs(state) {
+                    if !std::mem::replace(&mut seen[arc.to.index()], true) {
+                        if arc.pdf().is_some() { &mut next } else { &mut reached }.push(arc.to);
+                    }
+                }
+            }
+            std::mem::swap(&mut reached, &mut next);
+            frames += 1;
+        }
+        None
+    }
+}

@@ -1,0 +1,325 @@
+//! Frame-synchronous beam search.
+
+use super::history::{History, Link};
+use super::lattice::{Lattice, Posteriors, Step};
+use super::{ArcId, Graph};
+use primitives::{MatrixView, PdfId, StateId};
+
+/// A source of log-likelihoods. A search asks in order of time, and may ask for the same one repeatedly.
+pub trait FrameScores {
+    /// The length of the sequence.
+    fn num_frames(&self) -> usize;
+    /// ln p(frame | pdf), times any scale the caller likes; −∞ if impossible.
+    fn log_likelihood(&mut self, frame: usize, pdf: PdfId) -> f32;
+}
+
+/// A row per frame and a column per pdf.
+impl FrameScores for MatrixView<'_, f32> {
+    fn num_frames(&self) -> usize {
+        self.rows()
+    }
+
+    fn log_likelihood(&mut self, frame: usize, pdf: PdfId) -> f32 {
+        self[(frame, pdf.index())]
+    }
+}
+
+/// How hard to prune. The default prunes nothing.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Beam {
+    /// Paths this far behind the best at a frame are dropped. A search panics unless it is positive.
+    pub width: f32,
+    /// At most about this many emitting states live on from each frame.
+    pub max_active: usize,
+    /// Whether the best path so far will do when none reaches the end.
+    pub allow_partial: bool,
+    /// The search gives up once its back-pointers need this many bytes. Default 256 MiB; at most 16 GiB.
+    pub max_bytes: usize,
+}
+
+impl Default for Beam {
+    fn default() -> Self {
+        Self { width: f32::INFINITY, max_active: usize::MAX, allow_partial: false, max_bytes: 256 << 20 }
+    }
+}
+
+/// Why a search found nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum SearchError {
+    /// No state within the beam can emit this frame.
+    #[error("no path within the beam can emit frame {0}")]
+    DeadEnd(usize),
+    /// The frames ran out first.
+    #[error("no path within the beam reaches the end of the graph")]
+    Unfinished,
+    /// [`Beam::max_bytes`] was reached at this frame.
+    #[error("the search reached its memory bound at frame {0}")]
+    OutOfMemory(usize),
+}
+
+/// A way through a graph.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Path {
+    /// Its arcs, in order.
+    pub arcs: Vec<ArcId>,
+    /// The sum of its log-weights and log-likelihoods.
+    pub score: f64,
+    /// Whether it reaches [`Graph::END`]; false only under [`Beam::allow_partial`].
+    pub complete: bool,
+}
+
+impl Path {
+    /// The state of each frame.
+    pub fn states<'a>(&'a self, graph: &'a Graph) -> impl Iterator<Item = StateId> + 'a {
+        self.arcs.iter().map(|&id| graph.arc(id)).filter(|arc| arc.pdf().is_some()).map(|arc| arc.to)
+    }
+}
+
+/// The best path so far into one state at one time.
+#[derive(Clone, Copy, Debug)]
+struct Token {
+    state: StateId,
+    score: f32,
+    link: Link,
+}
+
+/// The tokens being made by one step in time: those of non-emitting states before a frame, and those
+/// of the emitting states that consume it.
+#[derive(Debug, Default)]
+struct Arrivals {
+    tokens: Vec<Token>,
+    /// Tokens are numbered on from search to search, so that `newest` never needs clearing.
+    first_number: u32,
+    /// For each state, the number of its newest token.
+    newest: Vec<u32>,
+    /// Indices into `tokens` of the non-emitting ones still to expand, by depth.
+    silent: Vec<Vec<u32>>,
+    deepest: usize,
+}
+
+impl Arrivals {
+    /// Keeps the better of `token` and its state's present one. Returns its index, and whether it is new.
+    #[inline(always)]
+    fn offer(&mut self, token: Token) -> (u32, bool) {
+        let newest = &mut self.newest[token.state.index()];
+        let index = newest.wrapping_sub(self.first_number);
+        if let Some(rival) = self.tokens.get_mut(index as usize) {
+            *rival = std::hint::select_unpredictable(token.score > rival.score, token, *rival);
+            return (index, false);
+        }
+        let index = self.tokens.len() as u32;
+        *newest = self.first_number + index;
+        self.tokens.push(token);
+        (index, true)
+    }
+
+    fn start_step(&mut self) {
+        self.first_number += self.tokens.len() as u32;
+        self.tokens.clear();
+        if self.first_number == 0 || self.first_number >= 1 << 31 {
+            self.newest.fill(0);
+            self.first_number = 1;
+        }
+    }
+}
+
+/// A token that survived pruning, with its node in the lattice.
+#[derive(Clone, Copy, Debug)]
+struct Survivor {
+    token: Token,
+    node: u32,
+}
+
+/// The search, as scratch space to keep and reuse: one per thread.
+#[derive(Debug, Default)]
+pub struct Search {
+    active: Vec<Survivor>,
+    arrivals: Arrivals,
+    history: History,
+    lattice: Lattice,
+    /// Indices of the arrivals that do not emit.
+    passed: Vec<u32>,
+    scores: Vec<f32>,
+    /// Nodes made before the present step.
+    nodes: u32,
+}
+
+/// What one step in time needs to prune. Scores are relative to the best of the frame before.
+struct Cutoffs {
+    frame: usize,
+    width: f32,
+    silent: f32,
+    best: f32,
+}
+
+impl Search {
+    /// The best path that the beam lets through.
+    pub fn best_path(&mut self, graph: &Graph, scores: &mut impl FrameScores, beam: Beam) -> Result<Path, SearchError> {
+        self.run::<false>(graph, scores, beam).map(|(path, _)| path)
+    }
+
+    /// Forward-backward over the paths that the beam lets through.
+    pub fn posteriors(
+        &mut self,
+        graph: &Graph,
+        scores: &mut impl FrameScores,
+        beam: Beam,
+    ) -> Result<Posteriors, SearchError> {
+        let (path, end) = self.run::<true>(graph, scores, beam)?;
+        Ok(self.lattice.posteriors(self.nodes as usize, end, path))
+    }
+
+    fn run<const LATTICE: bool>(
+        &mut self,
+        graph: &Graph,
+        scores: &mut impl FrameScores,
+        beam: Beam,
+    ) -> Result<(Path, u32), SearchError> {
+        assert!(beam.width > 0.0, "a beam has a positive width");
+        self.reset(graph);
+        let (mut total, mut width) = (0.0, beam.width);
+        for frame in 0..scores.num_frames() {
+            // Widening a little from the last effective width lets a capped search find its way back to the beam.
+            let mut cutoffs = Cutoffs {
+                frame,
+                width: beam.width.min(width * 1.05 + 0.1),
+                silent: -beam.width,
+                best: f32::NEG_INFINITY,
+            };
+            self.step::<LATTICE>(graph, &mut cutoffs, |pdf| scores.log_likelihood(frame, pdf));
+            if !cutoffs.best.is_finite() {
+                return Err(SearchError::DeadEnd(frame));
+            }
+            total += f64::from(cutoffs.best);
+            width = self.prune(&cutoffs, beam.max_active);
+            if self.history.is_due() {
+                self.history.collect(self.active.iter_mut().map(|survivor| &mut survivor.token.link));
+            }
+            let bytes = self.history.len() * (size_of::<Link>() + 4) + self.lattice.len() * (size_of::<Step>() + 16);
+            if bytes as u64 > (beam.max_bytes as u64).min(16 << 30) {
+                return Err(SearchError::OutOfMemory(frame));
+            }
+        }
+        let frame = scores.num_frames();
+        let mut cutoffs = Cutoffs { frame, width: 0.0, silent: f32::NEG_INFINITY, best: 0.0 };
+        self.step::<LATTICE>(graph, &mut cutoffs, |_| f32::NEG_INFINITY);
+        let mut arrived = self
+            .arrivals
+            .tokens
+            .iter()
+            .zip(0..)
+            .map(|(&token, index)| Survivor { token, node: self.nodes.wrapping_add(index) });
+        let end = arrived.find(|survivor| survivor.token.state == Graph::END);
+        self.nodes = self.nodes.wrapping_add(self.arrivals.tokens.len() as u32);
+        let last = end.or((beam.allow_partial && frame > 0).then(|| self.active[0])).ok_or(SearchError::Unfinished)?;
+        let arcs = self.history.trace(last.token.link);
+        Ok((Path { arcs, score: total + f64::from(last.token.score), complete: end.is_some() }, last.node))
+    }
+
+    fn reset(&mut self, graph: &Graph) {
+        self.history.clear();
+        self.lattice.clear();
+        let Arrivals { newest, silent, .. } = &mut self.arrivals;
+        newest.resize(newest.len().max(graph.num_states()), 0);
+        silent.resize(silent.len().max(graph.depths()), Vec::new());
+        let root = Token { state: Graph::START, score: 0.0, link: Link { arc: 0, before: 0 } };
+        self.active.clear();
+        self.active.push(Survivor { token: root, node: 0 });
+        self.nodes = 1;
+    }
+
+    /// Follows the arcs out of the active states, and on through non-emitting ones.
+    #[inline(always)]
+    fn step<const LATTICE: bool>(&mut self, graph: &Graph, cutoffs: &mut Cutoffs, mut score: impl FnMut(PdfId) -> f32) {
+        self.arrivals.start_step();
+        self.passed.clear();
+        for index in 0..self.active.len() {
+            self.expand::<LATTICE>(graph, self.active[index], cutoffs, &mut score);
+        }
+        let mut depth = 0;
+        while depth < self.arrivals.deepest {
+            while let Some(index) = self.arrivals.silent[depth].pop() {
+                let from =
+                    Survivor { token: self.arrivals.tokens[index as usize], node: self.nodes.wrapping_add(index) };
+                self.expand::<LATTICE>(graph, from, cutoffs, &mut score);
+                self.passed.push(index);
+            }
+            depth += 1;
+        }
+        self.arrivals.deepest = 0;
+        if LATTICE {
+            self.lattice.settle(|node| self.arrivals.tokens[(node - self.nodes) as usize].score);
+        }
+    }
+
+    #[inline(always)]
+    fn expand<const LATTICE: bool>(
+        &mut self,
+        graph: &Graph,
+        from: Survivor,
+        cutoffs: &mut Cutoffs,
+        log_likelihood: &mut impl FnMut(PdfId) -> f32,
+    ) {
+        let before = self.history.push(from.token.link);
+        for (id, arc) in graph.arcs(from.token.state) {
+            let mut token =
+                Token { state: arc.to, score: from.token.score + arc.log_weight, link: Link { arc: id.0, before } };
+            let index = match arc.entry.get() {
+                Ok(pdf) => {
+                    token.score += log_likelihood(pdf);
+                    if token.score > cutoffs.best - cutoffs.width {
+                        cutoffs.best = if token.score > cutoffs.best { token.score } else { cutoffs.best };
+                        self.arrivals.offer(token).0
+                    } else {
+                        continue;
+                    }
+                }
+                Err(depth) if token.score > cutoffs.silent => {
+                    let (index, is_new) = self.arrivals.offer(token);
+                    if is_new {
+                        self.arrivals.silent[depth].push(index);
+                        self.arrivals.deepest = self.arrivals.deepest.max(depth + 1);
+                    }
+                    index
+                }
+                Err(_) => continue,
+            };
+            if LATTICE {
+                let (to, frame) = (self.nodes + index, cutoffs.frame as u32);
+                self.lattice.push(Step { from: from.node, to, arc: id.0, frame, score: token.score });
+            }
+        }
+    }
+
+    /// Makes the emitting arrivals within the beam active, the best first and at score 0. Returns the effective width.
+    #[inline(always)]
+    fn prune(&mut self, cutoffs: &Cutoffs, max_active: usize) -> f32 {
+        let tokens = &mut self.arrivals.tokens;
+        self.passed.iter().for_each(|&index| tokens[index as usize].score = f32::NEG_INFINITY);
+        let mut width = cutoffs.width;
+        if tokens.len() > max_active {
+            self.scores.clear();
+            self.scores.extend(tokens.iter().map(|token| cutoffs.best - token.score).filter(|&behind| behind < width));
+            if self.scores.len() > max_active {
+                let (_, limit, _) = self.scores.select_nth_unstable_by_key(max_active, |behind| behind.to_bits());
+                width = limit.max(f32::MIN_POSITIVE);
+            }
+        }
+        self.active.clear();
+        self.active.extend(tokens.iter().zip(0..).map(|(token, index)| Survivor {
+            token: Token { score: token.score - cutoffs.best, ..*token },
+            node: self.nodes.wrapping_add(index),
+        }));
+        let (mut kept, mut best) = (0, 0);
+        for index in 0..self.active.len() {
+            let survivor = self.active[index];
+            self.active[kept] = survivor;
+            best = if survivor.token.score >= 0.0 { kept } else { best };
+            kept += usize::from(survivor.token.score > -width);
+        }
+        self.active.truncate(kept);
+        self.active.swap(0, best);
+        self.nodes = self.nodes.wrapping_add(tokens.len() as u32);
+        width
+    }
+}

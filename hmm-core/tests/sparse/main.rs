@@ -1,0 +1,137 @@
+//! The sparse search against the enumeration of all paths.
+
+use hmm_core::sparse::{ArcId, Beam, FrameScores, Graph, GraphBuilder, GraphError, Search, SearchError};
+use primitives::{Matrix, PdfId, StateId};
+use rand::{RngExt, SeedableRng, rngs::SmallRng};
+use std::collections::BTreeMap;
+
+/// Skips, backward arcs, states without a loop, non-emitting chains and weights of both signs.
+fn random_graph(rng: &mut SmallRng) -> Graph {
+    let mut builder = GraphBuilder::default();
+    let emitting: Vec<_> = (0..4).map(|_| builder.add_state(Some(PdfId(rng.random_range(0..3))))).collect();
+    let [late, early] = [(); 2].map(|()| builder.add_state(None));
+    let silent = [Graph::START, early, late, Graph::END];
+    for &from in emitting.iter().chain(&silent[..3]) {
+        let onward = silent.iter().position(|&state| state == from).map_or(1, |place| place + 1);
+        for &to in emitting.iter().chain(&silent[onward..]) {
+            if rng.random_bool(0.4) {
+                builder.add_arc(from, to, rng.random_range(-2.0..1.0), 0);
+            }
+        }
+    }
+    builder.build().unwrap()
+}
+
+type Steps = Vec<(u32, ArcId)>;
+
+fn all_paths(graph: &Graph, scores: &Matrix<f32>) -> Vec<(f64, Steps)> {
+    let (mut open, mut complete) = (vec![(Graph::START, 0, 0.0, Vec::new())], Vec::new());
+    while let Some((state, frame, score, steps)) = open.pop() {
+        if state == Graph::END && frame == scores.rows() {
+            complete.push((score, steps.clone()));
+        }
+        for (id, arc) in graph.arcs(state).filter(|(_, arc)| arc.pdf().is_none() || frame < scores.rows()) {
+            let gain = arc.log_weight + arc.pdf().map_or(0.0, |pdf| scores[(frame, pdf.index())]);
+            let steps = [steps.as_slice(), &[(frame as u32, id)]].concat();
+            open.push((arc.to, frame + usize::from(arc.pdf().is_some()), score + f64::from(gain), steps));
+        }
+    }
+    complete
+}
+
+#[test]
+fn best_path_and_posteriors_match_enumeration() {
+    let (mut rng, mut search, mut checked) = (SmallRng::seed_from_u64(1), Search::default(), 0);
+    for case in 0..300 {
+        let graph = random_graph(&mut rng);
+        let scores = Matrix::from_fn(case % 6, 3, |_, _| rng.random_range(-3.0..0.0));
+        let paths = all_paths(&graph, &scores);
+        let found = search.posteriors(&graph, &mut scores.view(), Beam::default());
+        let Some((best_score, best_steps)) = paths.iter().max_by(|a, b| a.0.total_cmp(&b.0)) else {
+            assert!(found.is_err());
+            continue;
+        };
+        let found = found.unwrap();
+        assert!(graph.min_frames().unwrap() <= scores.rows());
+        assert_eq!(found.best, search.best_path(&graph, &mut scores.view(), Beam::default()).unwrap());
+        assert!((found.best.score - best_score).abs() < 1e-4);
+        let same = |(score, steps): &(f64, Steps)| {
+            steps.iter().map(|step| step.1).eq(found.best.arcs.iter().copied()) && (score - best_score).abs() < 1e-4
+        };
+        assert!(paths.iter().any(same), "{best_steps:?}");
+        let total: f64 = paths.iter().map(|path| path.0.exp()).sum();
+        assert!((found.log_likelihood - total.ln()).abs() < 1e-4);
+        let mut errors = BTreeMap::new();
+        for (score, steps) in &paths {
+            steps.iter().for_each(|&step| *errors.entry(step).or_insert(0.0) += score.exp() / total);
+        }
+        for posterior in found.arcs {
+            *errors.entry((posterior.frame, posterior.arc)).or_insert(0.0) -= f64::from(posterior.probability);
+        }
+        assert!(errors.values().all(|error| error.abs() < 1e-4), "{errors:?}");
+        checked += 1;
+    }
+    assert!(checked > 150);
+}
+
+fn chain(states: u32) -> Graph {
+    let (mut builder, mut last) = (GraphBuilder::default(), Graph::START);
+    for index in 0..states {
+        let state = builder.add_state(Some(PdfId(index % 7)));
+        builder.add_arc(last, state, 0.0, 0);
+        builder.add_arc(state, state, 0.0, 0);
+        last = state;
+    }
+    builder.add_arc(last, Graph::END, 0.0, 0);
+    builder.build().unwrap()
+}
+
+/// Each state of a chain fits five frames.
+struct Staircase(usize);
+
+impl FrameScores for Staircase {
+    fn num_frames(&self) -> usize {
+        self.0
+    }
+
+    fn log_likelihood(&mut self, frame: usize, pdf: PdfId) -> f32 {
+        if frame / 5 % 7 == pdf.index() { -100.25 } else { -101.25 }
+    }
+}
+
+#[test]
+fn a_long_search_keeps_its_precision_in_little_memory() {
+    let graph = chain(40_000);
+    for (width, max_active) in [(20.0, usize::MAX), (f32::INFINITY, 10)] {
+        let beam = Beam { width, max_active, max_bytes: 16 << 20, ..Beam::default() };
+        let path = Search::default().best_path(&graph, &mut Staircase(200_000), beam).unwrap();
+        assert_eq!(path.score, -100.25 * 200_000.0);
+        assert!(path.states(&graph).enumerate().all(|(frame, state)| state.index() == 2 + frame / 5));
+    }
+}
+
+#[test]
+fn failures_say_what_happened() {
+    let (graph, mut search) = (chain(100), Search::default());
+    assert_eq!(graph.min_frames(), Some(100));
+    assert_eq!(search.best_path(&graph, &mut Staircase(99), Beam::default()), Err(SearchError::Unfinished));
+    let partial =
+        search.best_path(&graph, &mut Staircase(99), Beam { allow_partial: true, ..Beam::default() }).unwrap();
+    assert!(!partial.complete && partial.arcs.len() == 99);
+    let tight = Beam { max_bytes: 1000, ..Beam::default() };
+    assert!(matches!(search.best_path(&graph, &mut Staircase(500), tight), Err(SearchError::OutOfMemory(_))));
+    let scores = Matrix::from_fn(200, 7, |frame, _| if frame == 3 { f32::NEG_INFINITY } else { 0.0 });
+    assert_eq!(search.best_path(&graph, &mut scores.view(), Beam::default()), Err(SearchError::DeadEnd(3)));
+}
+
+#[test]
+fn bad_graphs_are_refused_when_built_and_when_loaded() {
+    let mut builder = GraphBuilder::default();
+    let state = builder.add_state(None);
+    builder.add_arc(state, state, 0.0, 0);
+    assert!(serde_json::from_value::<Graph>(serde_json::to_value(&builder).unwrap()).is_err());
+    assert_eq!(builder.clone().build(), Err(GraphError::SilentCycle));
+    builder.add_arc(state, StateId(9), 0.0, 0);
+    assert_eq!(builder.build(), Err(GraphError::BadArc(state, StateId(9))));
+    assert_eq!(serde_json::from_value::<Graph>(serde_json::to_value(chain(3)).unwrap()).unwrap(), chain(3));
+}
