@@ -1,0 +1,68 @@
+//! Factoring and flooring covariance matrices.
+
+use primitives::{Matrix, linalg};
+
+/// No direction keeps less than this share of the variance of the dimensions that it mixes. Products summed in `f32`
+/// cannot tell a smaller share from zero.
+const SMALLEST_SHARE: f64 = 2e-6;
+
+/// L⁻¹ and ln|Σ|, where Σ = LLᵀ.
+#[derive(Clone, Debug)]
+pub(crate) struct Factor {
+    pub(crate) whitener: Matrix<f64>,
+    pub(crate) log_det: f64,
+}
+
+impl Factor {
+    /// `None` unless the matrix is finite, symmetric within rounding, and positive definite.
+    pub(crate) fn new(covariance: &Matrix<f64>) -> Option<Self> {
+        let dim = covariance.rows();
+        let symmetric = |i: usize, j: usize| {
+            let size = covariance[(i, i)].sqrt() * covariance[(j, j)].sqrt();
+            (covariance[(i, j)] - covariance[(j, i)]).abs() <= 1e-5 * size
+        };
+        if !(0..dim).all(|i| (0..=i).all(|j| symmetric(i, j))) {
+            return None;
+        }
+        let lower = linalg::cholesky(covariance)?;
+        let mut whitener = Matrix::<f64>::identity(dim);
+        for i in 0..dim {
+            let (above, row) = whitener.as_mut_slice().split_at_mut(i * dim);
+            for (j, above) in above.chunks_exact(dim).enumerate() {
+                let factor = lower[(i, j)];
+                row.iter_mut().zip(&above[..=j]).for_each(|(value, above)| *value -= factor * above);
+            }
+            row[..=i].iter_mut().for_each(|value| *value /= lower[(i, i)]);
+        }
+        let log_det = (0..dim).map(|i| 2.0 * lower[(i, i)].ln()).sum::<f64>();
+        (log_det.is_finite() && whitener.as_slice().iter().all(|value| value.is_finite()))
+            .then_some(Self { whitener, log_det })
+    }
+}
+
+/// Raises `covariance` until it is at least diag(`floor`) in every direction, and returns how many directions rose.
+///
+/// Eigenvalues are floored in the space where the floor is the identity, which gives the most likely covariance of
+/// all that satisfy it.
+pub(crate) fn floor_covariance(covariance: &mut Matrix<f64>, floor: impl Fn(usize) -> f64) -> usize {
+    let dim = covariance.rows();
+    let units: Vec<_> = (0..dim).map(|i| floor(i).max(SMALLEST_SHARE * covariance[(i, i)]).sqrt()).collect();
+    let excess = Matrix::from_fn(dim, dim, |i, j| covariance[(i, j)] / units[i] / units[j] - f64::from(i == j));
+    if linalg::cholesky(&excess).is_some() {
+        return 0;
+    }
+    let Some((values, vectors)) = linalg::symmetric_eigen(&excess) else { return 0 };
+    let lacking = || values.iter().zip(vectors.iter_rows()).filter(|(value, _)| **value < 0.0);
+    for (value, vector) in lacking() {
+        let direction: Vec<_> = vector.iter().zip(&units).map(|(x, unit)| x * unit).collect();
+        for (row, a) in covariance.iter_rows_mut().zip(&direction) {
+            row.iter_mut().zip(&direction).for_each(|(cell, b)| *cell -= value * (a * b));
+        }
+    }
+    lacking().count()
+}
+
+/// The square matrix with `values` on its diagonal.
+pub(crate) fn diagonal_matrix<T: Copy + Default>(values: &[T]) -> Matrix<T> {
+    Matrix::from_fn(values.len(), values.len(), |i, j| if i == j { values[i] } else { T::default() })
+}

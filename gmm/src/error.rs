@@ -1,0 +1,89 @@
+//! What can be wrong with a model, with frames or with settings.
+
+/// Why a model could not be built, fitted or applied. Indices count from 0.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum GmmError {
+    /// There is nothing of something that is needed.
+    #[error("there are no {0}; at least one is needed")]
+    Empty(&'static str),
+    /// Two sizes that must agree do not.
+    #[error("expected {expected} {what}, found {found}")]
+    Shape {
+        /// What was counted.
+        what: &'static str,
+        /// The count that would fit.
+        expected: usize,
+        /// The count given.
+        found: usize,
+    },
+    /// A mixture weight is negative or not finite.
+    #[error("the weight of component {component} is {value}; it must be finite and not negative")]
+    Weight {
+        /// The component.
+        component: usize,
+        /// Its weight.
+        value: f64,
+    },
+    /// The weights of a mixture do not sum to what they must.
+    #[error("the weights of a mixture sum to {0}; divide them by their sum")]
+    WeightSum(f64),
+    /// A mean is not finite.
+    #[error("the mean of component {component} is {value} in dimension {dimension}; it must be finite")]
+    Mean {
+        /// The component.
+        component: usize,
+        /// The dimension.
+        dimension: usize,
+        /// The mean.
+        value: f64,
+    },
+    /// A variance is not positive and finite, or too small beside its mean to be scored.
+    #[error(
+        "the variance of component {component} is {value:e} in dimension {dimension}; \
+         it must be finite, positive and not vanishingly small"
+    )]
+    Variance {
+        /// The component.
+        component: usize,
+        /// The dimension.
+        dimension: usize,
+        /// The variance.
+        value: f64,
+    },
+    /// A covariance matrix is not symmetric and positive definite.
+    #[error("the covariance of component {component} is not symmetric and positive definite")]
+    Covariance {
+        /// The component.
+        component: usize,
+    },
+}
+
+pub(crate) fn check_count(what: &'static str, expected: usize, found: usize) -> Result<(), GmmError> {
+    if expected == found { Ok(()) } else { Err(GmmError::Shape { what, expected, found }) }
+}
+
+/// Checks what every kind of mixture has: weights and means.
+pub(crate) fn check_components<T: Copy + Into<f64>>(
+    weights: &[T],
+    means: primitives::MatrixView<'_, T>,
+) -> Result<(), GmmError> {
+    if weights.is_empty() || means.cols() == 0 {
+        return Err(GmmError::Empty(if weights.is_empty() { "components" } else { "dimensions" }));
+    }
+    check_count("means", weights.len(), means.rows())?;
+    if let Some(component) = weights.iter().position(|&weight| !(0.0..f64::INFINITY).contains(&weight.into())) {
+        return Err(GmmError::Weight { component, value: weights[component].into() });
+    }
+    if weights.iter().all(|&weight| weight.into() == 0.0) {
+        return Err(GmmError::WeightSum(0.0));
+    }
+    match means.as_slice().iter().position(|&mean| !mean.into().is_finite()) {
+        Some(at) => Err(GmmError::Mean {
+            component: at / means.cols(),
+            dimension: at % means.cols(),
+            value: means.as_slice()[at].into(),
+        }),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,155 @@
+//! Scoring Gaussians with diagonal covariance.
+//!
+//! ln(w N(x)) = c − Σ (aᵢxᵢ + bᵢ)², with aᵢ = 1/(σᵢ√2), bᵢ = −aᵢμᵢ and c = ln w − ½ Σ ln 2πσᵢ². That is two FMAs a
+//! dimension, like the usual expansion in x and x², but large means do not cancel.
+
+use super::softmax::{LogSum, normalise_frame};
+use super::{Densities, LOWEST, TILE};
+use primitives::MatrixView;
+use primitives::blocks::Lane;
+use primitives::simd::fearless::f32x4;
+use primitives::simd::*;
+
+/// One dimension of a tile of components.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[repr(align(32))]
+struct Term {
+    scale: [f32; TILE],
+    shift: [f32; TILE],
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct DiagKernel {
+    components: usize,
+    dim: usize,
+    /// `dim` terms for each tile.
+    terms: Vec<Term>,
+    constants: Vec<[f32; TILE]>,
+}
+
+/// Runs `$body` on the scores of each tile of `$kernel`, with an array as long as the tile is.
+macro_rules! for_each_tile {
+    ($kernel:expr, $simd:expr, $block:expr, |$first:pat_param, $scores:ident| $body:expr) => {{
+        let whole = $kernel.components / TILE;
+        for tile in 0..whole {
+            let ($first, $scores) = (tile * TILE, $kernel.tile::<_, TILE>($simd, tile, $block));
+            $body;
+        }
+        let $first = whole * TILE;
+        match $kernel.components % TILE {
+            0 => {}
+            1 => {
+                let $scores = $kernel.tile::<_, 1>($simd, whole, $block);
+                $body
+            }
+            2 => {
+                let $scores = $kernel.tile::<_, 2>($simd, whole, $block);
+                $body
+            }
+            _ => {
+                let $scores = $kernel.tile::<_, 3>($simd, whole, $block);
+                $body
+            }
+        }
+    }};
+}
+
+impl DiagKernel {
+    /// The variances must be positive and normal.
+    pub(crate) fn new(weights: &[f32], means: MatrixView<'_, f32>, variances: MatrixView<'_, f32>) -> Self {
+        let (components, dim) = (weights.len(), means.cols());
+        let tiles = components.div_ceil(TILE);
+        let (mut terms, mut constants) = (vec![Term::default(); tiles * dim], vec![[LOWEST; TILE]; tiles]);
+        for (k, &weight) in weights.iter().enumerate() {
+            let terms = &mut terms[k / TILE * dim..][..dim];
+            for ((term, mean), variance) in terms.iter_mut().zip(means.row(k)).zip(variances.row(k)) {
+                let scale = (0.5 / variance).sqrt();
+                (term.scale[k % TILE], term.shift[k % TILE]) = (scale, -mean * scale);
+            }
+            // A product of eight normal `f32`s always fits `f64`, which saves seven logarithms in eight.
+            let product = |eight: &[f32]| eight.iter().map(|&variance| f64::from(variance)).product::<f64>();
+            let log_det: f64 = variances.row(k).chunks(8).map(|eight| product(eight).ln()).sum();
+            let constant = f64::from(weight).ln() - 0.5 * (log_det + dim as f64 * crate::LN_TAU);
+            constants[k / TILE][k % TILE] = (constant as f32).max(LOWEST);
+        }
+        Self { components, dim, terms, constants }
+    }
+
+    #[inline(always)]
+    fn tile<S: Simd, const N: usize>(&self, simd: S, tile: usize, block: &[Lane]) -> [f32x16<S>; N] {
+        let mut sums = [f32x16::splat(simd, 0.0); N];
+        for (term, lane) in self.terms[tile * self.dim..][..self.dim].iter().zip(block) {
+            let x = lane.load(simd);
+            for (k, sum) in sums.iter_mut().enumerate() {
+                let t = x.mul_add(term.scale[k], term.shift[k]);
+                *sum = t.mul_add(t, *sum);
+            }
+        }
+        for (sum, constant) in sums.iter_mut().zip(self.constants[tile]) {
+            *sum = (f32x16::splat(simd, constant) - *sum).max(LOWEST);
+        }
+        sums
+    }
+
+    pub(crate) fn score_block(&self, level: Level, block: &[Lane]) -> Lane {
+        assert_eq!(block.len(), self.dim);
+        dispatch!(level, simd => {
+            if self.components == 1 {
+                return Lane(self.tile::<_, 1>(simd, 0, block)[0].to_array());
+            }
+            let mut total = LogSum::new(simd);
+            for_each_tile!(self, simd, block, |_, scores| total.add(scores));
+            total.finish()
+        })
+    }
+
+    /// One frame, with a tile's components in the lanes.
+    pub(crate) fn frame_posteriors(&self, level: Level, frame: &[f32], out: &mut [f32]) -> f32 {
+        assert_eq!((frame.len(), out.len()), (self.dim, self.components));
+        dispatch!(level, simd => {
+            let (frame_fours, frame_rest) = frame.as_chunks::<4>();
+            for ((terms, &constants), out) in self.terms.chunks_exact(self.dim).zip(&self.constants).zip(out.chunks_mut(TILE)) {
+                let (fours, rest) = terms.as_chunks::<4>();
+                // Four sums, or each FMA would wait for the one before.
+                let mut sums = [f32x4::splat(simd, 0.0); 4];
+                for (terms, xs) in fours.iter().zip(frame_fours) {
+                    for i in 0..4 {
+                        sums[i] = terms[i].add_square(xs[i], sums[i]);
+                    }
+                }
+                for (term, &x) in rest.iter().zip(frame_rest) {
+                    sums[0] = term.add_square(x, sums[0]);
+                }
+                let scores = f32x4::load_array(simd, constants) - ((sums[0] + sums[1]) + (sums[2] + sums[3]));
+                out.iter_mut().zip(scores.max(LOWEST).to_array()).for_each(|(out, score)| *out = score);
+            }
+            normalise_frame(simd, out)
+        })
+    }
+}
+
+impl Term {
+    #[inline(always)]
+    fn add_square<S: Simd>(&self, x: f32, sum: f32x4<S>) -> f32x4<S> {
+        let t = f32x4::load_array(sum.simd, self.scale).mul_add(x, f32x4::load_array(sum.simd, self.shift));
+        t.mul_add(t, sum)
+    }
+}
+
+impl Densities for DiagKernel {
+    fn shape(&self) -> (usize, usize) {
+        (self.components, self.dim)
+    }
+
+    fn log_joint(&self, level: Level, blocks: &[Lane], out: &mut [Lane]) {
+        dispatch!(level, simd => {
+            for (block, out) in blocks.chunks_exact(self.dim).zip(out.chunks_exact_mut(self.components)) {
+                for_each_tile!(self, simd, block, |first, scores| {
+                    for (out, score) in out[first..first + scores.len()].iter_mut().zip(scores) {
+                        out.store(score);
+                    }
+                });
+            }
+        });
+    }
+}

@@ -1,0 +1,50 @@
+//! The SIMD kernels. Frames lie in the lanes, sixteen to a block, so that nothing is padded whatever the
+//! number of components or dimensions. Each entry point takes the instruction set, for the tests to try all.
+
+pub(crate) mod diag;
+pub(crate) mod full;
+pub(crate) mod softmax;
+pub(crate) mod sums;
+#[cfg(test)]
+mod tests;
+
+use primitives::blocks::Lane;
+
+/// Components, or rows of a matrix, that share one pass over a block. Four fill the FMA pipelines of AVX2,
+/// AVX-512 and NEON, and leave enough of AVX2's sixteen registers for the operands.
+const TILE: usize = 4;
+
+/// The lowest log-density. It stands in for −∞, so that differences and products with zero are never NaN.
+pub(crate) const LOWEST: f32 = -1e30;
+
+/// Working memory for accumulation. Keep one for each thread; it grows to what the calls need.
+#[derive(Clone, Debug, Default)]
+pub struct Scratch {
+    pub(crate) posteriors: Vec<Lane>,
+    pub(crate) work: sums::Work,
+}
+
+/// The first `len` lanes of `buffer`, which grows if it must and is not cleared.
+pub(crate) fn lanes(buffer: &mut Vec<Lane>, len: usize) -> &mut [Lane] {
+    if buffer.len() < len {
+        buffer.resize(len, Lane::default());
+    }
+    &mut buffer[..len]
+}
+
+/// Gaussians prepared for scoring.
+pub(crate) trait Densities {
+    /// The number of components and of dimensions.
+    fn shape(&self) -> (usize, usize);
+
+    /// Writes ln(wₖ N(x; μₖ, Σₖ)) to `out[block * components + k]`.
+    fn log_joint(&self, level: primitives::simd::Level, blocks: &[Lane], out: &mut [Lane]);
+
+    /// Writes weighted posteriors as `log_joint` lays them out, and returns the weighted log-likelihood.
+    fn posteriors(&self, level: primitives::simd::Level, blocks: &[Lane], weights: &[Lane], out: &mut [Lane]) -> f64 {
+        let (components, dim) = self.shape();
+        assert_eq!((blocks.len(), out.len()), (weights.len() * dim, weights.len() * components));
+        self.log_joint(level, blocks, out);
+        softmax::normalise(level, components, weights, out)
+    }
+}
