@@ -1,0 +1,102 @@
+//! Which of an MP4 file's decoded samples are the recording.
+//!
+//! An AAC encoder puts 1024 or 2112 samples before the first real one, and says so in the track's edit list
+//! (ISO 14496-12, 8.6.6) or in Apple's `iTunSMPB` tag. Symphonia applies neither, which would make every time late.
+
+use super::Input;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::Range;
+
+/// The most boxes looked at in one parent.
+const MAX_BOXES: usize = 1000;
+
+/// In samples.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Trim {
+    pub delay: u64,
+    pub length: Option<u64>,
+}
+
+impl Trim {
+    /// From hexadecimal fields: reserved, delay, padding, length.
+    pub fn from_itunes(tag: &str) -> Option<Self> {
+        let field = |index| u64::from_str_radix(tag.split_whitespace().nth(index)?, 16).ok();
+        Some(Self { delay: field(1)?, length: field(3).filter(|&length| length > 0) })
+    }
+}
+
+/// In seconds.
+pub(super) struct Edit {
+    start: f64,
+    duration: f64,
+}
+
+impl Edit {
+    pub fn at(&self, rate: u32) -> Trim {
+        let samples = |seconds: f64| (seconds * f64::from(rate)).round() as u64;
+        Trim { delay: samples(self.start), length: Some(samples(self.duration)).filter(|&length| length > 0) }
+    }
+}
+
+fn big_endian(bytes: &[u8]) -> u64 {
+    bytes.iter().fold(0, |value, &byte| value << 8 | u64::from(byte))
+}
+
+/// The first bytes of `range`, padded with zeros.
+fn peek(input: &mut Input, range: &Range<u64>) -> io::Result<[u8; 48]> {
+    let mut bytes = [0; 48];
+    input.seek(SeekFrom::Start(range.start))?;
+    input.read_exact(&mut bytes[..(range.end - range.start).min(48) as usize])?;
+    Ok(bytes)
+}
+
+/// The bodies of the boxes called `name` directly inside `parent`.
+fn children(input: &mut Input, mut parent: Range<u64>, name: &[u8; 4]) -> Vec<Range<u64>> {
+    let mut found = Vec::new();
+    for _ in 0..MAX_BOXES {
+        let Ok(header) = peek(input, &parent) else { break };
+        let (skip, size) = match big_endian(&header[..4]) {
+            0 => (8, parent.end - parent.start),
+            1 => (16, big_endian(&header[8..16])),
+            size => (8, size),
+        };
+        if size < skip || size > parent.end - parent.start {
+            break;
+        }
+        if &header[4..8] == name {
+            found.push(parent.start + skip..parent.start + size);
+        }
+        parent.start += size;
+    }
+    found
+}
+
+fn find(input: &mut Input, parent: &Range<u64>, path: &[&[u8; 4]]) -> Option<[u8; 48]> {
+    let body = path.iter().try_fold(parent.clone(), |parent, name| children(input, parent, name).into_iter().next())?;
+    peek(input, &body).ok()
+}
+
+/// The field that follows two times, which are twice as long in version 1: a time scale, or a track's id.
+fn after_times(header: [u8; 48]) -> u64 {
+    big_endian(&header[if header[0] == 1 { 20 } else { 12 }..][..4])
+}
+
+/// Each track's id and its first edit that plays something. A malformed file has none; the demuxer will say why.
+pub(super) fn edits(input: &mut Input) -> Vec<(u32, Edit)> {
+    let whole = 0..input.byte_len().unwrap_or(0);
+    let Some(movie) = children(input, whole, b"moov").pop() else { return Vec::new() };
+    let tracks = children(input, movie.clone(), b"trak");
+    let edit = |track: Range<u64>| {
+        let movie_scale = after_times(find(input, &movie, &[b"mvhd"])?).max(1);
+        let media_scale = after_times(find(input, &track, &[b"mdia", b"mdhd"])?).max(1);
+        let list = find(input, &track, &[b"edts", b"elst"])?;
+        let (width, count) = (if list[0] == 1 { 8 } else { 4 }, big_endian(&list[4..8]) as usize);
+        // An entry is a duration, a start and a speed. A start of −1 is a wait before the track begins.
+        let mut entries = list[8..].chunks_exact(2 * width + 4).take(count).enumerate();
+        let (index, entry) = entries.find(|(_, entry)| entry[width] < 128)?;
+        let duration = if index + 1 == count { big_endian(&entry[..width]) as f64 / movie_scale as f64 } else { 0.0 };
+        let start = big_endian(&entry[width..2 * width]) as f64 / media_scale as f64;
+        Some((after_times(find(input, &track, &[b"tkhd"])?) as u32, Edit { start, duration }))
+    };
+    tracks.into_iter().filter_map(edit).collect()
+}

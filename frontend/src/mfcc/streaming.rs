@@ -1,0 +1,81 @@
+//! Features of audio as it is decoded, holding only the samples that unfinished frames need.
+
+use super::{Mfcc, Tail};
+use crate::audio::{self, Piece};
+use crate::{AudioError, AudioSource, Span};
+use primitives::{Matrix, blocks::LANES};
+use rayon::prelude::*;
+
+/// Frames in one parallel task. Less work than two of these stays on the calling thread.
+const TASK_FRAMES: usize = 32 * LANES;
+
+/// What [`Mfcc::of_audio`] found.
+#[derive(Clone, Debug, PartialEq)]
+pub struct AudioFeatures {
+    /// A matrix for each span, in order.
+    pub features: Vec<Matrix<f32>>,
+    /// The length of the whole recording in seconds.
+    pub duration: f64,
+    /// Its own sample rate.
+    pub rate: u32,
+    /// Its number of channels.
+    pub channels: usize,
+}
+
+/// One span's frames so far.
+#[derive(Clone, Default)]
+struct Progress {
+    skipped: usize,
+    samples: Vec<f32>,
+    rows: Vec<f32>,
+}
+
+impl Mfcc {
+    /// Decodes `source` once, resamples it if need be, and gives the features of each span: the same, bit for bit, as
+    /// [`compute`](Self::compute) gives for [`read_samples`](crate::read_samples).
+    ///
+    /// Memory for samples does not grow with the recording. Past its first minute the work is spread over rayon's pool.
+    pub fn of_audio(&self, source: &AudioSource, spans: &[Span]) -> Result<AudioFeatures, AudioError> {
+        let (mut progress, dim) = (vec![Progress::default(); spans.len()], self.options().num_ceps);
+        let mut sink = |piece: Piece<'_>| self.advance(&mut progress[piece.span], &piece);
+        let (info, samples) = audio::stream(source, spans, self.options().sample_rate, true, &mut sink)?;
+        let matrix = |Progress { mut rows, .. }| {
+            rows.shrink_to_fit();
+            Matrix::new(rows.len() / dim, dim, rows).expect("only whole rows are added")
+        };
+        Ok(AudioFeatures {
+            features: progress.into_iter().map(matrix).collect(),
+            duration: samples as f64 / f64::from(info.rate),
+            rate: info.rate,
+            channels: info.channels,
+        })
+    }
+
+    fn advance(&self, progress: &mut Progress, piece: &Piece<'_>) {
+        let (options, dim) = (self.options(), self.options().num_ceps);
+        progress.samples.extend_from_slice(piece.samples);
+        let signal = Tail { skipped: progress.skipped, samples: &progress.samples };
+        let done = progress.rows.len() / dim;
+        let ready = match piece.last {
+            true => options.num_frames(signal.end()),
+            false => options.frames_within(signal.end()) / LANES * LANES,
+        };
+        progress.rows.resize(ready * dim, 0.0);
+        let rows = &mut progress.rows[done * dim..];
+        if ready - done < 2 * TASK_FRAMES {
+            self.frames(signal, done, rows);
+        } else {
+            let tasks = rows.par_chunks_mut(TASK_FRAMES * dim).enumerate();
+            tasks.for_each(|(task, rows)| self.frames(signal, done + task * TASK_FRAMES, rows));
+        }
+        if piece.last {
+            progress.samples = Vec::new();
+        } else {
+            // Mirroring at the end may reach a little before the frame's own first sample.
+            let needed = options.first_sample(ready).min(signal.end() as isize) - options.window_samples() as isize;
+            let spent = (needed.max(0) as usize).saturating_sub(progress.skipped);
+            progress.samples.drain(..spent);
+            progress.skipped += spent;
+        }
+    }
+}
