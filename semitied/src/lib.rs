@@ -1,1 +1,18 @@
-//! Semi-tied covariances, MLLT, LDA and fMLLR from Gaussian statistics.
+//! Linear transforms that let diagonal Gaussians model correlated data.
+
+mod classes;
+mod covariances;
+mod error;
+mod fmllr;
+mod lda;
+mod products;
+mod rows;
+mod stc;
+
+pub use classes::{Classes, cluster_classes, estimate_classes};
+pub use covariances::rotation;
+pub use error::TransformError;
+pub use fmllr::{Fmllr, FmllrOptions, FmllrStats};
+pub use lda::{Lda, LdaStats};
+pub use primitives::{Matrix, MatrixView, Moments};
+pub use stc::{Stc, StcOptions, estimate_transform, refine_transform};

@@ -1,0 +1,6 @@
+//! The public API against known models and textbook formulas.
+
+mod data;
+mod fmllr;
+mod lda;
+mod stc;
