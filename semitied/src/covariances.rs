@@ -25,7 +25,14 @@ pub(crate) fn triangle(range: Range<usize>) -> impl Iterator<Item = (usize, usiz
 }
 
 pub(crate) fn unpack(dim: usize, values: &[f64]) -> Matrix<f64> {
-    Matrix::from_fn(dim, dim, |i, j| values[packed(i, j)])
+    let mut matrix = Matrix::zeros(dim, dim);
+    let cells = matrix.as_mut_slice();
+    for i in 0..dim {
+        let row = &values[packed(i, 0)..=packed(i, i)];
+        cells[i * dim..][..=i].copy_from_slice(row);
+        row.iter().enumerate().for_each(|(j, &value)| cells[j * dim + i] = value);
+    }
+    matrix
 }
 
 /// A symmetric M packed so that its dot product with a packed W is tr MW.

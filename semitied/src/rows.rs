@@ -16,7 +16,7 @@ use primitives::simd::{Simd, SimdBase, SimdFloat, dispatch, fearless::f64x8, lev
 use primitives::{Matrix, linalg};
 
 /// How far a row steps, as a multiple of the way to its optimum.
-const OVER_RELAXATION: f64 = 1.5;
+const OVER_RELAXATION: f64 = 1.3;
 /// Rows are padded with zeros to a multiple of this.
 const WIDTH: usize = 8;
 

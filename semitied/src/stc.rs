@@ -15,6 +15,8 @@ use std::ops::Range;
 const CHUNK: usize = 256;
 /// The most sweeps over the rows between two updates of the variances.
 const MAX_SWEEPS: usize = 200;
+/// The share of the last step that is added to the next.
+const MOMENTUM: f64 = 0.7;
 /// The least floor. Without one, a component with fewer frames than dimensions makes the objective unbounded.
 const LEAST_FLOOR: f64 = 1e-9;
 
@@ -151,9 +153,19 @@ pub(crate) fn optimise(covariances: &Covariances, start: Matrix<f64>, max_iterat
     };
     let mut point = Point::new(covariances, normalised(start));
     let (mut history, mut converged) = (vec![point.log_likelihood], false);
+    let mut previous: Option<Matrix<f64>> = None;
     while !converged && history.len() <= max_iterations {
-        let next = point.best_rows(0.1 * tolerance).map(|rows| Point::new(covariances, normalised(rows)));
-        // Only rounding error can make a step fail or lose, and then there is nothing more to gain.
+        let rows = point.best_rows(0.1 * tolerance).map(normalised);
+        // Alternation zigzags down a long valley, so go on in the direction of the last step if that pays.
+        let ahead = rows.as_ref().zip(previous.take()).map(|(rows, mut previous)| {
+            let pairs = previous.as_mut_slice().iter_mut().zip(rows.as_slice());
+            pairs.for_each(|(old, new)| *old = new + MOMENTUM * (new - *old));
+            Point::new(covariances, normalised(previous))
+        });
+        previous = rows.clone().filter(|_| history.len() > 1);
+        let next = ahead.filter(|ahead| ahead.log_likelihood >= point.log_likelihood + tolerance);
+        let next = next.or_else(|| Some(Point::new(covariances, rows?)));
+        // Only rounding error can make a plain step fail or lose, and then there is nothing more to gain.
         let next = next.filter(|next| next.log_likelihood >= point.log_likelihood);
         converged = next.as_ref().is_none_or(|next| next.log_likelihood - point.log_likelihood < tolerance);
         point = next.unwrap_or(point);

@@ -80,9 +80,9 @@ fn the_statistics_are_the_plain_sums_however_they_are_sharded() {
         for (mut x, weight, mean, variances) in speaker.terms() {
             x.push(1.0);
             let (x, mean, variances) = (&x, &mean, &variances);
-            let k = (0..=dim).flat_map(|j| (0..dim).map(move |i| x[j] * mean[i] / variances[i]));
+            let r = (0..=dim).flat_map(|j| (0..dim).map(move |i| x[j] * (mean[i] - x[i]) / variances[i]));
             let g = (0..=dim).flat_map(|j| (0..=j).flat_map(move |l| variances.iter().map(move |v| x[j] * x[l] / v)));
-            expected.iter_mut().zip([1.0].into_iter().chain(k).chain(g)).for_each(|(sum, term)| *sum += weight * term);
+            expected.iter_mut().zip([1.0].into_iter().chain(r).chain(g)).for_each(|(sum, term)| *sum += weight * term);
         }
         let per_frame = |values: &[f64]| values.iter().map(|value| value / 400.0).collect::<Vec<_>>();
         assert_close(&per_frame(&stats.values()), &per_frame(&expected), 1e-4);
