@@ -1,1 +1,18 @@
 //! Kaldi objects and tables, FSTs, lexicons, ARPA, TextGrid and CTM as plain structs.
+
+pub mod ctm;
+pub mod data_dir;
+mod error;
+mod input;
+pub mod lexicon;
+pub mod limits;
+mod output;
+pub mod script;
+mod shell;
+pub mod text;
+pub mod textgrid;
+
+pub use error::{Error, ErrorKind, Place, Result};
+pub use input::{Bytes, Input};
+pub use output::{Output, write_atomic};
+pub use primitives::{Matrix, MatrixView};

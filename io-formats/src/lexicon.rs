@@ -1,0 +1,127 @@
+//! Pronunciation lexicons: Kaldi's `lexicon.txt` and `lexiconp.txt`, CMUdict and the Montreal Forced Aligner's.
+//!
+//! A line is `word [probability [silence after [silence correction [non-silence correction]]]] phone…`, with any
+//! white space between the fields.
+//!
+//! - `word(2)` is a variant of `word`.
+//! - A line that starts with `;;;` or with a free-standing `#` is a comment. So is the rest of a line from a `#` that
+//!   follows a phone, which also drops Kaldi's disambiguation symbols.
+//! - A field such as `0.25` or `1e-3` is a number. A bare digit may be a phone (X-SAMPA has several), so it is a
+//!   number only in a lexicon that has probabilities, and there only as a first `1`, before another number, or as one
+//!   of four.
+
+use crate::error::{ensure, excerpt};
+use crate::{Result, text};
+use serde::{Deserialize, Serialize};
+use std::io::{self, Write};
+use std::path::Path;
+
+/// One pronunciation, with the spelling and letter case of the file.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    /// Without any `(2)`.
+    pub word: String,
+    /// At least one.
+    pub phones: Vec<String>,
+    /// Of this pronunciation, from 0 to 1.
+    pub probability: Option<f32>,
+    /// The probability that silence follows.
+    pub silence_after: Option<f32>,
+    /// A factor on the probability of this word after silence.
+    pub silence_before_correction: Option<f32>,
+    /// A factor on the probability of this word straight after another.
+    pub nonsilence_before_correction: Option<f32>,
+    /// The line's number, from 1.
+    pub line: usize,
+}
+
+/// Reads a lexicon file. See [`parse`].
+pub fn read(path: impl AsRef<Path>) -> Result<Vec<Entry>> {
+    text::parse_file(path.as_ref(), parse)
+}
+
+/// Parses a lexicon, in its own order and with any repeats.
+pub fn parse(text: &str) -> Result<Vec<Entry>> {
+    let lines = text::lines(text).filter(|(_, line)| !is_comment(line));
+    let mut seconds = lines.clone().filter_map(|(_, line)| line.split_whitespace().nth(1));
+    let weighted = seconds.clone().any(is_fraction) || seconds.all(|field| field == "1");
+    let mut fields = Vec::new();
+    let parse = |(number, line): (usize, _)| {
+        fields.clear();
+        fields.extend(str::split_whitespace(line));
+        entry(&fields, weighted, number).map_err(|error| error.at_line(number))
+    };
+    lines.map(parse).collect()
+}
+
+/// Writes the word, its numbers and its phones, with a tab between the columns.
+pub fn write(out: &mut dyn Write, entries: &[Entry]) -> io::Result<()> {
+    for entry in entries {
+        write!(out, "{}\t", entry.word)?;
+        let numbers = [
+            entry.probability,
+            entry.silence_after,
+            entry.silence_before_correction,
+            entry.nonsilence_before_correction,
+        ];
+        for number in numbers.into_iter().map_while(|number| number) {
+            write!(out, "{number}{}\t", if number.fract() == 0.0 { ".0" } else { "" })?;
+        }
+        writeln!(out, "{}", entry.phones.join(" "))?;
+    }
+    Ok(())
+}
+
+fn is_comment(line: &str) -> bool {
+    let after_hashes = line.trim_start_matches('#');
+    line.starts_with(";;;") || after_hashes.chars().next().is_none_or(char::is_whitespace)
+}
+
+fn is_whole(field: &str) -> bool {
+    field.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+fn is_fraction(field: &str) -> bool {
+    field.starts_with(|first: char| first.is_ascii_digit() || "+-.".contains(first))
+        && field.contains(['.', ',', '-'])
+        && text::decimal(field, "").is_ok()
+}
+
+fn entry(fields: &[&str], weighted: bool, line: usize) -> Result<Entry> {
+    let (word, rest) = (fields[0], &fields[1..]);
+    let numeric = rest.iter().take(4).take_while(|field| weighted && (is_whole(field) || is_fraction(field))).count();
+    let count = match rest[..numeric].iter().rposition(|field| is_fraction(field)) {
+        _ if numeric == 4 && rest.len() > 4 => 4,
+        Some(last) => last + 1,
+        None => usize::from(numeric > 0 && rest[0] == "1" && rest.len() > 1),
+    };
+    let mut numbers = [None; 4];
+    for (index, field) in rest[..count].iter().enumerate() {
+        let (what, most) =
+            if index < 2 { ("a probability from 0 to 1", 1.0) } else { ("a factor of at least 0", f32::MAX) };
+        let value = text::decimal(field, what)? as f32;
+        ensure!((0.0..=most).contains(&value), "expected {what} for {}, found {field}", excerpt(word));
+        numbers[index] = Some(value);
+    }
+    let phones: Vec<String> =
+        rest[count..].iter().take_while(|field| !field.starts_with('#')).map(|&phone| phone.to_owned()).collect();
+    ensure!(
+        !phones.is_empty(),
+        "{} has no phones; write a word and then its phones, with spaces between",
+        excerpt(word)
+    );
+
+    let variant = word.strip_suffix(')').and_then(|word| word.rsplit_once('('));
+    let variant = variant.filter(|(stem, number)| !stem.is_empty() && !number.is_empty() && is_whole(number));
+    let [probability, silence_after, silence_before_correction, nonsilence_before_correction] = numbers;
+    let word = variant.map_or(word, |(stem, _)| stem).to_owned();
+    Ok(Entry {
+        word,
+        phones,
+        probability,
+        silence_after,
+        silence_before_correction,
+        nonsilence_before_correction,
+        line,
+    })
+}
