@@ -1,0 +1,204 @@
+//! The hidden Markov chain: where it starts and how it moves.
+//!
+//! With expected counts summed over all sequences, the M-step is π_i = Σ γ_0(i) / (number of sequences)
+//! and a_ij = Σ ξ_t(i, j) / Σ_j Σ ξ_t(i, j).
+
+use crate::error::expect_size;
+use crate::{HmmError, distribution};
+use primitives::Matrix;
+use serde::{Deserialize, Serialize};
+
+/// The most states of a [`Chain`], whose transition matrix is stored whole.
+pub const MAX_STATES: usize = 4096;
+
+/// Start probabilities π and transition probabilities a_ij = P(next state j | state i).
+///
+/// Any pattern of zeros is allowed. They cost no time in the recursions, and training keeps them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Unchecked")]
+pub struct Chain {
+    start: Vec<f64>,
+    transitions: Matrix<f64>,
+}
+
+#[derive(Deserialize)]
+struct Unchecked {
+    start: Vec<f64>,
+    transitions: Matrix<f64>,
+}
+
+impl TryFrom<Unchecked> for Chain {
+    type Error = HmmError;
+
+    fn try_from(raw: Unchecked) -> Result<Self, HmmError> {
+        Self::new(raw.start, raw.transitions)
+    }
+}
+
+pub(crate) fn check_states(states: usize) -> Result<(), HmmError> {
+    if (1..=MAX_STATES).contains(&states) { Ok(()) } else { Err(HmmError::States(states)) }
+}
+
+impl Chain {
+    /// Checks that `start` and each row of `transitions` are distributions. Sums within 0.01 of 1 are renormalised.
+    pub fn new(mut start: Vec<f64>, mut transitions: Matrix<f64>) -> Result<Self, HmmError> {
+        check_states(start.len())?;
+        expect_size("rows of the transition matrix", start.len(), transitions.rows())?;
+        expect_size("columns of the transition matrix", start.len(), transitions.cols())?;
+        distribution::validate(&mut start, || "the start probabilities".into())?;
+        for (state, row) in transitions.iter_rows_mut().enumerate() {
+            distribution::validate(row, || format!("the transitions from state {state}"))?;
+        }
+        Ok(Self { start, transitions })
+    }
+
+    /// A chain that starts anywhere, stays put half the time, and otherwise moves to any state, its own included.
+    pub fn ergodic(states: usize) -> Result<Self, HmmError> {
+        check_states(states)?;
+        let share = 1.0 / states as f64;
+        let cell = |from, to| 0.5 * share + if from == to { 0.5 } else { 0.0 };
+        Self::new(vec![share; states], Matrix::from_fn(states, states, cell))
+    }
+
+    /// A chain that starts in state 0 and, with equal probability, stays or moves up to `max_jump` states on.
+    pub fn left_to_right(states: usize, max_jump: usize) -> Result<Self, HmmError> {
+        check_states(states)?;
+        let cell = |from: usize, to| {
+            let reach = max_jump.min(states - 1 - from);
+            if (from..=from + reach).contains(&to) { 1.0 / (reach + 1) as f64 } else { 0.0 }
+        };
+        Self::new((0..states).map(|state| f64::from(state == 0)).collect(), Matrix::from_fn(states, states, cell))
+    }
+
+    /// The same structure with each probability scaled at random: a start for one of several fits.
+    pub fn perturbed(&self, rng: &mut dyn rand::Rng) -> Self {
+        let mut chain = self.clone();
+        distribution::perturb(&mut chain.start, rng);
+        chain.transitions.iter_rows_mut().for_each(|row| distribution::perturb(row, rng));
+        chain
+    }
+
+    /// The number of states.
+    pub fn num_states(&self) -> usize {
+        self.start.len()
+    }
+
+    /// π.
+    pub fn start(&self) -> &[f64] {
+        &self.start
+    }
+
+    /// a_ij, in row i and column j.
+    pub fn transitions(&self) -> &Matrix<f64> {
+        &self.transitions
+    }
+
+    /// The distribution of the next state, given that of the present one.
+    ///
+    /// # Panics
+    /// If `present` does not have one value per state.
+    pub fn step(&self, present: &[f64]) -> Vec<f64> {
+        assert_eq!(present.len(), self.num_states());
+        let mut next = vec![0.0; present.len()];
+        for (weight, row) in present.iter().zip(self.transitions.iter_rows()) {
+            next.iter_mut().zip(row).for_each(|(sum, probability)| *sum += weight * probability);
+        }
+        next
+    }
+
+    /// The M-step. `pseudo_count` is added to the count of everything that is possible; a state that was
+    /// never left keeps its row.
+    ///
+    /// # Panics
+    /// If `counts` are of another number of states.
+    pub fn reestimate(&self, counts: &Counts, fixed: Fixed, pseudo_count: f64) -> Self {
+        assert_eq!(counts.start.len(), self.num_states());
+        let mut chain = self.clone();
+        if !fixed.start {
+            distribution::reestimate(&mut chain.start, &counts.start, pseudo_count);
+        }
+        if !fixed.transitions {
+            for (row, counts) in chain.transitions.iter_rows_mut().zip(counts.transitions.iter_rows()) {
+                distribution::reestimate(row, counts, pseudo_count);
+            }
+        }
+        chain
+    }
+
+    /// The parameters that training is free to choose.
+    pub fn num_parameters(&self, fixed: Fixed) -> usize {
+        let transitions: usize = self.transitions.iter_rows().map(distribution::free_parameters).sum();
+        usize::from(!fixed.start) * distribution::free_parameters(&self.start)
+            + usize::from(!fixed.transitions) * transitions
+    }
+
+    /// The probabilities to four decimals, with a dot for a zero.
+    pub fn summary(&self) -> String {
+        let mut text = format!("start      {}\n", distribution::rounded(&self.start));
+        for (state, row) in self.transitions.iter_rows().enumerate() {
+            text += &format!("from {state:<5} {}\n", distribution::rounded(row));
+        }
+        text
+    }
+}
+
+/// The parts of a model that training leaves as they are. By default, none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Fixed {
+    /// The start probabilities.
+    pub start: bool,
+    /// The transition probabilities.
+    pub transitions: bool,
+    /// All of the emission model.
+    pub emission: bool,
+}
+
+/// How often each start and each transition is expected to have been used.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Counts {
+    pub(crate) start: Vec<f64>,
+    pub(crate) transitions: Matrix<f64>,
+}
+
+impl Counts {
+    /// The counts of no data.
+    pub fn new(states: usize) -> Self {
+        Self { start: vec![0.0; states], transitions: Matrix::zeros(states, states) }
+    }
+
+    /// Counts a known path.
+    ///
+    /// # Panics
+    /// If it names a state that does not exist.
+    pub fn add_path(&mut self, path: &[u32]) {
+        path.iter().take(1).for_each(|&state| self.start[state as usize] += 1.0);
+        path.windows(2).for_each(|pair| self.transitions[(pair[0] as usize, pair[1] as usize)] += 1.0);
+    }
+
+    /// Adds the counts of other data.
+    ///
+    /// # Panics
+    /// If they are of another number of states.
+    pub fn merge(&mut self, other: &Self) {
+        assert_eq!(self.start.len(), other.start.len());
+        let mine = self.start.iter_mut().chain(self.transitions.as_mut_slice());
+        mine.zip(other.start.iter().chain(other.transitions.as_slice())).for_each(|(sum, count)| *sum += count);
+    }
+
+    /// Σ γ_0(i) over sequences.
+    pub fn start(&self) -> &[f64] {
+        &self.start
+    }
+
+    /// Σ ξ_t(i, j) over frames and sequences.
+    pub fn transitions(&self) -> &Matrix<f64> {
+        &self.transitions
+    }
+
+    /// Σ γ_t(i): the frames spent in each state.
+    pub fn occupancy(&self) -> Vec<f64> {
+        let entered = |state: usize| self.transitions.iter_rows().map(|row| row[state]).sum::<f64>();
+        self.start.iter().enumerate().map(|(state, started)| started + entered(state)).collect()
+    }
+}

@@ -1,0 +1,72 @@
+//! Discrete probability distributions: checking, estimating, drawing and printing them.
+
+use crate::HmmError;
+use rand::{Rng, RngExt};
+
+/// How far from 1 a sum may be. It lets a person write a third as 0.33.
+const SUM_TOLERANCE: f64 = 0.0101;
+/// A total count below this is rounding error, and estimates nothing.
+const NO_COUNT: f64 = 1e-9;
+/// The least estimate of an event that was possible. The recursions round tiny posteriors to zero,
+/// and an estimate of zero would make unseen data impossible for good.
+const LEAST_ESTIMATE: f64 = 1e-30;
+
+/// Checks a distribution and removes the rounding from its sum. One that is already exact keeps its bits.
+pub fn validate(values: &mut [f64], what: impl Fn() -> String) -> Result<(), HmmError> {
+    let refuse = |problem| Err(HmmError::Distribution { what: what(), problem });
+    if let Some(value) = values.iter().find(|value| !(0.0..=1.0 + SUM_TOLERANCE).contains(*value)) {
+        return refuse(format!("include {value}, which is not between 0 and 1"));
+    }
+    let sum: f64 = values.iter().sum();
+    if (sum - 1.0).abs() > SUM_TOLERANCE {
+        return refuse(format!("sum to {sum:.4}, not 1"));
+    }
+    if (sum - 1.0).abs() > 1e-10 {
+        values.iter_mut().for_each(|value| *value /= sum);
+    }
+    Ok(())
+}
+
+/// Replaces `values` by their estimate from `counts`. Zeros stay zero, and nothing else becomes zero.
+pub fn reestimate(values: &mut [f64], counts: &[f64], pseudo_count: f64) {
+    let possible = values.iter().zip(counts).filter(|(value, _)| **value > 0.0);
+    let total: f64 = possible.map(|(_, count)| count + pseudo_count).sum();
+    if total > NO_COUNT {
+        for (value, count) in values.iter_mut().zip(counts).filter(|(value, _)| **value > 0.0) {
+            *value = ((count + pseudo_count) / total).max(value.min(LEAST_ESTIMATE));
+        }
+    }
+}
+
+/// The values that [`reestimate`] is free to choose.
+pub fn free_parameters(values: &[f64]) -> usize {
+    values.iter().filter(|&&value| value > 0.0).count() - 1
+}
+
+pub fn draw(values: &[f64], rng: &mut dyn Rng) -> usize {
+    let mut left: f64 = rng.random();
+    let drawn = values.iter().position(|value| {
+        left -= value;
+        left < 0.0
+    });
+    drawn.or_else(|| values.iter().rposition(|&value| value > 0.0)).expect("a distribution has some mass")
+}
+
+/// Multiplies each value by a random exponential and renormalises: from equal values, a flat Dirichlet draw.
+pub fn perturb(values: &mut [f64], rng: &mut dyn Rng) {
+    values.iter_mut().for_each(|value| *value *= -rng.random_range(f64::EPSILON..1.0 - f64::EPSILON).ln());
+    let sum: f64 = values.iter().sum();
+    values.iter_mut().for_each(|value| *value /= sum);
+}
+
+/// Four decimals each; a structural zero is a dot.
+pub fn rounded(values: &[f64]) -> String {
+    let cells = values.iter().map(|&value| if value > 0.0 { format!("{value:.4}") } else { format!("{:>6}", ".") });
+    cells.collect::<Vec<_>>().join(" ")
+}
+
+/// ln Σ eˣ, which is −∞ for no terms.
+pub fn log_sum(terms: impl Iterator<Item = f64> + Clone) -> f64 {
+    let top = terms.clone().fold(f64::NEG_INFINITY, f64::max);
+    if top == f64::NEG_INFINITY { top } else { top + terms.map(|term| (term - top).exp()).sum::<f64>().ln() }
+}

@@ -1,0 +1,96 @@
+//! Viterbi: δ_t(j) = max_i (δ_t−1(i) + ln a_ij) + ln b_t(j), shifted at each step so that its maximum is 0.
+//!
+//! No back-pointers are kept. Finding the best predecessor again, for the one state on the path, costs N
+//! operations a frame where recording it for every state would cost N². Of equal paths the lowest state wins.
+
+use super::arcs::{Arcs, TILE};
+use super::trellis::{Halt, Totals, Trellis, add_live};
+use primitives::Matrix;
+use primitives::blocks::{self, LANES, Lane};
+use primitives::simd::{fearless::u32x16, *};
+use std::ops::Range;
+
+#[inline(always)]
+pub fn from_logs<S: Simd>(simd: S, scores: &mut [Lane], top: f32x16<S>) {
+    for score in scores {
+        score.store(score.load(simd) - top);
+    }
+}
+
+#[inline(always)]
+pub fn forward<S: Simd>(simd: S, trellis: &mut Trellis, arcs: &Arcs, totals: &mut Totals) -> Result<(), Halt> {
+    let (states, matrix, none) = (trellis.states, &arcs.logs().into, f32x16::splat(simd, f32::NEG_INFINITY));
+    for step in 0..trellis.steps {
+        let (previous, delta) = trellis.alphas.values[step * states..][..2 * states].split_at_mut(states);
+        for (tile, out) in matrix.iter().zip(delta.chunks_mut(TILE)) {
+            let mut best = [none; TILE];
+            for column in tile {
+                let x = previous[column.index as usize].load(simd);
+                for (best, weight) in best.iter_mut().zip(column.weights) {
+                    *best = best.max(x + weight);
+                }
+            }
+            for (row, best) in best.into_iter().enumerate() {
+                if let Some(out) = out.get_mut(row) {
+                    out.store(best);
+                }
+            }
+        }
+        if step == 0 {
+            trellis.lanes.start(simd, delta, arcs.chain.start().iter().map(|start| start.ln() as f32));
+        }
+        let mut top = none;
+        for (delta, score) in delta.iter_mut().zip(&trellis.scores.values[step * states..]) {
+            let sum = delta.load(simd) + score.load(simd);
+            delta.store(sum);
+            top = top.max(sum);
+        }
+        trellis.lanes.check(simd, step, top.simd_eq(none))?;
+        from_logs(simd, delta, top);
+        add_live(totals, trellis.lanes.live(simd, step), top, 1.0);
+    }
+    Ok(())
+}
+
+#[inline(always)]
+fn best_state<S: Simd>(simd: S, delta: &[Lane], beta: &[Lane]) -> u32x16<S> {
+    let (mut top, mut best) = (f32x16::splat(simd, f32::NEG_INFINITY), u32x16::splat(simd, 0));
+    for (state, (delta, beta)) in delta.iter().zip(beta).enumerate() {
+        let sum = delta.load(simd) + beta.load(simd);
+        best = sum.simd_gt(top).select(u32x16::splat(simd, state as u32), best);
+        top = top.max(sum);
+    }
+    best
+}
+
+#[inline(always)]
+pub fn backward<S: Simd>(simd: S, trellis: &mut Trellis, arcs: &Arcs, steps: Range<usize>) {
+    let (states, columns) = (trellis.states, &arcs.logs().columns);
+    let (beta, nothing) = (&mut trellis.beta.values[..states], u32x16::splat(simd, states as u32));
+    for step in steps.clone().rev() {
+        let best = best_state(simd, &trellis.alphas.values[(step + 1) * states..], beta);
+        trellis.path[step - steps.start + 1] = best.to_array();
+        let next = trellis.lanes.live(simd, step).select(best, nothing).to_array();
+        let mut rows: [&[f32]; LANES] = [&[]; LANES];
+        for (row, state) in rows.iter_mut().zip(next) {
+            *row = columns.row(state as usize);
+        }
+        blocks::pack(&rows, beta);
+    }
+    trellis.path[0] = best_state(simd, &trellis.alphas.values[steps.start * states..], beta).to_array();
+}
+
+/// Counts the path's transitions, and writes it out as posteriors of 0 and 1.
+#[inline(always)]
+pub fn count<S: Simd>(simd: S, trellis: &mut Trellis, steps: Range<usize>, counts: &mut Matrix<f64>) {
+    let states = trellis.states;
+    trellis.posteriors[..steps.len() * states].fill(Lane::default());
+    for (within, step) in steps.enumerate() {
+        let (live, moving) = (trellis.lanes.live(simd, step).to_bitmask(), trellis.lanes.moving(simd, step).to_bitmask());
+        for lane in 0..live.count_ones() as usize {
+            let (from, to) = (trellis.path[within][lane] as usize, trellis.path[within + 1][lane] as usize);
+            trellis.posteriors[within * states + to].0[lane] = 1.0;
+            counts[(from, to)] += (moving >> lane & 1) as f64;
+        }
+    }
+}

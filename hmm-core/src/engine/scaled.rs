@@ -1,0 +1,159 @@
+//! Forward-backward in plain `f32`, with a proof, frame by frame, that its range was enough.
+//!
+//! α and β are scaled to sum to 1 at each step, and b to have a maximum of 1. Every sum and product starts
+//! from ε = [`FLOOR`] instead of 0, so nothing is ever subnormal and nothing underflows: the recursions are
+//! those of a model with a little more mass than the real one. Of all the paths' mass, the share that was
+//! added at step t is at most about ε / z_t, where z_t = Σ_ij α_t−1(i) a_ij b_t(j) β_t(j) is computed anyway.
+//! If any z_t is too small for that share to be negligible, the work is done again by [`wide`](super::wide).
+
+use super::arcs::{Arcs, TILE, Tiles, narrow};
+use super::trellis::{Halt, Totals, Trellis, add_live, flush, tiled};
+use crate::CHUNK_BLOCKS;
+use primitives::Matrix;
+use primitives::blocks::Lane;
+use primitives::simd::*;
+use std::ops::Range;
+
+pub const FLOOR: f32 = 1e-32;
+const LEAST_OVERLAP: f32 = 1e-17;
+
+#[inline(always)]
+pub fn from_logs<S: Simd>(simd: S, scores: &mut [Lane], top: f32x16<S>) {
+    for score in scores {
+        // Raising e⁻⁸⁰ and less to e⁻⁸⁰ adds less than the floor does.
+        score.store(exp((score.load(simd) - top).max(-80.0)));
+    }
+}
+
+/// `out` = ε + `matrix` · `vector`.
+#[inline(always)]
+fn multiply<S: Simd>(simd: S, matrix: &Tiles, vector: &[Lane], out: &mut [Lane]) {
+    for (tile, out) in matrix.iter().zip(out.chunks_mut(TILE)) {
+        let mut sums = [f32x16::splat(simd, FLOOR); TILE];
+        for column in tile {
+            let x = vector[column.index as usize].load(simd);
+            for (sum, weight) in sums.iter_mut().zip(column.weights) {
+                *sum = x.mul_add(weight, *sum);
+            }
+        }
+        for (row, sum) in sums.into_iter().enumerate() {
+            if let Some(out) = out.get_mut(row) {
+                out.store(sum);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn dot<S: Simd>(simd: S, left: &[Lane], right: &[Lane]) -> f32x16<S> {
+    let mut sum = f32x16::splat(simd, FLOOR);
+    for (a, b) in left.iter().zip(right) {
+        sum = a.load(simd).mul_add(b.load(simd), sum);
+    }
+    sum
+}
+
+#[inline(always)]
+pub fn forward<S: Simd>(simd: S, trellis: &mut Trellis, arcs: &Arcs, totals: &mut Totals) {
+    let (states, matrix) = (trellis.states, &arcs.scaled().into);
+    for step in 0..trellis.steps {
+        let (previous, alpha) = trellis.alphas.values[step * states..][..2 * states].split_at_mut(states);
+        multiply(simd, matrix, previous, alpha);
+        if step == 0 {
+            trellis.lanes.start(simd, alpha, arcs.chain.start().iter().map(|&start| narrow(start)));
+        }
+        let mut sum = f32x16::splat(simd, 0.0);
+        for (alpha, score) in alpha.iter_mut().zip(&trellis.scores.values[step * states..]) {
+            let product = alpha.load(simd).mul_add(score.load(simd), FLOOR);
+            alpha.store(product);
+            sum += product;
+        }
+        let scale = sum.recip();
+        for alpha in alpha {
+            alpha.store(alpha.load(simd) * scale);
+        }
+        add_live(totals, trellis.lanes.live(simd, step), ln(sum), 1.0);
+    }
+}
+
+#[inline(always)]
+pub fn backward<S: Simd>(
+    simd: S,
+    trellis: &mut Trellis,
+    arcs: &Arcs,
+    steps: Range<usize>,
+    full: bool,
+) -> Result<(), Halt> {
+    let (states, matrix, zero) = (trellis.states, &arcs.scaled().from, f32x16::splat(simd, 0.0));
+    let (beta, scored) = (&mut trellis.beta.values[..states], &mut trellis.scored_beta.values[..states]);
+    let uniform = f32x16::splat(simd, (states as f32).recip());
+    for step in steps.clone().rev() {
+        let (previous, alpha) = trellis.alphas.values[step * states..][..2 * states].split_at(states);
+        let (live, within) = (trellis.lanes.live(simd, step), step - steps.start);
+        if full {
+            let scale = live.select(dot(simd, alpha, beta).recip(), zero);
+            for ((out, alpha), beta) in trellis.posteriors[within * states..].iter_mut().zip(alpha).zip(&*beta) {
+                out.store(flush(alpha.load(simd).mul_add(beta.load(simd) * scale, FLOOR)));
+            }
+        }
+        for ((out, score), beta) in scored.iter_mut().zip(&trellis.scores.values[step * states..]).zip(&*beta) {
+            out.store(score.load(simd).mul_add(beta.load(simd), FLOOR));
+        }
+        multiply(simd, matrix, scored, beta);
+        if full {
+            let mut overlap = dot(simd, previous, beta);
+            if step == 0 {
+                let mut from_start = f32x16::splat(simd, FLOOR);
+                for (scored, &start) in scored.iter().zip(arcs.chain.start()) {
+                    from_start = scored.load(simd).mul_add(narrow(start), from_start);
+                }
+                overlap = trellis.lanes.starting(simd).select(from_start, overlap);
+            }
+            if (live & overlap.simd_lt(LEAST_OVERLAP)).any_true() {
+                return Err(Halt::Range);
+            }
+            let scale = trellis.lanes.moving(simd, step).select(overlap.recip(), zero);
+            for (state, scored) in scored.iter().enumerate() {
+                trellis.arrivals.values[tiled(state, within)].store(scored.load(simd) * scale);
+            }
+        }
+        let mut sum = zero;
+        for beta in &*beta {
+            sum += beta.load(simd);
+        }
+        let scale = sum.recip();
+        for beta in &mut *beta {
+            beta.store(live.select(beta.load(simd) * scale, uniform));
+        }
+    }
+    Ok(())
+}
+
+/// Σ_t ξ_t(i, j) = a_ij Σ_t α_t−1(i) w_t(j): one matrix product over the chunk.
+#[inline(always)]
+pub fn count<S: Simd>(simd: S, trellis: &mut Trellis, arcs: &Arcs, steps: Range<usize>, counts: &mut Matrix<f64>) {
+    let states = trellis.states;
+    for (within, step) in steps.clone().enumerate() {
+        for (state, alpha) in trellis.alphas.values[step * states..][..states].iter().enumerate() {
+            trellis.departures[state * CHUNK_BLOCKS + within] = *alpha;
+        }
+    }
+    for (tile, columns) in arcs.scaled().into.iter().enumerate() {
+        let (arrivals, _) = trellis.arrivals.values[tiled(tile * TILE, 0)..][..steps.len() * TILE].as_chunks::<TILE>();
+        for column in columns {
+            let from = column.index as usize;
+            let mut sums = [f32x16::splat(simd, f32::MIN_POSITIVE); TILE];
+            for (alpha, arrivals) in trellis.departures[from * CHUNK_BLOCKS..].iter().zip(arrivals) {
+                for (sum, arrival) in sums.iter_mut().zip(arrivals) {
+                    *sum = alpha.load(simd).mul_add(arrival.load(simd), *sum);
+                }
+            }
+            let counts = &mut counts.row_mut(from)[tile * TILE..];
+            for (row, sum) in sums.into_iter().enumerate() {
+                if let Some(count) = counts.get_mut(row) {
+                    *count += f64::from(sum.reduce_sum()) * f64::from(column.weights[row]);
+                }
+            }
+        }
+    }
+}

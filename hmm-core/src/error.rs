@@ -1,0 +1,64 @@
+//! What can go wrong.
+
+/// Why a model could not be built or applied. Sequences, frames and states count from 0.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum HmmError {
+    /// Two sizes that must agree do not.
+    #[error("{what}: expected {expected}, found {found}")]
+    Shape {
+        /// What was counted.
+        what: &'static str,
+        /// The number that would fit.
+        expected: usize,
+        /// The number given.
+        found: usize,
+    },
+    /// No states, or more than [`MAX_STATES`](crate::MAX_STATES).
+    #[error("a model needs 1 to {} states, not {0}", crate::MAX_STATES)]
+    States(usize),
+    /// Some numbers that should be a probability distribution are not.
+    #[error("{what} {problem}")]
+    Distribution {
+        /// Which distribution.
+        what: String,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// An option is out of range.
+    #[error("{0}")]
+    Option(&'static str),
+    /// Training was given nothing to train on.
+    #[error("there are no frames to train on")]
+    NoFrames,
+    /// The emission model refuses a frame, or scores it NaN or +∞.
+    #[error("frame {frame} of sequence {sequence}: {problem}")]
+    Frame {
+        /// The sequence.
+        sequence: usize,
+        /// The frame, within the sequence.
+        frame: usize,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// A sequence has probability zero.
+    #[error("sequence {sequence} is impossible: no state that can be reached at frame {frame} can emit that frame")]
+    Impossible {
+        /// The sequence.
+        sequence: usize,
+        /// The first frame that no path survives, within the sequence.
+        frame: usize,
+    },
+    /// Enumeration was asked for more than [`MAX_PATHS`](crate::MAX_PATHS) paths.
+    #[error("{states} states over {frames} frames make too many paths to enumerate; use the forward algorithm")]
+    TooManyPaths {
+        /// The model's states.
+        states: usize,
+        /// The sequence's frames.
+        frames: usize,
+    },
+}
+
+pub(crate) fn expect_size(what: &'static str, expected: usize, found: usize) -> Result<(), HmmError> {
+    if expected == found { Ok(()) } else { Err(HmmError::Shape { what, expected, found }) }
+}
