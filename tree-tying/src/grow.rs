@@ -6,7 +6,7 @@
 
 use crate::agglomerate::agglomerate;
 use crate::roots::Trunk;
-use crate::split::{Questions, Split, Splitter};
+use crate::split::{Candidate, Questions, Split, Splitter};
 use crate::{ContextStats, Criterion, Key, Moments, Node, PdfId, PhoneId, Root, Tree, TreeError};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -99,23 +99,6 @@ impl Grown {
     }
 }
 
-/// An evaluated node, which may or may not end up in the tree.
-struct Candidate {
-    /// Given up when the children are made.
-    items: Vec<usize>,
-    sums: Vec<f64>,
-    split: Option<Split>,
-    /// Where the "yes" child is, once evaluated. The "no" child follows it.
-    children: Option<usize>,
-}
-
-impl Candidate {
-    fn new(splitter: &Splitter<'_>, items: Vec<usize>, may_split: bool) -> Self {
-        let (sums, split) = splitter.evaluate(&items, may_split);
-        Self { items, sums, split, children: None }
-    }
-}
-
 /// The first `budget` splits in best-first order, as far as the evaluated nodes show it.
 fn replay(candidates: &[Candidate], stems: usize, budget: usize) -> Vec<(usize, Split)> {
     // Positive floats order like their bits. Ties go to the node that the replay met first, since the
@@ -146,15 +129,12 @@ fn search(splitter: &Splitter<'_>, candidates: &mut Vec<Candidate>, budget: usiz
         if order.len() + 2 * wanted.len() > budget {
             wanted.truncate((wanted.len() / 3).max(4 * rayon::current_num_threads()));
         }
-        let expand = |&&(index, split): &&(usize, Split)| {
-            let [yes, no] = splitter.partition(&candidates[index].items, split);
-            rayon::join(|| Candidate::new(splitter, yes, true), || Candidate::new(splitter, no, true))
-        };
+        let expand = |&&(index, split): &&(usize, Split)| splitter.children(&candidates[index], split);
         let children: Vec<_> = wanted.par_iter().with_max_len(1).map(expand).collect();
-        for (&(index, _), (yes, no)) in wanted.into_iter().zip(children) {
-            candidates[index].items = Vec::new();
-            candidates[index].children = Some(candidates.len());
-            candidates.extend([yes, no]);
+        for (&(index, _), pair) in wanted.into_iter().zip(children) {
+            let first = candidates.len();
+            candidates[index].adopt(first);
+            candidates.extend(pair);
         }
     }
 }
@@ -239,8 +219,7 @@ pub fn grow(
         min_occupancy: options.min_occupancy,
     };
     let stems = items.into_par_iter().zip(&trunk.stems).with_max_len(1);
-    let mut candidates: Vec<_> =
-        stems.map(|(items, &(_, root))| Candidate::new(&splitter, items, roots[root].split)).collect();
+    let mut candidates: Vec<_> = stems.map(|(items, &(_, root))| splitter.stem(items, roots[root].split)).collect();
     let mut unsplit = 0.0;
     for (candidate, &(_, index)) in candidates.iter().zip(&trunk.stems) {
         unsplit += criterion.of(&candidate.sums);

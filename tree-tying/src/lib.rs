@@ -39,6 +39,7 @@ mod render;
 mod roots;
 mod split;
 mod stats;
+mod table;
 mod tree;
 
 pub use criterion::Criterion;
@@ -56,3 +57,7 @@ pub const MAX_WIDTH: usize = 255;
 pub const MAX_ID: u32 = 65_535;
 /// The most dimensions that statistics may have.
 pub const MAX_DIM: usize = 4096;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -1,17 +1,14 @@
 //! The best question for one node.
 //!
-//! One pass over the node's items sums them by the value of each key. A question's "yes" side is then a sum of a
-//! few of those rows, and its "no" side is the total minus that.
+//! A question's "yes" side is a sum of a few rows of the node's [`Table`], and its "no" side is the total minus that.
 
 use crate::error::check_id;
 use crate::stats::add;
+use crate::table::{Column, Family, Table, for_each_bit, seen_values};
 use crate::{ContextStats, Criterion, PhoneId, TreeError};
 use primitives::simd::{Simd, SimdBase, dispatch, fearless::f64x8, level};
-use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-/// Items that one task sums. Fixed, so that the sums do not depend on the number of threads.
-const CHUNK: usize = 8192;
 /// A gain below this many nats a frame is rounding error: the two sides are alike.
 const NOISE: f64 = 1e-9;
 
@@ -48,36 +45,6 @@ impl Questions {
     }
 }
 
-/// The values of a key among some items, sorted, or `None` if one of them is unknown.
-fn seen_values(stats: &ContextStats, items: impl Iterator<Item = usize>, key: usize) -> Option<Vec<u32>> {
-    let mut bits = vec![0u64; 4];
-    for item in items {
-        let value = stats.key(item)[key];
-        if value == ContextStats::UNKNOWN {
-            return None;
-        }
-        if bits.len() <= value.index() / 64 {
-            bits.resize(value.index() / 64 + 1, 0);
-        }
-        bits[value.index() / 64] |= 1 << (value.0 % 64);
-    }
-    let mut values = Vec::new();
-    for_each_bit(&bits, |value| values.push(value as u32));
-    Some(values)
-}
-
-/// Visits the positions of the ones.
-#[inline(always)]
-fn for_each_bit(words: &[u64], mut visit: impl FnMut(usize)) {
-    for (index, word) in words.iter().enumerate() {
-        let mut rest = *word;
-        while rest != 0 {
-            visit(64 * index + rest.trailing_zeros() as usize);
-            rest &= rest - 1;
-        }
-    }
-}
-
 /// A question and what it gains.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Split {
@@ -87,12 +54,22 @@ pub(crate) struct Split {
     pub gain: f64,
 }
 
-/// A key that takes several values at a node. Each value has a row of sums.
-struct Column {
-    key: usize,
-    values: Vec<u32>,
-    first_row: usize,
-    row_of: Vec<u32>,
+/// An evaluated node, which may or may not end up in the tree.
+pub(crate) struct Candidate {
+    /// This and the table are given up when the children are made.
+    items: Vec<usize>,
+    /// Empty unless it is much smaller than the items, which also bounds the memory of all tables together.
+    table: Table,
+    pub sums: Vec<f64>,
+    pub split: Option<Split>,
+    /// Where the "yes" child is, once evaluated. The "no" child follows it.
+    pub children: Option<usize>,
+}
+
+impl Candidate {
+    pub fn adopt(&mut self, children: usize) {
+        (self.items, self.table, self.children) = (Vec::new(), Table::default(), Some(children));
+    }
 }
 
 pub(crate) struct Splitter<'a> {
@@ -109,67 +86,55 @@ impl Splitter<'_> {
         if key == self.stats.width() { &self.classes } else { &self.phones }
     }
 
-    /// The items that answer yes, and those that answer no.
-    pub fn partition(&self, items: &[usize], split: Split) -> [Vec<usize>; 2] {
+    /// Evaluates a leaf of the tree before it has grown.
+    pub fn stem(&self, items: Vec<usize>, may_split: bool) -> Candidate {
+        let table = if may_split { Table::new(self.stats, &items, None) } else { Table::default() };
+        let sums = self.total(&items, &table);
+        self.evaluate(items, table, sums)
+    }
+
+    /// Evaluates the "yes" and "no" children of a node. Only the smaller need be summed from its items.
+    pub fn children(&self, parent: &Candidate, split: Split) -> [Candidate; 2] {
         let questions = self.questions(split.key);
         let mut is_in = vec![false; questions.holding.len()];
         questions.sets[split.question].iter().for_each(|&value| is_in[value as usize] = true);
-        items.iter().partition(|&&item| is_in.get(self.stats.key(item)[split.key].index()) == Some(&true)).into()
+        let is_yes = |item: &usize| is_in.get(self.stats.key(*item)[split.key].index()) == Some(&true);
+        let (yes, no): (Vec<usize>, Vec<usize>) = parent.items.iter().copied().partition(is_yes);
+        let yes_is_small = yes.len() < no.len();
+        let (small, large) = if yes_is_small { (yes, no) } else { (no, yes) };
+        let small_table = Table::new(self.stats, &small, None);
+        let small_sums = self.total(&small, &small_table);
+        let family =
+            Family { parent: &parent.table, sibling: &small_table, sibling_total: &small_sums, sibling_item: small[0] };
+        let large_table = Table::new(self.stats, &large, Some(family));
+        let large_sums = self.total(&large, &large_table);
+        let (small, large) = rayon::join(
+            || self.evaluate(small, small_table, small_sums),
+            || self.evaluate(large, large_table, large_sums),
+        );
+        if yes_is_small { [small, large] } else { [large, small] }
     }
 
-    /// The sums of some items, and their best allowed split if `may_split`.
-    pub fn evaluate(&self, items: &[usize], may_split: bool) -> (Vec<f64>, Option<Split>) {
-        let stride = self.stats.stride();
-        let columns = if may_split { self.columns(items) } else { Vec::new() };
-        let mut total = vec![0.0; stride];
-        let Some(last) = columns.last() else {
-            items.iter().for_each(|&item| add(&mut total, self.stats.sums(item)));
-            return (total, None);
-        };
-        let tabulate = |items: &[usize]| {
-            let mut rows = vec![0.0; (last.first_row + last.values.len()) * stride];
-            dispatch!(level(), _ => self.tabulate(items, &columns, &mut rows));
-            rows
-        };
-        let mut tables: Vec<_> = items.par_chunks(CHUNK).map(tabulate).collect();
-        let mut rows = tables.remove(0);
-        tables.iter().for_each(|table| add(&mut rows, table));
-        let best = dispatch!(level(), simd => {
-            rows[last.first_row * stride..].chunks_exact(stride).for_each(|row| add(&mut total, row));
-            let mut best = None;
-            for column in columns.iter().filter(|_| total[0] >= 2.0 * self.min_occupancy) {
-                self.improve(simd, column, &rows[column.first_row * stride..], &total, &mut best);
+    fn total(&self, items: &[usize], table: &Table) -> Vec<f64> {
+        let (mut total, stride) = (vec![0.0; self.stats.stride()], self.stats.stride());
+        match table.columns.iter().min_by_key(|column| column.values.len()) {
+            Some(column) => {
+                let rows = table.rows.chunks_exact(stride).skip(column.first_row).take(column.values.len());
+                rows.for_each(|row| add(&mut total, row));
             }
-            best
-        });
-        (total, best)
+            None => items.iter().for_each(|&item| add(&mut total, self.stats.sums(item))),
+        }
+        total
     }
 
-    /// The keys worth asking about. The pdf-class and the centre come first, so that they win ties.
-    fn columns(&self, items: &[usize]) -> Vec<Column> {
-        let (width, centre) = (self.stats.width(), self.stats.centre());
-        let (mut columns, mut first_row) = (Vec::new(), 0);
-        for key in [width, centre].into_iter().chain((0..width).filter(|&key| key != centre)) {
-            let values = seen_values(self.stats, items.iter().copied(), key).unwrap_or_default();
-            let [_, .., largest] = values[..] else { continue };
-            let mut row_of = vec![0; largest as usize + 1];
-            values.iter().zip(first_row as u32..).for_each(|(&value, row)| row_of[value as usize] = row);
-            let rows = values.len();
-            columns.push(Column { key, values, first_row, row_of });
-            first_row += rows;
+    fn evaluate(&self, items: Vec<usize>, table: Table, sums: Vec<f64>) -> Candidate {
+        let mut split = None;
+        for column in table.columns.iter().filter(|_| sums[0] >= 2.0 * self.min_occupancy) {
+            let rows = &table.rows[column.first_row * sums.len()..];
+            dispatch!(level(), simd => self.improve(simd, column, rows, &sums, &mut split));
         }
-        columns
-    }
-
-    #[inline(always)]
-    fn tabulate(&self, items: &[usize], columns: &[Column], rows: &mut [f64]) {
-        for &item in items {
-            let (key, sums) = (self.stats.key(item), self.stats.sums(item));
-            for column in columns {
-                let row = column.row_of[key[column.key].index()] as usize;
-                add(&mut rows[row * sums.len()..][..sums.len()], sums);
-            }
-        }
+        let is_worth_keeping = split.is_some() && 2 * table.rows.len() <= items.len() * sums.len();
+        Candidate { items, table: if is_worth_keeping { table } else { Table::default() }, sums, split, children: None }
     }
 
     /// For each question, one side of the partition that it makes of `values`, as bits: the side with fewer

@@ -69,7 +69,7 @@ impl Pending {
 /// in `f32`, so frames whose mean is over a hundred times their spread should be centred first.
 ///
 /// A frame costs D³/2 multiplications. Neighbouring frames of speech are so alike that a long recording gives nearly
-/// the same transform from every third or fourth frame, each with that much weight.
+/// the same transform from every second or fourth frame, each with that much weight.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "Stored", into = "Stored")]
 pub struct FmllrStats {
