@@ -32,6 +32,10 @@ pub(crate) fn check_range(option: &'static str, value: f64, low: f64, high: f64)
     Err(OptionsError::OutOfRange { option, value, allowed: format!("from {low} to {high}") })
 }
 
+fn place(preposition: &str, seconds: f64) -> String {
+    if seconds > 0.0 { format!(" {preposition} {seconds:.2} s") } else { String::new() }
+}
+
 /// Audio that cannot be read.
 #[derive(Debug, thiserror::Error)]
 pub enum AudioError {
@@ -53,13 +57,13 @@ pub enum AudioError {
         command: String,
     },
     /// The file ends before it should.
-    #[error("the audio is cut off after {seconds:.2} s; copy or export it again")]
+    #[error("the audio is cut off{}; copy or export it again", place("after", *.seconds))]
     Truncated {
-        /// How much there is.
+        /// How much could be read.
         seconds: f64,
     },
     /// The header or the data contradicts the format.
-    #[error("the audio is damaged at {seconds:.2} s ({reason}); copy or export it again")]
+    #[error("the audio is damaged{} ({reason}); copy or export it again", place("at", *.seconds))]
     Damaged {
         /// How much could be read.
         seconds: f64,

@@ -4,6 +4,7 @@
 //! (ISO 14496-12, 8.6.6) or in Apple's `iTunSMPB` tag. Symphonia applies neither, which would make every time late.
 
 use super::Input;
+use crate::AudioError;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 
@@ -50,8 +51,8 @@ fn peek(input: &mut Input, range: &Range<u64>) -> io::Result<[u8; 48]> {
     Ok(bytes)
 }
 
-/// The bodies of the boxes called `name` directly inside `parent`.
-fn children(input: &mut Input, mut parent: Range<u64>, name: &[u8; 4]) -> Vec<Range<u64>> {
+/// The bodies of the boxes called `name` directly inside `parent`; `None` if the samples or their index overrun it.
+fn children(input: &mut Input, mut parent: Range<u64>, name: &[u8; 4]) -> Option<Vec<Range<u64>>> {
     let mut found = Vec::new();
     for _ in 0..MAX_BOXES {
         let Ok(header) = peek(input, &parent) else { break };
@@ -61,6 +62,9 @@ fn children(input: &mut Input, mut parent: Range<u64>, name: &[u8; 4]) -> Vec<Ra
             size => (8, size),
         };
         if size < skip || size > parent.end - parent.start {
+            if size >= skip && matches!(&header[4..8], b"mdat" | b"moov") {
+                return None;
+            }
             break;
         }
         if &header[4..8] == name {
@@ -68,11 +72,12 @@ fn children(input: &mut Input, mut parent: Range<u64>, name: &[u8; 4]) -> Vec<Ra
         }
         parent.start += size;
     }
-    found
+    Some(found)
 }
 
 fn find(input: &mut Input, parent: &Range<u64>, path: &[&[u8; 4]]) -> Option<[u8; 48]> {
-    let body = path.iter().try_fold(parent.clone(), |parent, name| children(input, parent, name).into_iter().next())?;
+    let body =
+        path.iter().try_fold(parent.clone(), |parent, name| children(input, parent, name)?.into_iter().next())?;
     peek(input, &body).ok()
 }
 
@@ -81,11 +86,12 @@ fn after_times(header: [u8; 48]) -> u64 {
     big_endian(&header[if header[0] == 1 { 20 } else { 12 }..][..4])
 }
 
-/// Each track's id and its first edit that plays something. A malformed file has none; the demuxer will say why.
-pub(super) fn edits(input: &mut Input) -> Vec<(u32, Edit)> {
+/// Each track's id and its first edit that plays something.
+pub(super) fn edits(input: &mut Input) -> Result<Vec<(u32, Edit)>, AudioError> {
     let whole = 0..input.byte_len().unwrap_or(0);
-    let Some(movie) = children(input, whole, b"moov").pop() else { return Vec::new() };
-    let tracks = children(input, movie.clone(), b"trak");
+    let movie = children(input, whole, b"moov").and_then(|mut movies| movies.pop());
+    let movie = movie.ok_or(AudioError::Truncated { seconds: 0.0 })?;
+    let tracks = children(input, movie.clone(), b"trak").unwrap_or_default();
     let edit = |track: Range<u64>| {
         let movie_scale = after_times(find(input, &movie, &[b"mvhd"])?).max(1);
         let media_scale = after_times(find(input, &track, &[b"mdia", b"mdhd"])?).max(1);
@@ -98,5 +104,5 @@ pub(super) fn edits(input: &mut Input) -> Vec<(u32, Edit)> {
         let start = big_endian(&entry[width..2 * width]) as f64 / media_scale as f64;
         Some((after_times(find(input, &track, &[b"tkhd"])?) as u32, Edit { start, duration }))
     };
-    tracks.into_iter().filter_map(edit).collect()
+    Ok(tracks.into_iter().filter_map(edit).collect())
 }

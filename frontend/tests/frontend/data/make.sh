@@ -1,0 +1,22 @@
+#!/bin/sh
+# Makes the compressed fixtures from the sweep that `signals.rs` defines. Needs ffmpeg and oggenc.
+set -eu
+cd "$(dirname "$0")"
+sweep() {
+    rate=$1 channels=$2
+    shift 2
+    left='sin(2*PI*(200*t+2500*t*t))*sin(PI*t/0.4)/4'
+    [ "$channels" = 1 ] && formula=$left || formula="$left|$left/2"
+    ffmpeg -v error -y -f lavfi -i "aevalsrc=$formula:s=$rate:d=0.4" -fflags +bitexact "$@"
+}
+sweep 16000 1 -sample_fmt s16 -frame_size 1024 -metadata_header_padding 0 mono.flac
+sweep 8000 1 -c:a pcm_s16be mono.aiff
+sweep 16000 1 -c:a adpcm_ima_wav adpcm.wav
+sweep 16000 1 -c:a pcm_s16le -f wav - | oggenc --quiet --quality=-1 --serial=1 --ignorelength -o mono.ogg -
+sweep 44100 2 -c:a libvorbis stereo.ogg
+sweep 16000 1 -b:a 32k mono.mp3
+sweep 44100 2 -b:a 96k stereo.mp3
+sweep 16000 1 -c:a aac -b:a 48k mono.m4a
+sweep 48000 2 -c:a aac -b:a 96k -movflags +faststart stereo.m4a
+sweep 16000 1 -c:a alac -sample_fmt s16p alac.m4a
+sweep 16000 1 -c:a libopus -b:a 8k mono.opus
