@@ -38,16 +38,28 @@ impl Factor {
         (log_det.is_finite() && whitener.as_slice().iter().all(|value| value.is_finite()))
             .then_some(Self { whitener, log_det })
     }
+
+    /// L⁻¹z, element by element.
+    pub(crate) fn whiten(&self, z: &[f64]) -> impl Iterator<Item = f64> {
+        self.whitener.iter_rows().enumerate().map(move |(i, row)| dot(&row[..=i], z))
+    }
+
+    /// Replaces z with Lz.
+    pub(crate) fn colour(&self, z: &mut [f64]) {
+        for (i, row) in self.whitener.iter_rows().enumerate() {
+            z[i] = (z[i] - dot(&row[..i], z)) / row[i];
+        }
+    }
 }
 
 /// Raises `covariance` until it is at least diag(`floor`) in every direction, and returns how many directions rose.
 ///
 /// Eigenvalues are floored in the space where the floor is the identity, which gives the most likely covariance of
 /// all that satisfy it.
-pub(crate) fn floor_covariance(covariance: &mut Matrix<f64>, floor: impl Fn(usize) -> f64) -> usize {
-    let dim = covariance.rows();
-    let units: Vec<_> = (0..dim).map(|i| floor(i).max(SMALLEST_SHARE * covariance[(i, i)]).sqrt()).collect();
-    let excess = Matrix::from_fn(dim, dim, |i, j| covariance[(i, j)] / units[i] / units[j] - f64::from(i == j));
+pub(crate) fn floor_covariance(covariance: &mut [f64], floor: &[f64]) -> usize {
+    let dim = floor.len();
+    let units: Vec<_> = (0..dim).map(|i| floor[i].max(SMALLEST_SHARE * covariance[i * dim + i]).sqrt()).collect();
+    let excess = Matrix::from_fn(dim, dim, |i, j| covariance[i * dim + j] / (units[i] * units[j]) - f64::from(i == j));
     if linalg::cholesky(&excess).is_some() {
         return 0;
     }
@@ -55,7 +67,7 @@ pub(crate) fn floor_covariance(covariance: &mut Matrix<f64>, floor: impl Fn(usiz
     let lacking = || values.iter().zip(vectors.iter_rows()).filter(|(value, _)| **value < 0.0);
     for (value, vector) in lacking() {
         let direction: Vec<_> = vector.iter().zip(&units).map(|(x, unit)| x * unit).collect();
-        for (row, a) in covariance.iter_rows_mut().zip(&direction) {
+        for (row, a) in covariance.chunks_exact_mut(dim).zip(&direction) {
             row.iter_mut().zip(&direction).for_each(|(cell, b)| *cell -= value * (a * b));
         }
     }
@@ -65,4 +77,9 @@ pub(crate) fn floor_covariance(covariance: &mut Matrix<f64>, floor: impl Fn(usiz
 /// The square matrix with `values` on its diagonal.
 pub(crate) fn diagonal_matrix<T: Copy + Default>(values: &[T]) -> Matrix<T> {
     Matrix::from_fn(values.len(), values.len(), |i, j| if i == j { values[i] } else { T::default() })
+}
+
+/// The inner product, over the shorter length.
+pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
 }

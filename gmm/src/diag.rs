@@ -1,6 +1,6 @@
 //! The mixture of diagonal Gaussians that speech models are made of.
 
-use crate::error::{GmmError, check_components, check_count};
+use crate::error::{GmmError, check_components, check_count, first_failure};
 use crate::kernel::{Densities, diag::DiagKernel};
 use primitives::blocks::Lane;
 use primitives::simd::level;
@@ -47,10 +47,10 @@ impl DiagGmm {
         check_components(&weights, means.view())?;
         check_count("rows of variances", means.rows(), variances.rows())?;
         check_count("variances in a row", means.cols(), variances.cols())?;
-        let unusable = |(&variance, mean): (&f32, &f32)| {
-            !((f32::MIN_POSITIVE..=f32::MAX).contains(&variance) && (mean * mean / variance).is_finite())
+        let usable = |(&variance, mean): (&f32, &f32)| {
+            (f32::MIN_POSITIVE..=f32::MAX).contains(&variance) & (mean * mean / variance <= f32::MAX)
         };
-        if let Some(at) = variances.as_slice().iter().zip(means.as_slice()).position(unusable) {
+        if let Some(at) = first_failure(variances.as_slice().iter().zip(means.as_slice()).map(usable)) {
             let (component, dimension) = (at / means.cols(), at % means.cols());
             return Err(GmmError::Variance { component, dimension, value: variances.as_slice()[at].into() });
         }

@@ -57,10 +57,61 @@ pub enum GmmError {
         /// The component.
         component: usize,
     },
+    /// A cell of the data is not a usable number.
+    #[error("frame {frame} has {value:e} in column {column}; values must be finite and within ±1e150")]
+    Cell {
+        /// The row.
+        frame: usize,
+        /// The column.
+        column: usize,
+        /// The value there.
+        value: f64,
+    },
+    /// A frame's weight is negative or not finite.
+    #[error("the weight of frame {frame} is {value}; it must be finite and not negative")]
+    FrameWeight {
+        /// The row.
+        frame: usize,
+        /// Its weight.
+        value: f64,
+    },
+    /// A setting or a size is out of range.
+    #[error("{name} is {value}; it must be {allowed}")]
+    Setting {
+        /// What was set.
+        name: &'static str,
+        /// Its value.
+        value: f64,
+        /// What it may be.
+        allowed: &'static str,
+    },
+    /// Statistics do not belong to the model that they came with.
+    #[error("the statistics were gathered with another model")]
+    OtherModel,
+    /// A state of an HMM differs from the first in its kind of covariance, or in size.
+    #[error("state {state} differs from state 0 in its kind of covariance, components or dimensions; make them alike")]
+    UnlikeStates {
+        /// The state.
+        state: usize,
+    },
+}
+
+pub(crate) fn check_setting(
+    name: &'static str,
+    value: f64,
+    valid: bool,
+    allowed: &'static str,
+) -> Result<(), GmmError> {
+    if valid { Ok(()) } else { Err(GmmError::Setting { name, value, allowed }) }
 }
 
 pub(crate) fn check_count(what: &'static str, expected: usize, found: usize) -> Result<(), GmmError> {
     if expected == found { Ok(()) } else { Err(GmmError::Shape { what, expected, found }) }
+}
+
+/// Where the first `false` is. The usual case, none, is found without a branch for each, so that it vectorises.
+pub(crate) fn first_failure(mut checks: impl Iterator<Item = bool> + Clone) -> Option<usize> {
+    if checks.clone().fold(true, |all, passed| all & passed) { None } else { checks.position(|passed| !passed) }
 }
 
 /// Checks what every kind of mixture has: weights and means.
@@ -78,7 +129,7 @@ pub(crate) fn check_components<T: Copy + Into<f64>>(
     if weights.iter().all(|&weight| weight.into() == 0.0) {
         return Err(GmmError::WeightSum(0.0));
     }
-    match means.as_slice().iter().position(|&mean| !mean.into().is_finite()) {
+    match first_failure(means.as_slice().iter().map(|&mean| mean.into().is_finite())) {
         Some(at) => Err(GmmError::Mean {
             component: at / means.cols(),
             dimension: at % means.cols(),

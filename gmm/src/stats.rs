@@ -111,9 +111,18 @@ impl<const FULL: bool> Stats<FULL> {
         &mut self.values
     }
 
+    pub(crate) fn centres(&self) -> &Matrix<f32> {
+        &self.centres
+    }
+
     /// A component's centre, and its sums about that.
     pub(crate) fn component(&self, k: usize) -> (&[f32], &[f64]) {
         (self.centres.row(k), &self.values[1 + k * self.stride()..][..self.stride()])
+    }
+
+    /// Adds sums that were taken about component `k`'s own centre.
+    pub(crate) fn add_centred(&mut self, k: usize, sums: &[f64]) {
+        self.values[1 + k * sums.len()..].iter_mut().zip(sums).for_each(|(mine, theirs)| *mine += theirs);
     }
 
     /// Adds frames with posteriors from elsewhere, laid out as by [`DiagGmm::component_posteriors`].
@@ -130,9 +139,15 @@ impl<const FULL: bool> Stats<FULL> {
         add(level(), Batch { blocks, posteriors, centres: self.centres.view() }, &mut self.values[1..], work);
     }
 
-    fn accumulate_with(&mut self, model: &dyn Densities, blocks: &[Lane], weights: &[Lane], scratch: &mut Scratch) {
+    pub(crate) fn accumulate_with(
+        &mut self,
+        model: &dyn Densities,
+        blocks: &[Lane],
+        weights: &[Lane],
+        scratch: &mut Scratch,
+    ) {
         assert_eq!((model.shape(), blocks.len()), ((self.len(), self.dim()), weights.len() * self.dim()));
-        let most = if FULL { 128 } else { sums::blocks_per_pass(self.dim()) };
+        let most = if FULL { 128 } else { sums::blocks_per_pass(self.dim() + self.len()) };
         let pass = sums::even_pass(weights.len(), most);
         for (blocks, weights) in blocks.chunks(pass * self.dim()).zip(weights.chunks(pass)) {
             let posteriors = lanes(&mut scratch.posteriors, weights.len() * self.len());
@@ -162,7 +177,7 @@ impl<const FULL: bool> Stats<FULL> {
             self.centres.row(k).iter().enumerate().map(|(d, &mine)| centre(d) - f64::from(mine)).collect();
         let mut sums = sums.to_vec();
         shift_sums(&mut sums, FULL, &shift);
-        self.values[1 + k * sums.len()..].iter_mut().zip(&sums).for_each(|(mine, theirs)| *mine += theirs);
+        self.add_centred(k, &sums);
     }
 
     /// Adds sums about zero to one component.

@@ -11,7 +11,7 @@ use primitives::simd::fearless::f32x4;
 use primitives::simd::*;
 
 /// One dimension of a tile of components.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(align(32))]
 struct Term {
     scale: [f32; TILE],
@@ -59,12 +59,12 @@ impl DiagKernel {
     pub(crate) fn new(weights: &[f32], means: MatrixView<'_, f32>, variances: MatrixView<'_, f32>) -> Self {
         let (components, dim) = (weights.len(), means.cols());
         let tiles = components.div_ceil(TILE);
-        let (mut terms, mut constants) = (vec![Term::default(); tiles * dim], vec![[LOWEST; TILE]; tiles]);
+        let (mut terms, mut constants) =
+            (vec![Term { scale: [1.0; TILE], shift: [0.0; TILE] }; tiles * dim], vec![[LOWEST; TILE]; tiles]);
         for (k, &weight) in weights.iter().enumerate() {
             let terms = &mut terms[k / TILE * dim..][..dim];
-            for ((term, mean), variance) in terms.iter_mut().zip(means.row(k)).zip(variances.row(k)) {
-                let scale = (0.5 / variance).sqrt();
-                (term.scale[k % TILE], term.shift[k % TILE]) = (scale, -mean * scale);
+            for ((term, &mean), &variance) in terms.iter_mut().zip(means.row(k)).zip(variances.row(k)) {
+                (term.scale[k % TILE], term.shift[k % TILE]) = (variance, mean);
             }
             // A product of eight normal `f32`s always fits `f64`, which saves seven logarithms in eight.
             let product = |eight: &[f32]| eight.iter().map(|&variance| f64::from(variance)).product::<f64>();
@@ -72,7 +72,24 @@ impl DiagKernel {
             let constant = f64::from(weight).ln() - 0.5 * (log_det + dim as f64 * crate::LN_TAU);
             constants[k / TILE][k % TILE] = (constant as f32).max(LOWEST);
         }
+        for Term { scale, shift } in &mut terms {
+            *scale = scale.map(|variance| (0.5 / variance).sqrt());
+            *shift = std::array::from_fn(|k| -shift[k] * scale[k]);
+        }
         Self { components, dim, terms, constants }
+    }
+
+    /// A kernel whose scores are minus the squared distances to `centres`.
+    pub(crate) fn distances(centres: MatrixView<'_, f32>) -> Self {
+        let mut kernel = Self::new(&vec![1.0; centres.rows()], centres, centres.map(|_| 0.5).view());
+        kernel.constants.fill([0.0; TILE]);
+        kernel
+    }
+
+    /// Adds `shift` to every score.
+    pub(crate) fn shifted(mut self, shift: f32) -> Self {
+        self.constants.as_flattened_mut().iter_mut().for_each(|constant| *constant += shift);
+        self
     }
 
     #[inline(always)]
@@ -89,18 +106,6 @@ impl DiagKernel {
             *sum = (f32x16::splat(simd, constant) - *sum).max(LOWEST);
         }
         sums
-    }
-
-    pub(crate) fn score_block(&self, level: Level, block: &[Lane]) -> Lane {
-        assert_eq!(block.len(), self.dim);
-        dispatch!(level, simd => {
-            if self.components == 1 {
-                return Lane(self.tile::<_, 1>(simd, 0, block)[0].to_array());
-            }
-            let mut total = LogSum::new(simd);
-            for_each_tile!(self, simd, block, |_, scores| total.add(scores));
-            total.finish()
-        })
     }
 
     /// One frame, with a tile's components in the lanes.
@@ -139,6 +144,18 @@ impl Term {
 impl Densities for DiagKernel {
     fn shape(&self) -> (usize, usize) {
         (self.components, self.dim)
+    }
+
+    fn score_block(&self, level: Level, block: &[Lane]) -> Lane {
+        assert_eq!(block.len(), self.dim);
+        dispatch!(level, simd => {
+            if self.components == 1 {
+                return Lane(self.tile::<_, 1>(simd, 0, block)[0].to_array());
+            }
+            let mut total = LogSum::new(simd);
+            for_each_tile!(self, simd, block, |_, scores| total.add(scores));
+            total.finish()
+        })
     }
 
     fn log_joint(&self, level: Level, blocks: &[Lane], out: &mut [Lane]) {

@@ -78,17 +78,6 @@ impl FullKernel {
         (f32x16::splat(simd, self.constants[k]) - distance).max_precise(LOWEST)
     }
 
-    pub(crate) fn score_block(&self, level: Level, block: &[Lane]) -> Lane {
-        assert_eq!(block.len(), self.dim);
-        dispatch!(level, simd => {
-            let mut total = LogSum::new(simd);
-            for k in 0..self.constants.len() {
-                total.add([self.component(simd, k, block)]);
-            }
-            total.finish()
-        })
-    }
-
     /// One frame, with a tile's rows in the lanes.
     pub(crate) fn frame_posteriors(&self, level: Level, frame: &[f32], out: &mut [f32]) -> f32 {
         assert_eq!((self.constants.len(), self.dim), (out.len(), frame.len()));
@@ -112,6 +101,17 @@ impl FullKernel {
 impl Densities for FullKernel {
     fn shape(&self) -> (usize, usize) {
         (self.constants.len(), self.dim)
+    }
+
+    fn score_block(&self, level: Level, block: &[Lane]) -> Lane {
+        assert_eq!(block.len(), self.dim);
+        dispatch!(level, simd => {
+            let mut total = LogSum::new(simd);
+            for k in 0..self.constants.len() {
+                total.add([self.component(simd, k, block)]);
+            }
+            total.finish()
+        })
     }
 
     fn log_joint(&self, level: Level, blocks: &[Lane], out: &mut [Lane]) {

@@ -7,8 +7,10 @@ pub(crate) mod softmax;
 pub(crate) mod sums;
 #[cfg(test)]
 mod tests;
+pub(crate) mod tied;
 
 use primitives::blocks::Lane;
+use primitives::simd::Level;
 
 /// Components, or rows of a matrix, that share one pass over a block. Four fill the FMA pipelines of AVX2,
 /// AVX-512 and NEON, and leave enough of AVX2's sixteen registers for the operands.
@@ -33,15 +35,18 @@ pub(crate) fn lanes(buffer: &mut Vec<Lane>, len: usize) -> &mut [Lane] {
 }
 
 /// Gaussians prepared for scoring.
-pub(crate) trait Densities {
+pub(crate) trait Densities: std::fmt::Debug + Send + Sync {
     /// The number of components and of dimensions.
     fn shape(&self) -> (usize, usize);
 
+    /// The mixture's log-likelihood of each frame.
+    fn score_block(&self, level: Level, block: &[Lane]) -> Lane;
+
     /// Writes ln(wₖ N(x; μₖ, Σₖ)) to `out[block * components + k]`.
-    fn log_joint(&self, level: primitives::simd::Level, blocks: &[Lane], out: &mut [Lane]);
+    fn log_joint(&self, level: Level, blocks: &[Lane], out: &mut [Lane]);
 
     /// Writes weighted posteriors as `log_joint` lays them out, and returns the weighted log-likelihood.
-    fn posteriors(&self, level: primitives::simd::Level, blocks: &[Lane], weights: &[Lane], out: &mut [Lane]) -> f64 {
+    fn posteriors(&self, level: Level, blocks: &[Lane], weights: &[Lane], out: &mut [Lane]) -> f64 {
         let (components, dim) = self.shape();
         assert_eq!((blocks.len(), out.len()), (weights.len() * dim, weights.len() * components));
         self.log_joint(level, blocks, out);

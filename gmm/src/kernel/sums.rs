@@ -12,8 +12,9 @@ use primitives::simd::*;
 /// Buffers of the two kernels.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Work {
-    /// For each block in which a component has any weight: where the block starts, and where its weights are.
-    active: Vec<(usize, usize)>,
+    /// For each block in which a component has any weight: where the block starts, and those weights.
+    starts: Vec<usize>,
+    weights: Vec<Lane>,
     gathered: Vec<Lane>,
 }
 
@@ -64,8 +65,8 @@ fn add_totals<S: Simd>(simd: S, registers: [S::f32s; 4], out: &mut [f64]) {
 #[inline(always)]
 fn diagonal_tile<S: Simd, const N: usize>(
     simd: S,
-    batch: Batch<'_>,
-    active: &[(usize, usize)],
+    blocks: &[Lane],
+    (starts, weights): (&[usize], &[Lane]),
     (centre, first): (&[f32], usize),
     (sums, squares): (&mut [f64], &mut [f64]),
 ) {
@@ -74,9 +75,9 @@ fn diagonal_tile<S: Simd, const N: usize>(
     for (register, &centre) in centres.iter_mut().zip(&centre[first..first + N]) {
         *register = S::f32s::splat(simd, centre);
     }
-    let blocks = &batch.blocks[first..];
-    for &(start, weights) in active {
-        let (xs, weights) = (&blocks[start..][..N], &batch.posteriors[weights]);
+    let blocks = &blocks[first..];
+    for (&start, weights) in starts.iter().zip(weights) {
+        let xs = &blocks[start..][..N];
         for p in 0..LANES / S::f32s::LEN {
             let weight = part(simd, weights, p);
             for i in 0..N {
@@ -96,29 +97,32 @@ pub(crate) fn add_diagonal(level: Level, batch: Batch<'_>, out: &mut [f64], work
     let (components, dim) = (batch.centres.rows(), batch.centres.cols());
     let count = batch.blocks.len() / dim;
     let pass = even_pass(count, blocks_per_pass(dim));
-    work.active.resize(pass, (0, 0));
+    work.starts.resize(pass, 0);
+    let (starts, kept) = (&mut work.starts[..pass], lanes(&mut work.weights, pass));
     dispatch!(level, simd => for start in (0..count).step_by(pass) {
         for (k, out) in out.chunks_exact_mut(1 + 2 * dim).enumerate() {
             let (mut found, mut occupancy) = (0, f32x16::splat(simd, 0.0));
             for block in start..count.min(start + pass) {
                 let weights = batch.posteriors[block * components + k].load(simd);
                 occupancy += weights;
-                work.active[found] = (block * dim, block * components + k);
+                starts[found] = block * dim;
+                kept[found].store(weights);
                 found += usize::from(!weights.simd_eq(0.0).all_true());
             }
             if found == 0 {
                 continue;
             }
             out[0] += f64::from(occupancy.reduce_sum());
-            let (active, centre, (sums, squares)) = (&work.active[..found], batch.centres.row(k), out[1..].split_at_mut(dim));
+            let (active, centre) = ((&starts[..found], &kept[..found]), batch.centres.row(k));
+            let (sums, squares) = out[1..].split_at_mut(dim);
             for tile in 0..dim / 4 {
-                diagonal_tile::<_, 4>(simd, batch, active, (centre, 4 * tile), (sums, squares));
+                diagonal_tile::<_, 4>(simd, batch.blocks, active, (centre, 4 * tile), (sums, squares));
             }
             match dim % 4 {
                 0 => {}
-                1 => diagonal_tile::<_, 1>(simd, batch, active, (centre, dim - 1), (sums, squares)),
-                2 => diagonal_tile::<_, 2>(simd, batch, active, (centre, dim - 2), (sums, squares)),
-                _ => diagonal_tile::<_, 3>(simd, batch, active, (centre, dim - 3), (sums, squares)),
+                1 => diagonal_tile::<_, 1>(simd, batch.blocks, active, (centre, dim - 1), (sums, squares)),
+                2 => diagonal_tile::<_, 2>(simd, batch.blocks, active, (centre, dim - 2), (sums, squares)),
+                _ => diagonal_tile::<_, 3>(simd, batch.blocks, active, (centre, dim - 3), (sums, squares)),
             }
         }
     });

@@ -1,0 +1,69 @@
+//! Prints the speed of the scoring and accumulation kernels at speech sizes, on one thread, beside that of a large
+//! `f32` matrix product, which is about all that the CPU can do.
+//!
+//! A diagonal Gaussian costs 4D operations a frame to score and as many to accumulate; a full one, D(D + 3) each.
+//! Exponentials and reductions take time but are not counted. The components overlap, so no work is skipped.
+
+use gmm::blocks::{LANES, Lane, pack_all};
+use gmm::{DiagGmm, DiagStats, FullGmm, FullStats, GmmError, Matrix, MleOptions, Scratch, reestimate};
+use primitives::linalg::{Factor, add_product_f32};
+use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
+use std::hint::black_box;
+use std::time::{Duration, Instant};
+
+/// The fastest of as many runs as fit in a tenth of a second.
+fn seconds(mut run: impl FnMut()) -> f64 {
+    let (start, mut best) = (Instant::now(), Duration::MAX);
+    while start.elapsed() < Duration::from_millis(100) {
+        let before = Instant::now();
+        run();
+        best = best.min(before.elapsed());
+    }
+    best.as_secs_f64()
+}
+
+fn main() -> Result<(), GmmError> {
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
+    let mut random = |rows, cols, low: f32, high: f32| Matrix::from_fn(rows, cols, |_, _| rng.random_range(low..high));
+
+    let (square, mut product) = (random(384, 384, -1.0, 1.0), vec![0.0; 384 * 384]);
+    let factor = Factor::Plain(square.view());
+    let peak = 2.0 * 384f64.powi(3) / seconds(|| add_product_f32(&mut product, factor, factor)) / 1e9;
+    println!("{}: matrix product {peak:.1} GFLOP/s\n", primitives::simd::level_name());
+    println!("covariance dim components frames |  GFLOP/s: score    sums    both | ns: one frame  update");
+
+    for (dim, components, count) in
+        [(40, 1, 1024), (39, 4, 1024), (40, 8, 64), (40, 8, 1024), (39, 15, 1024), (40, 64, 1024)]
+    {
+        let (means, variances) = (random(components, dim, -0.3, 0.3), random(components, dim, 0.8, 1.2));
+        let diag = DiagGmm::new(&vec![1.0 / components as f32; components], means.view(), variances.view())?;
+        let frames = random(count, dim, -2.0, 2.0);
+        let (blocks, weights) = (pack_all(frames.view()), vec![Lane::splat(1.0); count / LANES]);
+        let (mut posteriors, mut scratch, mut one) = (Vec::new(), Scratch::default(), vec![0.0; components]);
+        diag.component_posteriors(&blocks, &weights, &mut posteriors);
+        let row = |kind: &str, operations: usize, [score, sums, both]: [f64; 3]| {
+            let rate = |seconds: f64| (operations * components * count) as f64 / seconds / 1e9;
+            let (score, sums, both) = (rate(score), rate(sums), 2.0 * rate(both));
+            print!("{kind:<10} {dim:3} {components:10} {count:6} | {score:15.1} {sums:7.1} {both:7.1} |");
+        };
+
+        let mut stats = DiagStats::new(&diag);
+        let score = seconds(|| blocks.chunks(dim).for_each(|block| _ = black_box(diag.score_block(block))));
+        let sums = seconds(|| stats.add(&blocks, &posteriors, &mut scratch));
+        row("diagonal", 4 * dim, [score, sums, seconds(|| stats.accumulate(&diag, &blocks, &weights, &mut scratch))]);
+        let frame = seconds(|| frames.iter_rows().for_each(|frame| _ = black_box(diag.posteriors(frame, &mut one))));
+        let options = MleOptions { variance_smoothing: 10.0, ..MleOptions::default() };
+        let update = seconds(|| _ = black_box(reestimate(&diag, &stats, &options)));
+        println!(" {:13.0} {:7.0}", frame * 1e9 / count as f64, update * 1e9);
+
+        if components == 8 {
+            let (full, mut stats) = (FullGmm::from_diag(&diag), FullStats::around(diag.means()));
+            let score = seconds(|| blocks.chunks(dim).for_each(|block| _ = black_box(full.score_block(block))));
+            let sums = seconds(|| stats.add(&blocks, &posteriors, &mut scratch));
+            let both = seconds(|| stats.accumulate(&full, &blocks, &weights, &mut scratch));
+            row("full", dim * (dim + 3), [score, sums, both]);
+            println!();
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,257 @@
+//! Gaussians and mixtures as the emissions of a hidden Markov model.
+
+use crate::bank::{Bank, BankStats, Chunk, Parameters, Shape, Workspace, initialise};
+use crate::error::{GmmError, check_count, check_setting, first_failure};
+use crate::frames::LARGEST;
+use crate::options::list;
+use crate::space::Space;
+use crate::{CovarianceKind, Init, Mixture, UpdateOptions, rows_of};
+use hmm_core::{Emission, Sample};
+use primitives::blocks::{LANES, Lane};
+use primitives::{Matrix, MatrixView};
+use serde::{Deserialize, Serialize};
+
+/// How [`GaussianEmission`] is started from frames. Each field's text ends with its default.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct EmissionOptions {
+    /// Gaussians in each state: 1.
+    pub components: usize,
+    /// The form of their covariances: diagonal.
+    pub covariance: CovarianceKind,
+    /// How frames are clustered: k-means++.
+    pub init: Init,
+    /// The seed of the clustering: 0.
+    pub seed: u64,
+}
+
+impl Default for EmissionOptions {
+    fn default() -> Self {
+        Self { components: 1, covariance: CovarianceKind::Diagonal, init: Init::default(), seed: 0 }
+    }
+}
+
+/// A Gaussian, or a mixture of them, for each state of an [`hmm_core::Hmm`].
+///
+/// A NaN in a frame is a missing cell, and is marginalised exactly, in scoring and in training. As in hmmlearn, a
+/// tied covariance is shared by the components of a state or, if the states have one each, by all states.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Plain", into = "Plain")]
+pub struct GaussianEmission {
+    bank: Bank,
+    update: UpdateOptions,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Plain {
+    states: Vec<Mixture>,
+    #[serde(default)]
+    update: UpdateOptions,
+}
+
+impl TryFrom<Plain> for GaussianEmission {
+    type Error = GmmError;
+
+    fn try_from(plain: Plain) -> Result<Self, GmmError> {
+        Self::new(&plain.states)?.with_update(plain.update)
+    }
+}
+
+impl From<GaussianEmission> for Plain {
+    fn from(emission: GaussianEmission) -> Self {
+        Self { states: emission.states(), update: emission.update }
+    }
+}
+
+fn first_unusable(cells: &[f64]) -> Option<usize> {
+    first_failure(cells.iter().map(|cell| cell.is_nan() | (cell.abs() <= LARGEST)))
+}
+
+impl GaussianEmission {
+    /// One mixture for each state, all of one size and one kind of covariance.
+    pub fn new(states: &[Mixture]) -> Result<Self, GmmError> {
+        let first = states.first().ok_or(GmmError::Empty("states"))?;
+        let shape = |mixture: &Mixture| (mixture.kind(), mixture.len(), mixture.dim());
+        if let Some(state) = states.iter().position(|mixture| shape(mixture) != shape(first)) {
+            return Err(GmmError::UnlikeStates { state });
+        }
+        let join =
+            |part: fn(&Parameters) -> &[f64]| states.iter().flat_map(|m| part(&m.bank.parameters)).copied().collect();
+        let bank = Bank::new(Parameters {
+            kind: first.kind(),
+            states: states.len(),
+            weights: join(|parameters| &parameters.weights),
+            means: rows_of(first.dim(), join(|parameters| parameters.means.as_slice())),
+            spreads: rows_of(first.bank.parameters.spreads.cols(), join(|parameters| parameters.spreads.as_slice())),
+        })?;
+        Ok(Self { bank, update: UpdateOptions::default() })
+    }
+
+    /// A start for training: a sample of the frames is clustered into states, and each state into components.
+    pub fn from_frames(
+        frames: MatrixView<'_, f64>,
+        states: usize,
+        options: &EmissionOptions,
+    ) -> Result<Self, GmmError> {
+        Self::start(frames, None, states, options)
+    }
+
+    /// As [`from_frames`](Self::from_frames), with each frame's state given, as by cutting sequences into equal parts.
+    pub fn from_labels(
+        frames: MatrixView<'_, f64>,
+        labels: &[usize],
+        states: usize,
+        options: &EmissionOptions,
+    ) -> Result<Self, GmmError> {
+        check_count("labels", frames.rows(), labels.len())?;
+        let largest = labels.iter().copied().max().unwrap_or(0);
+        check_setting("a label", largest as f64, largest < states, "less than the number of states")?;
+        Self::start(frames, Some(labels), states, options)
+    }
+
+    fn start(
+        frames: MatrixView<'_, f64>,
+        labels: Option<&[usize]>,
+        states: usize,
+        options: &EmissionOptions,
+    ) -> Result<Self, GmmError> {
+        let cells = frames.as_slice();
+        if let Some(at) = first_unusable(cells) {
+            return Err(GmmError::Cell { frame: at / frames.cols(), column: at % frames.cols(), value: cells[at] });
+        } else if cells.iter().all(|cell| cell.is_nan()) {
+            return Err(GmmError::Empty("observed values"));
+        }
+        let shape = Shape { states, components: options.components, kind: options.covariance };
+        let bank = initialise(frames.into(), &Space::of(frames.into()), shape, labels, (options.init, options.seed))?;
+        Ok(Self { bank: Bank::new(bank.parameters)?, update: UpdateOptions::default() })
+    }
+
+    /// The same densities, to be trained with other floors, smoothing or fixed parameters.
+    pub fn with_update(self, update: UpdateOptions) -> Result<Self, GmmError> {
+        update.check().map(|()| Self { update, ..self })
+    }
+
+    /// How training re-estimates the parameters.
+    pub fn update(&self) -> &UpdateOptions {
+        &self.update
+    }
+
+    /// The form of the covariances.
+    pub fn kind(&self) -> CovarianceKind {
+        self.bank.parameters.kind
+    }
+
+    /// Gaussians in each state.
+    pub fn components(&self) -> usize {
+        self.bank.parameters.components()
+    }
+
+    /// The mixture of each state.
+    pub fn states(&self) -> Vec<Mixture> {
+        let all = &self.bank.parameters;
+        let state = |state| {
+            let rows = |matrix: &Matrix<f64>| matrix.view().slice_rows(all.of_state(state)).to_matrix();
+            let (weights, means, spreads) =
+                (all.weights[all.of_state(state)].to_vec(), rows(&all.means), rows(&all.spreads));
+            Mixture::from_checked(Parameters { kind: all.kind, states: 1, weights, means, spreads })
+        };
+        (0..all.states).map(state).collect()
+    }
+
+    /// The parameters as rounded text, for people and for snapshot tests.
+    pub fn summary(&self) -> String {
+        let (all, kind, components) = (&self.bank.parameters, self.kind(), self.components());
+        let heading =
+            format!("{kind} emissions: {} states of {components} components, {} dimensions\n", all.states, all.dim());
+        (0..all.states).fold(heading, |text, state| format!("{text}state {state}\n{}", all.summary(state)))
+    }
+
+    /// Names Gaussians by their states.
+    fn name(&self, gaussians: &[usize]) -> String {
+        let mut states: Vec<_> = gaussians.iter().map(|k| k / self.components()).collect();
+        states.dedup();
+        match (self.components(), gaussians.len()) {
+            (1, _) => list("state", &states),
+            (_, 1) => format!("a component of {}", list("state", &states)),
+            (_, count) => format!("{count} components of {}", list("state", &states)),
+        }
+    }
+}
+
+/// The sums from which a [`GaussianEmission`] is re-estimated.
+#[derive(Debug)]
+pub struct EmissionStats {
+    sums: BankStats,
+    workspace: Workspace,
+}
+
+impl Emission for GaussianEmission {
+    type Value = f64;
+    type Chunk = Chunk;
+    type Stats = EmissionStats;
+
+    fn num_states(&self) -> usize {
+        self.bank.parameters.states
+    }
+
+    fn dim(&self) -> usize {
+        self.bank.parameters.dim()
+    }
+
+    fn num_parameters(&self) -> usize {
+        self.bank.parameters.num_free(self.update.fixed)
+    }
+
+    #[inline]
+    fn check(&self, frame: &[f64]) -> Result<(), String> {
+        match frame.iter().position(|cell| cell.abs() > LARGEST) {
+            None => Ok(()),
+            Some(column) => {
+                Err(format!("column {column} is {:e}; values must be missing or within ±1e150", frame[column]))
+            }
+        }
+    }
+
+    fn log_likelihoods(&self, frame: &[f64], out: &mut [f64]) {
+        self.bank.exact_log_densities(frame, out);
+    }
+
+    fn prepare(&self, frames: MatrixView<'_, f64>) -> Self {
+        Self { bank: self.bank.in_space(Space::of(frames.into())), update: self.update }
+    }
+
+    fn pack(&self, frames: &[&[f64]]) -> Chunk {
+        self.bank.pack(frames.len(), |t| frames[t])
+    }
+
+    fn score(&self, chunk: &Chunk, out: &mut [Lane]) {
+        self.bank.score(chunk, out);
+    }
+
+    fn offset(&self, chunk: &Chunk, block: usize) -> [f64; LANES] {
+        self.bank.offsets(chunk, block)
+    }
+
+    fn new_stats(&self) -> EmissionStats {
+        EmissionStats { sums: self.bank.new_stats(), workspace: Workspace::default() }
+    }
+
+    fn accumulate(&self, chunk: &Chunk, posteriors: &[Lane], stats: &mut EmissionStats) {
+        self.bank.accumulate(chunk, posteriors, &mut stats.sums, &mut stats.workspace);
+    }
+
+    fn merge(&self, stats: &mut EmissionStats, other: &EmissionStats) {
+        stats.sums.merge(&other.sums);
+    }
+
+    fn reestimate(&self, stats: &EmissionStats, notes: &mut Vec<String>) -> Self {
+        let (bank, new_notes) = self.bank.reestimate(&stats.sums, &self.bank.space, &self.update);
+        notes.extend(new_notes.iter().map(|note| note.describe(|gaussians| self.name(gaussians))));
+        Self { bank, update: self.update }
+    }
+}
+
+impl Sample for GaussianEmission {
+    fn sample(&self, state: usize, rng: &mut dyn rand::Rng, out: &mut Vec<f64>) {
+        self.bank.sample(state, rng, out);
+    }
+}

@@ -1,0 +1,111 @@
+//! From sums to means and covariances: the part of the M step that every kind of model shares.
+
+use crate::{Prior, Stats, rows_of};
+use primitives::Matrix;
+
+/// Squares are summed in `f32`, so a variance is uncertain by about this share of the squared distance from the
+/// centre to the mean. Adding it keeps a component that has just moved far from collapsing by rounding.
+const ROUNDING: f64 = 1e-7;
+
+/// The occupancy, mean and covariance of each component's frames. One without frames has zeros.
+pub(crate) struct Estimates {
+    pub(crate) counts: Vec<f64>,
+    pub(crate) means: Matrix<f64>,
+    /// A row for each component: its variances, or its whole covariance matrix.
+    pub(crate) spreads: Matrix<f64>,
+}
+
+/// The variances in a row of [`Estimates::spreads`].
+pub(crate) fn variances(spread: &[f64], dim: usize) -> impl Iterator<Item = f64> {
+    spread.iter().step_by(if spread.len() == dim { 1 } else { dim + 1 }).copied()
+}
+
+/// Adds `scale` times `values` to the variances in a row of spreads.
+fn add_variances(spread: &mut [f64], scale: f64, values: &[f64]) {
+    let add = |(variance, value): (&mut f64, &f64)| *variance += scale * value;
+    if spread.len() == values.len() {
+        spread.iter_mut().zip(values).for_each(add);
+    } else {
+        spread.iter_mut().step_by(values.len() + 1).zip(values).for_each(add);
+    }
+}
+
+/// Adds `scale` times (a − b)(a − b)ᵀ to a row of spreads.
+pub(crate) fn add_outer(spread: &mut [f64], scale: f64, a: &[f64], b: &[f64]) {
+    let gaps = || a.iter().zip(b).map(|(a, b)| a - b);
+    if spread.len() == a.len() {
+        return spread.iter_mut().zip(gaps()).for_each(|(variance, gap)| *variance += scale * gap * gap);
+    }
+    for (row, first) in spread.chunks_exact_mut(a.len()).zip(gaps()) {
+        row.iter_mut().zip(gaps()).for_each(|(cell, second)| *cell += scale * (first * second));
+    }
+}
+
+impl Estimates {
+    /// The components of all `groups`, in order.
+    pub(crate) fn of<const FULL: bool>(groups: &[Stats<FULL>]) -> Self {
+        let (total, dim) = (groups.iter().map(Stats::len).sum(), groups[0].dim());
+        let width = if FULL { dim * dim } else { dim };
+        let (mut counts, mut means) = (Vec::with_capacity(total), Vec::with_capacity(total * dim));
+        let mut spreads = Vec::with_capacity(total * width);
+        for (centre, sums) in groups.iter().flat_map(|stats| (0..stats.len()).map(|k| stats.component(k))) {
+            let (count, (first, second)) = (sums[0], sums[1..].split_at(dim));
+            let per_count = if count.is_normal() { count.recip() } else { 0.0 };
+            counts.push(count);
+            means.extend(centre.iter().zip(first).map(|(&centre, sum)| f64::from(centre) + sum * per_count));
+            let covariance =
+                move |product: f64, a: f64, b: f64, kept: f64| (product - kept * a * (b * per_count)) * per_count;
+            if !FULL {
+                spreads.extend(second.iter().zip(first).map(|(&square, &a)| covariance(square, a, a, 1.0 - ROUNDING)));
+                continue;
+            }
+            for row in 0..dim {
+                spreads.extend((0..dim).map(|col| {
+                    let (i, j) = (row.max(col), row.min(col));
+                    covariance(
+                        second[i * (i + 1) / 2 + j],
+                        first[i],
+                        first[j],
+                        if i == j { 1.0 - ROUNDING } else { 1.0 },
+                    )
+                }));
+            }
+        }
+        Self { counts, means: rows_of(dim, means), spreads: rows_of(width, spreads) }
+    }
+
+    /// Adds the prior's frames, shared among the components in proportion to their own. The counts stay.
+    pub(crate) fn add_prior(&mut self, prior: &Prior) {
+        assert_eq!((prior.mean.len(), prior.variance.len()), (self.means.cols(), self.means.cols()));
+        let share = prior.count / (prior.count + self.counts.iter().sum::<f64>());
+        for (mean, spread) in self.means.iter_rows_mut().zip(self.spreads.iter_rows_mut()) {
+            add_outer(spread, share, mean, &prior.mean);
+            spread.iter_mut().for_each(|cell| *cell *= 1.0 - share);
+            add_variances(spread, share, &prior.variance);
+            mean.iter_mut().zip(&prior.mean).for_each(|(mean, prior)| *mean += share * (prior - *mean));
+        }
+    }
+
+    /// The spreads of some components, averaged by occupancy.
+    pub(crate) fn pooled(&self, components: std::ops::Range<usize>) -> Vec<f64> {
+        let total = self.counts[components.clone()].iter().sum::<f64>().max(f64::MIN_POSITIVE);
+        let mut pooled = vec![0.0; self.spreads.cols()];
+        for k in components {
+            let share = self.counts[k] / total;
+            pooled.iter_mut().zip(self.spreads.row(k)).for_each(|(sum, cell)| *sum += share * cell);
+        }
+        pooled
+    }
+
+    /// Mixes each covariance with `frames` frames' worth of the pooled variances.
+    pub(crate) fn smooth(&mut self, frames: f64) {
+        if frames > 0.0 {
+            let pooled: Vec<_> = variances(&self.pooled(0..self.counts.len()), self.means.cols()).collect();
+            for (spread, count) in self.spreads.iter_rows_mut().zip(&self.counts) {
+                let own = count / (count + frames);
+                spread.iter_mut().for_each(|cell| *cell *= own);
+                add_variances(spread, 1.0 - own, &pooled);
+            }
+        }
+    }
+}

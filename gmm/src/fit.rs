@@ -1,0 +1,217 @@
+//! Expectation-maximisation for a [`Mixture`], in memory or streamed.
+//!
+//! The frames are cut into chunks whose statistics are added up a binary tree. Its shape depends on the data and
+//! the model alone, so the result is the same to the last bit at any number of threads.
+
+use crate::bank::{Bank, BankStats, Chunk, Shape, Workspace, initialise};
+use crate::mixture::{CHUNK, chunk_rows, pack};
+use crate::space::{Column, Space};
+use crate::{FitOptions, Frames, GmmError, Mixture, Note, UpdateOptions, rows_of};
+use primitives::blocks::{Lane, pack_all};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+/// A fitted mixture, and how the fit went.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fit {
+    /// The mixture, whether or not EM converged.
+    pub model: Mixture,
+    /// Its log-likelihood of the frames.
+    pub log_likelihood: f64,
+    /// The log-likelihood before each EM step.
+    pub history: Vec<f64>,
+    /// Whether EM met the tolerance, rather than the limit on steps.
+    pub converged: bool,
+    /// What the last step had to regularise. Empty for well-behaved data.
+    pub notes: Vec<Note>,
+}
+
+/// Packed frames, with their weights as shares of the heaviest so that `f32` can hold them.
+struct Packed {
+    chunks: Vec<(Chunk, Vec<Lane>)>,
+    heaviest: f64,
+}
+
+impl Packed {
+    fn new(bank: &Bank, frames: Frames<'_>) -> Self {
+        let heaviest = frames.heaviest();
+        let chunk = |index| {
+            let weights = chunk_rows(frames, index).map(|t| (frames.weight(t) / heaviest) as f32).collect();
+            (pack(bank, frames, index), pack_all(rows_of(1, weights).view()))
+        };
+        Self {
+            chunks: (0..frames.len().div_ceil(CHUNK)).into_par_iter().with_min_len(4).map(chunk).collect(),
+            heaviest,
+        }
+    }
+
+    fn expect(&self, bank: &Bank) -> BankStats {
+        let mut stats = expect(bank, &self.chunks);
+        stats.scale(self.heaviest);
+        stats
+    }
+}
+
+fn expect(bank: &Bank, chunks: &[(Chunk, Vec<Lane>)]) -> BankStats {
+    // About a fifth of a millisecond of work, which is worth waking a thread for.
+    let work = chunks.len() * (bank.parameters.spreads.as_slice().len() + 8 * bank.parameters.weights.len());
+    if chunks.len() > 1 && work > 1500 {
+        let (left, right) = chunks.split_at(chunks.len() / 2);
+        let (mut left, right) = rayon::join(|| expect(bank, left), || expect(bank, right));
+        left.merge(&right);
+        return left;
+    }
+    let (mut stats, mut workspace) = (bank.new_stats(), Workspace::default());
+    chunks.iter().for_each(|(chunk, weights)| bank.accumulate(chunk, weights, &mut stats, &mut workspace));
+    stats
+}
+
+/// EM from `bank`, which is in the space of the frames.
+fn run(mut bank: Bank, packed: &Packed, frames: Frames<'_>, options: &FitOptions) -> Fit {
+    let (mut history, mut notes) = (Vec::new(), Vec::new());
+    loop {
+        let stats = packed.expect(&bank);
+        let log_likelihood = bank.log_likelihood(&stats);
+        let settled = |before: &f64| (log_likelihood - before).abs() < options.tolerance * stats.occupancy();
+        let converged = history.last().is_some_and(settled);
+        if converged || history.len() == options.max_iterations {
+            let components = bank.parameters.components();
+            let frames = (0..frames.len()).filter(|&t| frames.weight(t) > 0.0).take(components).count();
+            notes.extend((frames < components).then_some(Note::TooFewFrames { components, frames }));
+            return Fit { model: Mixture::from_checked(bank.parameters), log_likelihood, history, converged, notes };
+        }
+        history.push(log_likelihood);
+        (bank, notes) = bank.reestimate(&stats, &bank.space, &options.update);
+    }
+}
+
+fn fit(frames: Frames<'_>, components: usize, options: &FitOptions) -> Result<Fit, GmmError> {
+    options.check()?;
+    frames.check()?;
+    frames.check_weight()?;
+    let (space, shape) = (Space::of(frames), Shape { states: 1, components, kind: options.covariance });
+    let start = |restart: usize| {
+        initialise(frames, &space, shape, None, (options.init, options.seed.wrapping_add(restart as u64)))
+    };
+    let first = start(0)?;
+    let packed = Packed::new(&first, frames);
+    let mut best = run(first, &packed, frames, options);
+    // A component collapsed onto a few points has a high likelihood and no worth.
+    let rank = |fit: &Fit| (!fit.notes.iter().any(|note| matches!(note, Note::Floored(_))), fit.log_likelihood);
+    for restart in 1..options.restarts {
+        let fit = run(start(restart)?, &packed, frames, options);
+        // The margin keeps rounding from choosing between fits that differ only in the order of their components.
+        if rank(&fit) > (rank(&best).0, best.log_likelihood + 1e-5 * frames.total_weight()) {
+            best = fit;
+        }
+    }
+    Ok(best)
+}
+
+impl Mixture {
+    /// Fits a mixture of `components` Gaussians to the frames.
+    ///
+    /// Degenerate data are not an error: the model is regularised, and [`Fit::notes`] says so. Among restarts, a fit
+    /// that needed no floor is preferred to any that did.
+    pub fn fit<'a>(frames: impl Into<Frames<'a>>, components: usize, options: &FitOptions) -> Result<Fit, GmmError> {
+        fit(frames.into(), components, options)
+    }
+
+    /// Runs EM from this mixture. The options that choose a start and a kind of covariance play no part.
+    #[doc(alias = "warm_start")]
+    pub fn refine<'a>(&self, frames: impl Into<Frames<'a>>, options: &FitOptions) -> Result<Fit, GmmError> {
+        let frames = frames.into();
+        options.check()?;
+        self.check(frames)?;
+        frames.check_weight()?;
+        let bank = self.bank.in_space(Space::of(frames));
+        let packed = Packed::new(&bank, frames);
+        Ok(run(bank, &packed, frames, options))
+    }
+}
+
+/// One EM step over data that arrive in batches, or lie on several machines.
+///
+/// ```
+/// # use gmm::{FitOptions, Mixture, MixtureStats, UpdateOptions};
+/// # let batches = [[[0.0], [1.0], [9.0], [11.0]], [[0.5], [-1.0], [10.0], [12.0]]];
+/// let mut model = Mixture::fit(&batches[0], 2, &FitOptions::default())?.model;
+/// for _pass in 0..3 {
+///     let mut stats = MixtureStats::new(&model);
+///     for batch in &batches {
+///         stats.add(batch)?;
+///     }
+///     (model, _) = stats.reestimate(&UpdateOptions::default())?;
+/// }
+/// # Ok::<(), gmm::GmmError>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "UncheckedStats")]
+pub struct MixtureStats {
+    model: Mixture,
+    sums: BankStats,
+    /// Of the frames themselves, for the floors.
+    columns: Vec<Column>,
+}
+
+#[derive(Deserialize)]
+struct UncheckedStats {
+    model: Mixture,
+    sums: BankStats,
+    columns: Vec<Column>,
+}
+
+impl TryFrom<UncheckedStats> for MixtureStats {
+    type Error = GmmError;
+
+    fn try_from(UncheckedStats { model, sums, columns }: UncheckedStats) -> Result<Self, GmmError> {
+        let fits = sums.is_like(&model.bank.new_stats()) && columns.len() == model.dim();
+        if fits { Ok(Self { model, sums, columns }) } else { Err(GmmError::OtherModel) }
+    }
+}
+
+impl MixtureStats {
+    /// Statistics of no frames, to be shared among the components of `model`.
+    pub fn new(model: &Mixture) -> Self {
+        Self { model: model.clone(), sums: model.bank.new_stats(), columns: vec![Column::default(); model.dim()] }
+    }
+
+    /// Adds a batch. After an error, nothing has been added.
+    pub fn add<'a>(&mut self, frames: impl Into<Frames<'a>>) -> Result<(), GmmError> {
+        let (frames, bank) = (frames.into(), &self.model.bank);
+        self.model.check(frames)?;
+        self.sums.merge(&Packed::new(bank, frames).expect(bank));
+        self.columns.iter_mut().zip(Column::of(frames)).for_each(|(mine, batch)| mine.merge(&batch));
+        Ok(())
+    }
+
+    /// Adds the frames that `other` has seen, which must be statistics of an equal model.
+    pub fn merge(&mut self, other: &Self) -> Result<(), GmmError> {
+        if self.model != other.model {
+            return Err(GmmError::OtherModel);
+        }
+        self.sums.merge(&other.sums);
+        self.columns.iter_mut().zip(&other.columns).for_each(|(mine, theirs)| mine.merge(theirs));
+        Ok(())
+    }
+
+    /// The weight of all frames so far.
+    pub fn occupancy(&self) -> f64 {
+        self.columns[0].weight
+    }
+
+    /// Their log-likelihood under the model.
+    pub fn log_likelihood(&self) -> f64 {
+        self.model.bank.log_likelihood(&self.sums)
+    }
+
+    /// The mixture that fits the frames best, given their posteriors, and what had to be regularised.
+    pub fn reestimate(&self, options: &UpdateOptions) -> Result<(Mixture, Vec<Note>), GmmError> {
+        options.check()?;
+        if self.occupancy() <= 0.0 {
+            return Err(GmmError::Empty("frames with any weight"));
+        }
+        let (bank, notes) = self.model.bank.reestimate(&self.sums, &Space::new(&self.columns), options);
+        Ok((Mixture::from_checked(bank.parameters), notes))
+    }
+}

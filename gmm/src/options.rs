@@ -1,0 +1,178 @@
+//! Settings of fitting, and what a fit has to say about its data.
+
+use crate::error::{GmmError, check_setting};
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+/// The form of the covariance matrices.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum CovarianceKind {
+    /// A variance for each component and dimension.
+    Diagonal,
+    /// A matrix for each component.
+    #[default]
+    Full,
+    /// One matrix for all components.
+    Tied,
+    /// One variance for each component.
+    Spherical,
+}
+
+impl CovarianceKind {
+    pub(crate) fn has_matrices(self) -> bool {
+        matches!(self, Self::Full | Self::Tied)
+    }
+}
+
+impl fmt::Display for CovarianceKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// How the first components are placed. Both work on a sample of a few thousand frames, try the columns as they
+/// are and standardised, and keep the more likely start.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Init {
+    /// Greedy k-means++ (Arthur and Vassilvitskii, 2007), then k-means.
+    #[default]
+    KMeansPlusPlus,
+    /// From one cluster, split those with the most distortion, with k-means between (Linde, Buzo and Gray, 1980).
+    Split,
+}
+
+/// Parameters that re-estimation leaves as they are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Fixed {
+    /// The mixture weights.
+    pub weights: bool,
+    /// The means. Covariances are then estimated about them.
+    pub means: bool,
+    /// The covariances.
+    pub covariances: bool,
+}
+
+/// Settings of the M step.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct UpdateOptions {
+    /// The least variance, as a share of that column's variance in the data: 1e-8. Less than 1e-14 counts as that.
+    /// A covariance matrix also keeps 2e-6 of its own variances in every direction.
+    pub variance_floor: f64,
+    /// How many frames' worth of the components' pooled variances each covariance is mixed with: 0, for maximum
+    /// likelihood. A few times the dimension steadies full covariances that have little data.
+    pub variance_smoothing: f64,
+    /// What is not re-estimated: nothing.
+    pub fixed: Fixed,
+}
+
+impl Default for UpdateOptions {
+    fn default() -> Self {
+        Self { variance_floor: 1e-8, variance_smoothing: 0.0, fixed: Fixed::default() }
+    }
+}
+
+impl UpdateOptions {
+    pub(crate) fn check(&self) -> Result<(), GmmError> {
+        let Self { variance_floor: floor, variance_smoothing: smoothing, .. } = *self;
+        check_setting("variance_floor", floor, (0.0..=1.0).contains(&floor), "from 0 to 1")?;
+        check_setting(
+            "variance_smoothing",
+            smoothing,
+            (0.0..f64::INFINITY).contains(&smoothing),
+            "finite and not negative",
+        )
+    }
+}
+
+/// Settings of [`Mixture::fit`](crate::Mixture::fit). Each field's text ends with its default.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct FitOptions {
+    /// The form of the covariances: full.
+    pub covariance: CovarianceKind,
+    /// How to start: k-means++.
+    pub init: Init,
+    /// How many starts to try, keeping the most likely result: 1.
+    pub restarts: usize,
+    /// The seed of the first start: 0.
+    pub seed: u64,
+    /// The most EM steps: 200.
+    pub max_iterations: usize,
+    /// Stop when a step changes the log-likelihood by less, in nats per frame; 0 takes every step: 1e-4.
+    pub tolerance: f64,
+    /// Floors, smoothing and fixed parameters.
+    pub update: UpdateOptions,
+}
+
+impl Default for FitOptions {
+    fn default() -> Self {
+        let (covariance, init, update) = Default::default();
+        Self { covariance, init, restarts: 1, seed: 0, max_iterations: 200, tolerance: 1e-4, update }
+    }
+}
+
+impl FitOptions {
+    pub(crate) fn check(&self) -> Result<(), GmmError> {
+        check_setting("restarts", self.restarts as f64, self.restarts > 0, "at least 1")?;
+        check_setting("tolerance", self.tolerance, self.tolerance >= 0.0, "0 or more")?;
+        self.update.check()
+    }
+}
+
+/// Something about the data that made an estimate other than the plain one. Its text is a sentence for the user.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Note {
+    /// These columns never vary.
+    ConstantColumns(Vec<usize>),
+    /// These components had a variance raised to the floor, other than that of a constant column.
+    Floored(Vec<usize>),
+    /// These components got no frames, and kept their means and covariances.
+    Starved(Vec<usize>),
+    /// There are more components than frames.
+    TooFewFrames {
+        /// The number of components.
+        components: usize,
+        /// The number of frames that have weight.
+        frames: usize,
+    },
+}
+
+/// "column 3", "columns 1, 2, 5", or the first few and how many more.
+pub(crate) fn list(noun: &str, indices: &[usize]) -> String {
+    const SHOWN: usize = 8;
+    let shown: Vec<_> = indices.iter().take(SHOWN).map(usize::to_string).collect();
+    let more = if indices.len() > SHOWN { format!(" and {} more", indices.len() - SHOWN) } else { String::new() };
+    format!("{noun}{} {}{more}", if indices.len() == 1 { "" } else { "s" }, shown.join(", "))
+}
+
+impl Note {
+    /// The sentence, with `name` saying which components are meant.
+    pub(crate) fn describe(&self, name: impl Fn(&[usize]) -> String) -> String {
+        match self {
+            Self::ConstantColumns(columns) => {
+                format!(
+                    "There is only one value in {} (counting from 0); consider dropping it.",
+                    list("column", columns)
+                )
+            }
+            Self::Floored(components) => format!(
+                "The variance floor holds up {}: too few or repeated points, or collinear columns.",
+                name(components)
+            ),
+            Self::Starved(components) => format!("No frames went to {}; a smaller model may do.", name(components)),
+            Self::TooFewFrames { components, frames } => {
+                format!("There are more components ({components}) than frames ({frames}); use fewer.")
+            }
+        }
+    }
+}
+
+impl fmt::Display for Note {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.describe(|components| list("component", components)))
+    }
+}

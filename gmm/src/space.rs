@@ -1,0 +1,92 @@
+//! Standardisation. Frames are centred and scaled in `f64` before the `f32` kernels see them, so that neither the
+//! origin nor the unit of the data matters.
+
+use crate::Frames;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+/// The weight, mean and variance of one column, leaving out NaNs. A constant column's variance is exactly zero.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Column {
+    pub(crate) weight: f64,
+    pub(crate) mean: f64,
+    pub(crate) variance: f64,
+}
+
+impl Column {
+    pub(crate) fn merge(&mut self, other: &Self) {
+        if other.weight > 0.0 {
+            self.weight += other.weight;
+            let (share, gap) = (other.weight / self.weight, other.mean - self.mean);
+            self.mean += share * gap;
+            self.variance = (1.0 - share) * (self.variance + share * gap * gap) + share * other.variance;
+        }
+    }
+
+    /// Of a few rows, summed about the first value that counts.
+    fn of_rows(frames: Frames<'_>, rows: std::ops::Range<usize>, heaviest: f64) -> Vec<Self> {
+        let (dim, cells) = (frames.dim(), frames.cells(rows.clone()));
+        let weights: Vec<_> = rows.map(|frame| frames.weight(frame) / heaviest).collect();
+        let column = |d: usize| {
+            let values = cells[d..].iter().step_by(dim).zip(&weights).filter(|&(x, &w)| w > 0.0 && !x.is_nan());
+            let Some((&first, _)) = values.clone().next() else { return Self::default() };
+            let (weight, sum, square) = values.fold((0.0, 0.0, 0.0), |(weight, sum, square), (x, w)| {
+                (weight + w, sum + w * (x - first), square + w * (x - first) * (x - first))
+            });
+            let shift: f64 = sum / weight;
+            Self {
+                weight: weight * heaviest,
+                mean: first + shift,
+                variance: (square / weight - shift * shift).max(0.0),
+            }
+        };
+        (0..dim).map(column).collect()
+    }
+
+    pub(crate) fn of(frames: Frames<'_>) -> Vec<Self> {
+        let (rows, heaviest) = ((32_768 / frames.dim()).max(64), frames.heaviest());
+        let parts = (0..frames.len().div_ceil(rows)).into_par_iter();
+        let parts = parts.map(|part| Self::of_rows(frames, part * rows..frames.len().min((part + 1) * rows), heaviest));
+        let mut columns = vec![Self::default(); frames.dim()];
+        for part in parts.collect::<Vec<_>>() {
+            columns.iter_mut().zip(&part).for_each(|(column, part)| column.merge(part));
+        }
+        columns
+    }
+}
+
+/// The kernels see (x − origin) / unit.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Space {
+    pub(crate) origin: Vec<f64>,
+    /// Each column's standard deviation. A constant column borrows that of the others, so that it scales with them.
+    pub(crate) unit: Vec<f64>,
+    pub(crate) constant: Vec<usize>,
+}
+
+impl Space {
+    pub(crate) fn new(columns: &[Column]) -> Self {
+        // Below this, a floored variance would not be a normal number.
+        let varies = |column: &Column| column.variance > 1e-280;
+        let varying: Vec<_> = columns.iter().filter(|column| varies(column)).map(|column| column.variance).collect();
+        let usual = if varying.is_empty() { 1.0 } else { varying.iter().sum::<f64>() / varying.len() as f64 };
+        Self {
+            origin: columns.iter().map(|column| column.mean).collect(),
+            unit: columns.iter().map(|column| (if varies(column) { column.variance } else { usual }).sqrt()).collect(),
+            constant: (0..columns.len()).filter(|&d| columns[d].weight > 0.0 && !varies(&columns[d])).collect(),
+        }
+    }
+
+    pub(crate) fn of(frames: Frames<'_>) -> Self {
+        Self::new(&Column::of(frames))
+    }
+
+    pub(crate) fn standardise(&self, d: usize, value: f64) -> f64 {
+        (value - self.origin[d]) / self.unit[d]
+    }
+
+    /// What turns a log-density of some standardised columns into that of the columns themselves.
+    pub(crate) fn log_jacobian(&self, columns: impl Iterator<Item = usize>) -> f64 {
+        -columns.map(|d| self.unit[d].ln()).sum::<f64>()
+    }
+}
