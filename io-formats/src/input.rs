@@ -88,6 +88,16 @@ enum Store {
     Owned(Vec<u8>),
 }
 
+impl Bytes {
+    pub(crate) fn is_mapped(&self) -> bool {
+        matches!(self.store, Store::Mapped(_))
+    }
+
+    pub(crate) fn owned(&mut self) -> Option<&mut Vec<u8>> {
+        if let Store::Owned(bytes) = &mut self.store { Some(bytes) } else { None }
+    }
+}
+
 impl From<Vec<u8>> for Bytes {
     fn from(bytes: Vec<u8>) -> Self {
         Self { store: Store::Owned(bytes), offset: 0 }
@@ -117,7 +127,7 @@ pub(crate) enum Source {
 }
 
 impl Source {
-    fn of_file(file: File, offset: u64) -> Result<Self> {
+    pub fn of_file(file: File, offset: u64) -> Result<Self> {
         let metadata = file.metadata()?;
         if offset > metadata.len() {
             let message = format!("the offset lies past the end of the file, which has {} bytes", metadata.len());

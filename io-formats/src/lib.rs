@@ -1,14 +1,20 @@
 //! Kaldi objects and tables, FSTs, lexicons, ARPA, TextGrid and CTM as plain structs.
 
+pub mod arpa;
 pub mod ctm;
 pub mod data_dir;
 mod error;
+mod feed;
+pub mod fst;
 mod input;
+pub mod kaldi;
 pub mod lexicon;
 pub mod limits;
 mod output;
 pub mod script;
 mod shell;
+pub mod symbols;
+pub mod table;
 pub mod text;
 pub mod textgrid;
 

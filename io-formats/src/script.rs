@@ -1,6 +1,7 @@
 //! Script (`.scp`) files: a key on each line, and where its value is found.
 
 use crate::error::{ensure, excerpt};
+use crate::kaldi::{self, Decoder, Object};
 use crate::{Bytes, Error, ErrorKind, Input, Result, text};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
@@ -59,6 +60,19 @@ impl Range {
         let (rows, cols) = inside.split_once(',').unwrap_or((inside, ":"));
         Ok((name, Some(Self { rows: span(rows)?, cols: span(cols)? })))
     }
+
+    /// The rows and columns that this names in a matrix of the given shape. As in Kaldi, the last row may be up to
+    /// three too high, since frame counts that are worked out from times often are.
+    pub(crate) fn resolve(&self, rows: usize, cols: usize) -> Result<[std::ops::Range<usize>; 2]> {
+        let resolve = |span: &Option<RangeInclusive<u32>>, size: usize, slack: usize, what: &str| {
+            let Some(span) = span else { return Ok(0..size) };
+            let (first, last) = (*span.start() as usize, *span.end() as usize);
+            let fits = first <= last && first < size && last < size + slack;
+            ensure!(fits, "the range asks for {what} {first} to {last}, counted from 0, and there are {size}");
+            Ok(first..size.min(last + 1))
+        };
+        Ok([resolve(&self.rows, rows, 3, "rows")?, resolve(&self.cols, cols, 0, "columns")?])
+    }
 }
 
 /// One line of a script.
@@ -79,6 +93,13 @@ impl Entry {
     pub fn check(&self, commands: Commands) -> Result<()> {
         let Input::Command(command) = &self.input else { return Ok(()) };
         commands.check(command).map_err(|error| error.for_key(&self.key).at_line(self.line))
+    }
+
+    /// The value, or the part of it that the range names. To load many, a [`Table`](crate::table::Table) is quicker.
+    pub fn load<T: Object>(&self, commands: Commands) -> Result<T> {
+        self.check(commands)?;
+        let decode = |input: &mut Decoder| kaldi::decode(input, self.range.as_ref());
+        kaldi::load_with(&self.input, decode).map_err(|error| error.for_key(&self.key))
     }
 
     /// The bytes of the value, such as a WAV file that a command prints.

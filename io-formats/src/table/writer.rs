@@ -1,0 +1,110 @@
+//! Writing a table.
+
+use super::{Destination, WriteSpecifier};
+use crate::error::ensure;
+use crate::kaldi::{self, Encoder, Object, check_word, matrix};
+use crate::output::Sink;
+use crate::{Error, Input, MatrixView, Output, Result, script, text};
+use std::collections::HashMap;
+use std::io::Write;
+
+/// Writes a table. Its files appear only on [`TableWriter::finish`]; if it is dropped, old ones stay as they were.
+#[must_use = "nothing is kept until `finish` is called"]
+pub struct TableWriter {
+    target: Target,
+    encoder: Encoder,
+    flush: bool,
+    permissive: bool,
+}
+
+enum Target {
+    Archive { archive: Sink, length: u64, script: Option<Box<Sink>> },
+    Listed { script: Input, outputs: HashMap<String, Output> },
+}
+
+impl TableWriter {
+    /// Opens the destination.
+    pub fn create(specifier: &WriteSpecifier) -> Result<Self> {
+        let target = match &specifier.destination {
+            Destination::Archive(output) => Target::Archive { archive: output.open()?, length: 0, script: None },
+            Destination::Indexed(path, script) => {
+                let archive = Output::File(path.clone());
+                ensure!(!Output::is_gzip(path), "a script cannot point into gzip data; write {archive} without .gz");
+                ensure!(archive != *script, "the archive and the script cannot both be {archive}");
+                Target::Archive { archive: archive.open()?, length: 0, script: Some(Box::new(script.open()?)) }
+            }
+            Destination::Script(script) => {
+                let outputs = outputs(&script.read()?, specifier).map_err(|error| error.in_file(script))?;
+                Target::Listed { script: script.clone(), outputs }
+            }
+        };
+        let mut encoder = Encoder::new(specifier.format);
+        encoder.in_archive = matches!(target, Target::Archive { .. });
+        Ok(Self { target, encoder, flush: specifier.flush, permissive: specifier.permissive })
+    }
+
+    /// Adds an entry. The key must not be empty or hold white space.
+    pub fn write<T: Object>(&mut self, key: &str, value: &T) -> Result<()> {
+        self.write_with(key, &|out| kaldi::encode(value, out))
+    }
+
+    /// Adds a matrix that is only borrowed.
+    pub fn write_matrix(&mut self, key: &str, value: MatrixView<f32>) -> Result<()> {
+        self.write_with(key, &|out| {
+            matrix::encode_view(value, out.header());
+            Ok(())
+        })
+    }
+
+    pub(crate) fn write_with(&mut self, key: &str, encode: &dyn Fn(&mut Encoder) -> Result<()>) -> Result<()> {
+        check_word(key, "key")?;
+        self.encoder.bytes.clear();
+        encode(&mut self.encoder).map_err(|error| error.for_key(key))?;
+        let value = &self.encoder.bytes;
+        match &mut self.target {
+            Target::Archive { archive, length, script } => {
+                put(archive, &[key.as_bytes(), b" ", value], self.flush)?;
+                let offset = *length + key.len() as u64 + 1;
+                *length = offset + value.len() as u64;
+                let Some(script) = script else { return Ok(()) };
+                put(script, &[format!("{key} {}:{offset}\n", archive.name).as_bytes()], self.flush)
+            }
+            Target::Listed { script, outputs } => match outputs.get(key) {
+                Some(output) => output.write(|out| out.write_all(value)),
+                None if self.permissive => Ok(()),
+                None => Err(Error::malformed("the script does not say where this goes").for_key(key).in_file(script)),
+            },
+        }
+    }
+
+    /// Puts the files in place, or waits for the command.
+    pub fn finish(self) -> Result<()> {
+        match self.target {
+            Target::Archive { archive, script, .. } => {
+                archive.finish().and_then(|()| script.map_or(Ok(()), |script| script.finish()))
+            }
+            Target::Listed { .. } => Ok(()),
+        }
+    }
+}
+
+fn put(sink: &mut Sink, parts: &[&[u8]], flush: bool) -> Result<()> {
+    let written = parts.iter().try_for_each(|part| sink.writer.write_all(part));
+    let flushed = written.and_then(|()| if flush { sink.writer.flush() } else { Ok(()) });
+    flushed.map_err(|error| Error::from(error).in_file(&sink.name))
+}
+
+fn outputs(script: &[u8], specifier: &WriteSpecifier) -> Result<HashMap<String, Output>> {
+    let entries = script::parse_keyed(&text::decode(script)?, |key, name, _| {
+        let output = Output::parse(name);
+        if let Output::Command(command) = &output {
+            specifier.commands.check(command)?;
+        } else {
+            let is_place = matches!(Input::parse(name), Input::Command(_) | Input::File { offset: 1.., .. });
+            let hint = "to write a new script, use ark,scp:ARCHIVE,SCRIPT";
+            ensure!(!name.is_empty() && !is_place, "expected a file to write to; {hint}");
+        }
+        Ok((key.to_owned(), output))
+    });
+    Ok(entries?.into_iter().collect())
+}
