@@ -15,7 +15,7 @@ pub enum HmmError {
         found: usize,
     },
     /// No states, or more than [`MAX_STATES`](crate::MAX_STATES).
-    #[error("a model needs 1 to {} states, not {0}", crate::MAX_STATES)]
+    #[error("a model needs 1 to {most} states, not {0}", most = crate::MAX_STATES)]
     States(usize),
     /// Some numbers that should be a probability distribution are not.
     #[error("{what} {problem}")]

@@ -17,7 +17,9 @@ pub type Packed<E> = Vec<Vec<<E as Emission>::Chunk>>;
 
 pub fn pack_all<E: Emission>(emission: &E, frames: MatrixView<E::Value>, layout: &Layout) -> Packed<E> {
     let bundles = (0..layout.num_bundles()).into_par_iter().map(|index| layout.bundle(index));
-    bundles.map(|bundle| (0..bundle.num_chunks()).map(|chunk| pack(emission, frames, bundle, chunk)).collect()).collect()
+    bundles
+        .map(|bundle| (0..bundle.num_chunks()).map(|chunk| pack(emission, frames, bundle, chunk)).collect())
+        .collect()
 }
 
 pub enum Frames<'a, E: Emission> {

@@ -46,7 +46,8 @@ impl Emission for Scores {
     }
 
     fn pack(&self, frames: &[&[f64]]) -> ScoreChunk {
-        let mut chunk = ScoreChunk { relative: Vec::with_capacity(frames.len() / LANES * self.states), best: Vec::new() };
+        let mut chunk =
+            ScoreChunk { relative: Vec::with_capacity(frames.len() / LANES * self.states), best: Vec::new() };
         for block in frames.as_chunks::<LANES>().0 {
             let best = block.map(|frame| frame.iter().copied().fold(f64::MIN, f64::max));
             let lane = |state: usize| Lane(std::array::from_fn(|i| (block[i][state] - best[i]) as f32));

@@ -115,7 +115,8 @@ impl<M> Fit<M> {
         };
         let (iterations, per_frame) = (self.iterations(), self.log_likelihood / self.frames as f64);
         let mut text = format!("{ending} after {iterations} iteration{}\n", if iterations == 1 { "" } else { "s" });
-        text += &format!("log-likelihood {:.2} ({per_frame:.4} a frame, {} frames)\n", self.log_likelihood, self.frames);
+        text +=
+            &format!("log-likelihood {:.2} ({per_frame:.4} a frame, {} frames)\n", self.log_likelihood, self.frames);
         text += &format!("{} parameters, AIC {:.1}, BIC {:.1}\n", self.parameters, self.aic(), self.bic());
         for &state in &self.starved {
             text += &format!("state {state} starved: it got {:.2} frames\n", self.occupancy[state]);

@@ -86,7 +86,8 @@ pub fn count<S: Simd>(simd: S, trellis: &mut Trellis, steps: Range<usize>, count
     let states = trellis.states;
     trellis.posteriors[..steps.len() * states].fill(Lane::default());
     for (within, step) in steps.enumerate() {
-        let (live, moving) = (trellis.lanes.live(simd, step).to_bitmask(), trellis.lanes.moving(simd, step).to_bitmask());
+        let (live, moving) =
+            (trellis.lanes.live(simd, step).to_bitmask(), trellis.lanes.moving(simd, step).to_bitmask());
         for lane in 0..live.count_ones() as usize {
             let (from, to) = (trellis.path[within][lane] as usize, trellis.path[within + 1][lane] as usize);
             trellis.posteriors[within * states + to].0[lane] = 1.0;

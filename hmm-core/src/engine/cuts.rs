@@ -86,7 +86,9 @@ impl Vectors {
         let (mut new_alpha, mut new_beta) = (vec![false; run.layout.cuts], vec![false; run.layout.cuts]);
         for (pass, hint) in passes.iter().zip(hints) {
             let (mut wrong, Ends { alphas, betas }) = (false, &pass.ends);
-            for (ends, vectors, new) in [(alphas, &mut self.alphas, &mut new_alpha), (betas, &mut self.betas, &mut new_beta)] {
+            for (ends, vectors, new) in
+                [(alphas, &mut self.alphas, &mut new_alpha), (betas, &mut self.betas, &mut new_beta)]
+            {
                 for end in ends {
                     new[end.0] = update(run, vectors, end);
                     wrong |= new[end.0];
@@ -94,8 +96,9 @@ impl Vectors {
             }
             hint.window *= if wrong && hint.window < 64 { 4 } else { 1 };
         }
-        let misled =
-            |piece: &Piece| piece.before.is_some_and(|cut| new_alpha[cut]) || piece.after.is_some_and(|cut| new_beta[cut]);
+        let misled = |piece: &Piece| {
+            piece.before.is_some_and(|cut| new_alpha[cut]) || piece.after.is_some_and(|cut| new_beta[cut])
+        };
         (0..passes.len()).map(|shard| run.layout.pieces(shard).iter().any(misled)).collect()
     }
 

@@ -298,7 +298,8 @@ impl Trellis {
                 Arithmetic::Best => dispatch!(level(), simd => best::count(simd, self, steps, sums)),
             }
             for (sum, posteriors) in counts.start.iter_mut().zip(&self.posteriors).filter(|_| chunk == 0) {
-                *sum += posteriors.0.iter().zip(self.lanes.starts.0).map(|(p, start)| f64::from(p * start)).sum::<f64>();
+                *sum +=
+                    posteriors.0.iter().zip(self.lanes.starts.0).map(|(p, start)| f64::from(p * start)).sum::<f64>();
             }
         }
         if self.arithmetic != Arithmetic::Best || harvest.counts.is_some() {

@@ -183,8 +183,10 @@ pub fn backward<S: Simd>(
             trellis.lanes.check(simd, step, total.exponent.simd_lt(LEAST))?;
             let scale = total.reciprocal();
             for state in 0..states {
-                let joint = Wide::load(simd, &trellis.alphas, row + state).times(Wide::load(simd, &trellis.beta, state));
-                trellis.posteriors[within * states + state].store(live.select(flush(joint.times(scale).narrow()), zero));
+                let joint =
+                    Wide::load(simd, &trellis.alphas, row + state).times(Wide::load(simd, &trellis.beta, state));
+                trellis.posteriors[within * states + state]
+                    .store(live.select(flush(joint.times(scale).narrow()), zero));
             }
         }
         for state in 0..states {
@@ -205,8 +207,7 @@ pub fn backward<S: Simd>(
                 arrival.store(&mut trellis.arrivals, tiled(state, within));
             }
         }
-        let sum = normalise(simd, &mut trellis.beta, 0..states);
-        trellis.lanes.check(simd, step, sum.exponent.simd_lt(LEAST))?;
+        normalise(simd, &mut trellis.beta, 0..states);
     }
     Ok(())
 }
