@@ -40,7 +40,7 @@ impl MfccOptions {
     fn set(&mut self, line: &str) -> Result<(), &'static str> {
         let option = line.strip_prefix("--").ok_or("is not of the form --name=value")?;
         let (name, value) = option.split_once('=').unwrap_or((option, ""));
-        let value = value.trim();
+        let value = value.trim().trim_matches(['"', '\'']);
         match name.trim().replace('_', "-").as_str() {
             "sample-frequency" => self.sample_rate = number::<f64>(value)?.round() as u32,
             "frame-length" => self.frame_length_ms = number(value)?,
