@@ -14,6 +14,7 @@
 //! ```
 
 pub mod blocks;
+mod buckets;
 mod ids;
 #[cfg(feature = "linalg")]
 pub mod linalg;
@@ -21,6 +22,7 @@ mod matrix;
 mod moments;
 pub mod simd;
 
+pub use buckets::Buckets;
 pub use ids::{PdfId, PhoneId, StateId, WordId};
 pub use matrix::{Matrix, MatrixView, ShapeError};
 pub use moments::Moments;

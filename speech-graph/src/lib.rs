@@ -1,3 +1,25 @@
-//! Words to state graphs: lexicon, topology, context expansion and language model.
+//! Words to state graphs.
+//!
+//! A [`Lexicon`] turns text into words and words into phones of a [`PhoneSet`]. [`Hmms`] joins a
+//! [`Topology`] and a tying tree, and so gives each phone in context its states, pdfs and transitions.
+//! [`TranscriptGraph`] expands one transcript into a graph for `hmm_core::sparse` to search, and reads the
+//! path back as an [`Alignment`]. Nothing here knows of Gaussians or audio.
 
+mod alignment;
+mod error;
 pub mod g2p;
+mod hmms;
+mod lexicon;
+mod phone_lattice;
+mod phones;
+mod topology;
+mod transcript_graph;
+
+pub use alignment::{Alignment, PhoneSpan, Role};
+pub use error::Error;
+pub use hmms::{Hmms, Scales, TiedState, TransitionId};
+pub use lexicon::{Lexicon, Pauses, Pronunciation, Token, UNKNOWN_WORD, Units, Usage, Word};
+pub use phone_lattice::Mismatch;
+pub use phones::{PhoneSet, Position};
+pub use topology::{PhoneHmm, State, Topology};
+pub use transcript_graph::{GraphCompiler, TranscriptGraph};

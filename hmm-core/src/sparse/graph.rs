@@ -1,6 +1,6 @@
 //! The graph, in flat arrays.
 
-use primitives::{PdfId, StateId};
+use primitives::{Buckets, PdfId, StateId};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
@@ -106,8 +106,6 @@ impl GraphBuilder {
         }
         let pdfs = [None; 2].iter().chain(&self.added);
         let entries: Vec<_> = pdfs.map(|pdf| Entry(pdf.map_or(Entry::SILENT, |pdf| pdf.0))).collect();
-        // Counted two places on, so that filling leaves each state's first arc at the state's own index.
-        let mut first_arc = vec![0u32; states + 2];
         for &Draft { from, to, log_weight, .. } in &self.arcs {
             if from.max(to).index() >= states || to == Graph::START || from == Graph::END {
                 return Err(GraphError::BadArc(from, to));
@@ -115,20 +113,13 @@ impl GraphBuilder {
             if !log_weight.is_finite() {
                 return Err(GraphError::BadWeight(from, to));
             }
-            first_arc[from.index() + 2] += 1;
         }
-        for state in 1..first_arc.len() {
-            first_arc[state] += first_arc[state - 1];
-        }
-        let mut arcs = vec![Arc { to: Graph::END, log_weight: 0.0, entry: Entry(0) }; self.arcs.len()];
-        let mut labels = vec![0; arcs.len()];
-        for &Draft { from, to, log_weight, label } in &self.arcs {
-            let place = &mut first_arc[from.index() + 1];
-            arcs[*place as usize] = Arc { to, log_weight, entry: entries[to.index()] };
-            labels[*place as usize] = label;
-            *place += 1;
-        }
-        first_arc.pop();
+        let (first_arc, order) =
+            Buckets::new(states, self.arcs.iter().map(|draft| draft.from.0).zip(0u32..)).into_parts();
+        let drafts = || order.iter().map(|&index| &self.arcs[index as usize]);
+        let arcs =
+            drafts().map(|&Draft { to, log_weight, .. }| Arc { to, log_weight, entry: entries[to.index()] }).collect();
+        let labels = drafts().map(|draft| draft.label).collect();
         let mut graph = Graph { first_arc, arcs, labels, entries, num_pdfs, depths: 0 };
         graph.order_silent_states()?;
         Ok(graph)

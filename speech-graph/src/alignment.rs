@@ -1,0 +1,120 @@
+//! Which phone, and which of its states, each frame belongs to.
+
+use crate::{Hmms, TransitionId};
+use primitives::PhoneId;
+use std::ops::Range;
+
+/// Why a stretch of frames is in an alignment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// A pause between words.
+    Pause,
+    /// Part of a word.
+    Word {
+        /// The word's place in the transcript.
+        index: u32,
+        /// Which of its pronunciations was used.
+        pronunciation: u32,
+    },
+    /// The place of the word at this index of the transcript, where something else was said, or nothing.
+    Unheard(u32),
+    /// Speech that the transcript lacks.
+    Untranscribed,
+}
+
+impl Role {
+    /// The place in the transcript of the word that this belongs to.
+    pub fn word(self) -> Option<usize> {
+        match self {
+            Self::Word { index, .. } | Self::Unheard(index) => Some(index as usize),
+            Self::Pause | Self::Untranscribed => None,
+        }
+    }
+}
+
+/// One phone of an alignment.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PhoneSpan {
+    /// The phone; the pause phone where the role has none.
+    pub phone: PhoneId,
+    /// Its frames.
+    pub frames: Range<u32>,
+    /// What it is part of.
+    pub role: Role,
+}
+
+impl PhoneSpan {
+    /// Its frames, for indexing.
+    pub fn range(&self) -> Range<usize> {
+        self.frames.start as usize..self.frames.end as usize
+    }
+}
+
+/// An alignment of frames to states.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Alignment {
+    /// For each frame, the transition that leaves its state; [`TransitionId::NONE`] outside all phones.
+    pub transitions: Vec<TransitionId>,
+    /// The phones, which cover the frames in order.
+    pub phones: Vec<PhoneSpan>,
+}
+
+impl Alignment {
+    /// Each phone with its neighbours: `[left, phone, right]`.
+    pub fn triphones(&self) -> impl Iterator<Item = ([PhoneId; 3], &PhoneSpan)> {
+        triphones(&self.phones)
+    }
+
+    /// Whether every frame belongs to a phone.
+    pub fn is_whole(&self) -> bool {
+        !self.transitions.contains(&TransitionId::NONE)
+    }
+
+    /// Moves the alignment to `new`, which has the phones and the topology of `old` but another tree.
+    pub fn convert(&mut self, old: &Hmms, new: &Hmms) {
+        for (triphone, span) in triphones(&self.phones) {
+            for run in self.transitions[span.range()].chunk_by_mut(|a, b| a == b) {
+                if run[0] != TransitionId::NONE {
+                    run.fill(new.convert(old, run[0], triphone));
+                }
+            }
+        }
+    }
+
+    /// The transitions in Kaldi's order, where the one that leaves a state comes before the state's loops.
+    pub fn to_kaldi(&self, hmms: &Hmms) -> Vec<i32> {
+        let mut ids = self.transitions.clone();
+        ids.split_inclusive_mut(|&id| id == TransitionId::NONE || !hmms.is_self_loop(id))
+            .for_each(|stay| stay.rotate_right(1));
+        ids.into_iter().map(|id| id.0 as i32).collect()
+    }
+
+    /// Reads Kaldi's transition-ids, in its order or the textbook's. They say nothing of words, so every
+    /// phone's role is [`Role::Pause`]. `None` if an id is not one of `hmms` or the phones are not whole.
+    pub fn from_kaldi(ids: &[i32], hmms: &Hmms) -> Option<Self> {
+        let known = |&id: &i32| (1..hmms.log_probs().len()).contains(&(id as usize)).then_some(TransitionId(id as u32));
+        let mut transitions: Vec<_> = ids.iter().map(known).collect::<Option<_>>()?;
+        let is_textbook = |ids: &[TransitionId]| {
+            let stays = |at: usize| ids.get(at + 1).is_some_and(|&next| hmms.source(next) == hmms.source(ids[at]));
+            (0..ids.len()).all(|at| !hmms.is_self_loop(ids[at]) || stays(at))
+        };
+        if !is_textbook(&transitions) {
+            transitions.chunk_by_mut(|_, &next| hmms.is_self_loop(next)).for_each(|stay| stay.rotate_left(1));
+        }
+        let (mut phones, mut start) = (Vec::new(), 0);
+        for ids in transitions.split_inclusive(|&id| hmms.target(id).is_none()) {
+            let (phone, end) = (hmms.source(ids[0]).phone, start + ids.len() as u32);
+            if hmms.target(ids[ids.len() - 1]).is_some() || ids.iter().any(|&id| hmms.source(id).phone != phone) {
+                return None;
+            }
+            phones.push(PhoneSpan { phone, frames: start..end, role: Role::Pause });
+            start = end;
+        }
+        Some(Self { transitions, phones })
+    }
+}
+
+fn triphones(spans: &[PhoneSpan]) -> impl Iterator<Item = ([PhoneId; 3], &PhoneSpan)> {
+    let phone = |at: usize| spans.get(at).map_or(PhoneId::EDGE, |span| span.phone);
+    spans.iter().enumerate().map(move |(at, span)| ([phone(at.wrapping_sub(1)), span.phone, phone(at + 1)], span))
+}
