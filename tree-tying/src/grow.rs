@@ -199,7 +199,7 @@ fn items_by_stem(stats: &ContextStats, roots: &[Root], trunk: &Trunk) -> Result<
 ///
 /// Each of `questions` is a set of phones, and is asked of every position in the context, the centre too; it may
 /// hold [`PhoneId::EDGE`]. Of questions that divide the seen phones alike, the first is used, and it decides
-/// where unseen phones go. The pdf-class is asked "is it k or less?" and "is it k?".
+/// where unseen phones go. The pdf-class is asked "is it k or less?".
 pub fn grow(
     stats: &ContextStats,
     roots: &[Root],

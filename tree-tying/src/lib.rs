@@ -34,6 +34,8 @@ mod agglomerate;
 mod criterion;
 mod error;
 mod grow;
+#[cfg(feature = "kaldi")]
+pub mod kaldi;
 mod questions;
 mod render;
 mod roots;

@@ -37,11 +37,10 @@ impl Questions {
         Self::new(questions.iter().map(|set| set.iter().map(|phone| phone.0).collect()).collect())
     }
 
-    /// "Is it among the first k?" and "is it k?", for each k that has data.
+    /// "Is it k or less?", for each k that has data.
     pub fn about_classes(stats: &ContextStats) -> Result<Self, TreeError> {
         let seen = seen_values(stats, 0..stats.len(), stats.width()).unwrap_or_default();
-        let prefixes = seen.iter().map(|&class| (0..=class).collect());
-        Self::new(prefixes.chain(seen.iter().map(|&class| vec![class])).collect())
+        Self::new(seen.iter().map(|&class| (0..=class).collect()).collect())
     }
 }
 

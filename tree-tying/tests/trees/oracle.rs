@@ -88,7 +88,7 @@ pub fn grow_greedily<'a>(
                     splits.push((score(&yes) + score(&no) - score(leaf), index, yes, no));
                 }
             };
-            (0..3).for_each(|class| ask(&|frame| frame.class == class));
+            (0..3).for_each(|class| ask(&|frame| frame.class <= class));
             for at in 0..leaf[0].context.len() {
                 questions.iter().for_each(|set| ask(&|frame| set.contains(&frame.context[at])));
             }
