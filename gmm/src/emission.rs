@@ -5,7 +5,7 @@ use crate::error::{GmmError, check_count, check_setting, first_failure};
 use crate::frames::LARGEST;
 use crate::options::list;
 use crate::space::Space;
-use crate::{CovarianceKind, Init, Mixture, UpdateOptions, rows_of};
+use crate::{Constraint, CovarianceKind, Init, Mixture, UpdateOptions, rows_of};
 use hmm_core::{Emission, Sample};
 use primitives::blocks::{LANES, Lane};
 use primitives::{Matrix, MatrixView};
@@ -163,6 +163,18 @@ impl GaussianEmission {
         let heading =
             format!("{kind} emissions: {} states of {components} components, {} dimensions\n", all.states, all.dim());
         (0..all.states).fold(heading, |text, state| format!("{text}state {state}\n{}", all.summary(state)))
+    }
+
+    /// As [`Emission::reestimate`], followed by a [`Constraint`] on the Gaussians of all states, state after state.
+    /// Packed chunks stay valid. Fails if the constraint leaves a matrix that is no covariance.
+    pub fn reestimate_with(
+        &self,
+        stats: &EmissionStats,
+        notes: &mut Vec<String>,
+        constraint: &mut Constraint<'_>,
+    ) -> Result<Self, GmmError> {
+        let bank = self.reestimate(stats, notes).bank.constrained(&stats.sums, constraint)?;
+        Ok(Self { bank, update: self.update })
     }
 
     /// Names Gaussians by their states.

@@ -40,7 +40,7 @@ pub enum GmmError {
     },
     /// A variance is not positive and finite, or too small beside its mean to be scored.
     #[error(
-        "the variance of component {component} is {value:e} in dimension {dimension}; \
+        "the variance of component {component} is {value:?} in dimension {dimension}; \
          it must be finite, positive and not vanishingly small"
     )]
     Variance {
@@ -58,7 +58,7 @@ pub enum GmmError {
         component: usize,
     },
     /// A cell of the data is not a usable number.
-    #[error("frame {frame} has {value:e} in column {column}; values must be finite and within ±1e150")]
+    #[error("frame {frame} has {value:?} in column {column}; values must be finite and within ±1e150")]
     Cell {
         /// The row.
         frame: usize,

@@ -7,6 +7,7 @@ use crate::bank::{Bank, BankStats, Chunk, Shape, Workspace, initialise};
 use crate::mixture::{CHUNK, chunk_rows, pack};
 use crate::space::{Column, Space};
 use crate::{FitOptions, Frames, GmmError, Mixture, Note, UpdateOptions, rows_of};
+use primitives::Matrix;
 use primitives::blocks::{Lane, pack_all};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -25,6 +26,12 @@ pub struct Fit {
     /// What the last step had to regularise. Empty for well-behaved data.
     pub notes: Vec<Note>,
 }
+
+/// A step of your own after each M step, for covariances of a structured family, such as semi-tied ones.
+///
+/// It is given each component's occupancy and its estimated, floored covariance, in the units of the data, and
+/// replaces the covariances. The model should have full covariances to begin with, and has them afterwards.
+pub type Constraint<'a> = dyn FnMut(&[f64], &mut [Matrix<f64>]) + 'a;
 
 /// Packed frames, with their weights as shares of the heaviest so that `f32` can hold them.
 struct Packed {
@@ -67,7 +74,13 @@ fn expect(bank: &Bank, chunks: &[(Chunk, Vec<Lane>)]) -> BankStats {
 }
 
 /// EM from `bank`, which is in the space of the frames.
-fn run(mut bank: Bank, packed: &Packed, frames: Frames<'_>, options: &FitOptions) -> Fit {
+fn run(
+    mut bank: Bank,
+    packed: &Packed,
+    frames: Frames<'_>,
+    options: &FitOptions,
+    mut constraint: Option<&mut Constraint<'_>>,
+) -> Result<Fit, GmmError> {
     let (mut history, mut notes) = (Vec::new(), Vec::new());
     loop {
         let stats = packed.expect(&bank);
@@ -78,10 +91,14 @@ fn run(mut bank: Bank, packed: &Packed, frames: Frames<'_>, options: &FitOptions
             let components = bank.parameters.components();
             let frames = (0..frames.len()).filter(|&t| frames.weight(t) > 0.0).take(components).count();
             notes.extend((frames < components).then_some(Note::TooFewFrames { components, frames }));
-            return Fit { model: Mixture::from_checked(bank.parameters), log_likelihood, history, converged, notes };
+            let model = Mixture::from_checked(bank.parameters);
+            return Ok(Fit { model, log_likelihood, history, converged, notes });
         }
         history.push(log_likelihood);
         (bank, notes) = bank.reestimate(&stats, &bank.space, &options.update);
+        if let Some(constrain) = &mut constraint {
+            bank = bank.constrained(&stats, constrain)?;
+        }
     }
 }
 
@@ -95,11 +112,11 @@ fn fit(frames: Frames<'_>, components: usize, options: &FitOptions) -> Result<Fi
     };
     let first = start(0)?;
     let packed = Packed::new(&first, frames);
-    let mut best = run(first, &packed, frames, options);
+    let mut best = run(first, &packed, frames, options, None)?;
     // A component collapsed onto a few points has a high likelihood and no worth.
     let rank = |fit: &Fit| (!fit.notes.iter().any(|note| matches!(note, Note::Floored(_))), fit.log_likelihood);
     for restart in 1..options.restarts {
-        let fit = run(start(restart)?, &packed, frames, options);
+        let fit = run(start(restart)?, &packed, frames, options, None)?;
         // The margin keeps rounding from choosing between fits that differ only in the order of their components.
         if rank(&fit) > (rank(&best).0, best.log_likelihood + 1e-5 * frames.total_weight()) {
             best = fit;
@@ -120,13 +137,31 @@ impl Mixture {
     /// Runs EM from this mixture. The options that choose a start and a kind of covariance play no part.
     #[doc(alias = "warm_start")]
     pub fn refine<'a>(&self, frames: impl Into<Frames<'a>>, options: &FitOptions) -> Result<Fit, GmmError> {
-        let frames = frames.into();
+        self.refine_frames(frames.into(), options, None)
+    }
+
+    /// As [`refine`](Self::refine), with a [`Constraint`]. Fails if that leaves a matrix that is no covariance.
+    pub fn refine_with<'a>(
+        &self,
+        frames: impl Into<Frames<'a>>,
+        options: &FitOptions,
+        constraint: &mut Constraint<'_>,
+    ) -> Result<Fit, GmmError> {
+        self.refine_frames(frames.into(), options, Some(constraint))
+    }
+
+    fn refine_frames(
+        &self,
+        frames: Frames<'_>,
+        options: &FitOptions,
+        constraint: Option<&mut Constraint<'_>>,
+    ) -> Result<Fit, GmmError> {
         options.check()?;
         self.check(frames)?;
         frames.check_weight()?;
         let bank = self.bank.in_space(Space::of(frames));
         let packed = Packed::new(&bank, frames);
-        Ok(run(bank, &packed, frames, options))
+        run(bank, &packed, frames, options, constraint)
     }
 }
 

@@ -27,7 +27,7 @@ pub enum Covariances {
 
 impl Covariances {
     /// Their kind, and a row for each component.
-    fn into_rows(self, components: usize, dim: usize) -> Result<(CovarianceKind, Matrix<f64>), GmmError> {
+    pub(crate) fn into_rows(self, components: usize, dim: usize) -> Result<(CovarianceKind, Matrix<f64>), GmmError> {
         let cells = |matrix: Matrix<f64>| {
             check_count("rows in a covariance matrix", dim, matrix.rows())?;
             check_count("columns in a covariance matrix", dim, matrix.cols()).map(|()| matrix.into_vec())

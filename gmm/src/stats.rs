@@ -1,6 +1,6 @@
 //! The sufficient statistics of a mixture.
 
-use crate::error::{GmmError, check_count};
+use crate::error::{GmmError, check_components, check_count};
 use crate::kernel::sums::{self, Batch, Work};
 use crate::kernel::{Densities, Scratch, lanes};
 use crate::{DiagGmm, FullGmm};
@@ -35,16 +35,10 @@ impl<const FULL: bool> TryFrom<Unchecked> for Stats<FULL> {
     type Error = GmmError;
 
     fn try_from(Unchecked { centres, values }: Unchecked) -> Result<Self, GmmError> {
-        if centres.as_slice().is_empty() {
-            return Err(GmmError::Empty("centres"));
-        }
         let each = Moments::len_for(centres.cols(), FULL);
         check_count("sums", each.saturating_mul(centres.rows()).saturating_add(1), values.len())?;
         let occupancies: Vec<_> = values[1..].iter().step_by(each).map(|&occupancy| occupancy as f32).collect();
-        match crate::error::check_components(&occupancies, centres.view()) {
-            Ok(()) | Err(GmmError::WeightSum(_)) => Ok(Self { centres, values }),
-            Err(error) => Err(error),
-        }
+        Ok(Self { values, ..Self::checked_around(centres, &occupancies)? })
     }
 }
 
@@ -70,6 +64,14 @@ impl<const FULL: bool> Stats<FULL> {
         assert!(!centres.as_slice().is_empty());
         let values = vec![0.0; 1 + centres.rows() * Moments::len_for(centres.cols(), FULL)];
         Self { centres: centres.to_matrix(), values }
+    }
+
+    /// Empty statistics, if the centres and the occupancies that are to be added are usable.
+    pub(crate) fn checked_around(centres: Matrix<f32>, occupancies: &[f32]) -> Result<Self, GmmError> {
+        match check_components(occupancies, centres.view()) {
+            Ok(()) | Err(GmmError::WeightSum(_)) => Ok(Self::around(centres.view())),
+            Err(error) => Err(error),
+        }
     }
 
     /// The number of components.

@@ -54,6 +54,10 @@ impl BankStats {
         with_groups!(self, groups => groups.iter().map(Stats::occupancy).sum())
     }
 
+    pub(super) fn occupancies(&self) -> Vec<f64> {
+        with_groups!(self, groups => groups.iter().flat_map(Stats::occupancies).collect())
+    }
+
     pub(super) fn estimates(&self) -> Estimates {
         with_groups!(self, groups => Estimates::of(groups))
     }

@@ -10,14 +10,26 @@ use rand::{Rng, RngExt};
 /// EM carries on from where k-means stops, so it need not converge.
 const STEPS: usize = 12;
 
-/// An index drawn in proportion to `weights`, or 0 if they are all zero.
-pub(super) fn draw(weights: &[f64], rng: &mut dyn Rng) -> usize {
-    let mut left = rng.random::<f64>() * weights.iter().sum::<f64>();
-    let drawn = weights.iter().position(|weight| {
-        left -= weight;
-        left < 0.0
-    });
-    drawn.or_else(|| weights.iter().rposition(|&weight| weight > 0.0)).unwrap_or(0)
+/// Draws indices in proportion to weights.
+pub(super) struct Lottery {
+    cumulative: Vec<f64>,
+}
+
+impl Lottery {
+    pub(super) fn new(weights: impl Iterator<Item = f64>) -> Self {
+        let mut total = 0.0;
+        let add = |weight| {
+            total += weight;
+            total
+        };
+        Self { cumulative: weights.map(add).collect() }
+    }
+
+    /// 0 if the weights are all zero.
+    pub(super) fn draw(&self, rng: &mut dyn Rng) -> usize {
+        let ticket = (1.0 - rng.random::<f64>()) * self.cumulative[self.cumulative.len() - 1];
+        self.cumulative.partition_point(|&passed| passed < ticket)
+    }
 }
 
 /// At least one point, with weights.
@@ -93,11 +105,11 @@ impl<'a> Points<'a> {
     fn plus_plus(&self, clusters: usize, rng: &mut dyn Rng) -> Matrix<f32> {
         let (dim, trials) = (self.rows.cols(), 2 + (clusters as f64).ln() as usize);
         let weights = pack_all(rows_of(1, self.weights.iter().map(|&weight| weight as f32).collect()).view());
-        let (mut centres, mut odds) = (Vec::new(), self.weights.to_vec());
+        let (mut centres, mut odds) = (Vec::new(), Lottery::new(self.weights.iter().copied()));
         let mut costs = vec![Lane::splat(f32::INFINITY); weights.len()];
         let mut tried = Matrix::<Lane>::zeros(trials, weights.len());
         for _ in 0..clusters {
-            let drawn = (0..trials).flat_map(|_| self.rows.row(draw(&odds, rng))).copied();
+            let drawn = (0..trials).flat_map(|_| self.rows.row(odds.draw(rng))).copied();
             let (candidates, mut totals) = (rows_of(dim, drawn.collect()), vec![Lane::default(); trials]);
             self.visit(&candidates, |block, scores| {
                 for (trial, (score, total)) in scores.iter().zip(&mut totals).enumerate() {
@@ -110,7 +122,7 @@ impl<'a> Points<'a> {
             let best =
                 (0..trials).fold(0, |best, trial| if total(trial) < 0.9999 * total(best) { trial } else { best });
             costs.copy_from_slice(tried.row(best));
-            odds.iter_mut().zip(costs.iter().flat_map(|lane| lane.0)).for_each(|(odds, cost)| *odds = cost.into());
+            odds = Lottery::new((0..self.rows.rows()).map(|t| costs[t / LANES].0[t % LANES].into()));
             centres.extend(candidates.row(best));
         }
         rows_of(dim, centres)
@@ -144,11 +156,15 @@ impl<'a> Points<'a> {
 
     /// The centres, and each point's cluster. With too few distinct points, some clusters are empty.
     pub(super) fn cluster(&self, clusters: usize, init: Init, rng: &mut dyn Rng) -> (Matrix<f32>, Vec<usize>) {
-        let mut centres = match init {
-            Init::KMeansPlusPlus if clusters > 1 => self.plus_plus(clusters, rng),
-            _ => self.split(clusters),
+        let seeded = init == Init::KMeansPlusPlus && clusters > 1;
+        let mut attempt = || {
+            let mut centres = if seeded { self.plus_plus(clusters, rng) } else { self.split(clusters) };
+            let labels = self.refine(&mut centres, STEPS);
+            let (_, errors) = self.sums(clusters, &labels, |k, d, x| (x - centres[(k, d)]).powi(2));
+            (errors.as_slice().iter().sum::<f64>(), (centres, labels))
         };
-        let labels = self.refine(&mut centres, STEPS);
-        (centres, labels)
+        // With few clusters, one bad seed spoils much of the model, and another attempt is cheap.
+        let (first, more) = (attempt(), if seeded && clusters <= 32 { 2 } else { 0 });
+        (0..more).map(|_| attempt()).fold(first, |best, next| if next.0 < 0.999 * best.0 { next } else { best }).1
     }
 }

@@ -5,12 +5,12 @@
 //! mean of the diagonal of S. Flooring gives the most likely covariance above the floor, so the likelihood still
 //! never falls.
 
-use super::{Bank, BankStats};
+use super::{Bank, BankStats, Parameters};
 use crate::covariance::floor_covariance;
 use crate::estimates::{Estimates, add_outer};
 use crate::space::Space;
 use crate::update::NO_DATA;
-use crate::{CovarianceKind, Note, UpdateOptions};
+use crate::{Constraint, CovarianceKind, Covariances, GmmError, Note, UpdateOptions};
 
 /// About the square of the rounding error of a standardised frame in `f32`.
 const LEAST_FLOOR: f64 = 1e-14;
@@ -93,5 +93,20 @@ impl Bank {
         let lists = [data.constant.clone(), floored, starved];
         let notes = [Note::ConstantColumns, Note::Floored, Note::Starved].into_iter().zip(lists);
         (bank, notes.filter(|(_, list)| !list.is_empty()).map(|(note, list)| note(list)).collect())
+    }
+
+    /// The bank with the full covariances that `constrain` makes of this one's.
+    pub(crate) fn constrained(&self, stats: &BankStats, constrain: &mut Constraint<'_>) -> Result<Self, GmmError> {
+        let (old, dim) = (&self.parameters, self.parameters.dim());
+        let mut covariances: Vec<_> = (0..old.weights.len()).map(|k| old.covariance(k)).collect();
+        constrain(&stats.occupancies(), &mut covariances);
+        let (kind, spreads) = Covariances::Full(covariances).into_rows(old.weights.len(), dim)?;
+        self.with(Parameters {
+            kind,
+            spreads,
+            states: old.states,
+            weights: old.weights.clone(),
+            means: old.means.clone(),
+        })
     }
 }

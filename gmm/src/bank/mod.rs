@@ -221,7 +221,8 @@ impl Bank {
     pub(crate) fn sample(&self, state: usize, rng: &mut dyn rand::Rng, out: &mut Vec<f64>) -> usize {
         let (parameters, start) = (&self.parameters, out.len());
         let components = parameters.of_state(state);
-        let k = components.start + kmeans::draw(&parameters.weights[components.clone()], rng);
+        let k =
+            components.start + kmeans::Lottery::new(parameters.weights[components.clone()].iter().copied()).draw(rng);
         out.extend((0..parameters.dim()).map(|_| rng.sample::<f64, _>(rand_distr::StandardNormal)));
         let frame = &mut out[start..];
         match self.whole.factors.get(k) {

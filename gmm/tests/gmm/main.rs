@@ -1,0 +1,11 @@
+//! Drives the public API, and checks it against a textbook mixture in `f64`.
+
+mod degenerate;
+#[cfg(feature = "hmm")]
+mod emission;
+mod fitting;
+#[cfg(feature = "kaldi")]
+mod kaldi;
+mod speech;
+mod text;
+mod textbook;
