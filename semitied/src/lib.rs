@@ -4,6 +4,8 @@ mod classes;
 mod covariances;
 mod error;
 mod fmllr;
+#[cfg(feature = "kaldi")]
+pub mod kaldi;
 mod lda;
 mod products;
 mod rows;

@@ -123,14 +123,14 @@ impl Point {
         let constant = dim as f64 * (std::f64::consts::TAU.ln() + 1.0);
         Self { log_likelihood: linalg::log_abs_det(&transform) - 0.5 * (spread + constant), transform, g }
     }
+}
 
-    /// The best rows for this point's variances.
-    fn best_rows(&self, tolerance: f64) -> Option<Matrix<f64>> {
-        let dim = self.transform.rows();
-        let term = |i| RowTerm::new(&unpack(dim, self.g.row(i)), None, self.transform.row(i));
-        let mut terms: Vec<_> = (0..dim).into_par_iter().with_min_len(8).map(term).collect::<Option<_>>()?;
-        Some(solve(&mut terms, &self.transform, MAX_SWEEPS, tolerance)?.transform)
-    }
+/// The best rows for fixed variances, given the packed Gᵢ/β.
+pub(crate) fn best_rows(g: &Matrix<f64>, start: &Matrix<f64>, tolerance: f64) -> Option<Matrix<f64>> {
+    let dim = start.rows();
+    let term = |i| RowTerm::new(&unpack(dim, g.row(i)), None, start.row(i));
+    let mut terms: Vec<_> = (0..dim).into_par_iter().with_min_len(8).map(term).collect::<Option<_>>()?;
+    Some(solve(&mut terms, start, MAX_SWEEPS, tolerance)?.transform)
 }
 
 /// Σ ln x with few logarithms; NaN unless all are positive. The values must lie between about 1e-75 and 1e75.
@@ -155,7 +155,7 @@ pub(crate) fn optimise(covariances: &Covariances, start: Matrix<f64>, max_iterat
     let (mut history, mut converged) = (vec![point.log_likelihood], false);
     let mut previous: Option<Matrix<f64>> = None;
     while !converged && history.len() <= max_iterations {
-        let rows = point.best_rows(0.1 * tolerance).map(normalised);
+        let rows = best_rows(&point.g, &point.transform, 0.1 * tolerance).map(normalised);
         // Alternation zigzags down a long valley, so go on in the direction of the last step if that pays.
         let ahead = rows.as_ref().zip(previous.take()).map(|(rows, mut previous)| {
             let pairs = previous.as_mut_slice().iter_mut().zip(rows.as_slice());

@@ -2,5 +2,7 @@
 
 mod data;
 mod fmllr;
+#[cfg(feature = "kaldi")]
+mod kaldi;
 mod lda;
 mod stc;
