@@ -88,6 +88,12 @@ impl Error {
         self.0.kind
     }
 
+    /// Whether all that happened is that the reader of standard output stopped listening.
+    pub fn is_closed_stdout(&self) -> bool {
+        self.0.kind == ErrorKind::Io(std::io::ErrorKind::BrokenPipe)
+            && self.0.file == Some(crate::Output::Stdout.to_string())
+    }
+
     /// Where the fault lies.
     pub fn place(&self) -> Option<Place> {
         self.0.place

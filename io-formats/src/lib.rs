@@ -1,5 +1,6 @@
 //! Kaldi objects and tables, FSTs, lexicons, ARPA, TextGrid and CTM as plain structs.
 
+pub mod any;
 pub mod arpa;
 pub mod ctm;
 pub mod data_dir;

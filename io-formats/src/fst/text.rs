@@ -41,7 +41,7 @@ pub fn decode(input: &mut Decoder) -> Result<Fst> {
     let Some(start) = start else { return Ok(Fst::default()) };
     let lines = arcs.len() + finals.len();
     if highest as usize > 2 * lines + limits::UNLISTED_STATES {
-        let message = format!("an FST of {lines} lines has a state {highest}; renumber it with fstcompile");
+        let message = format!("state {highest} is far past the size of this FST; renumber it with fstcompile");
         return Err(Error::new(ErrorKind::Limit, message));
     }
     let mut final_costs = vec![None; highest as usize + 1];

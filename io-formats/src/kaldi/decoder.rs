@@ -118,6 +118,11 @@ impl<'a> Decoder<'a> {
         matches!(next, None | Some(b'\n'))
     }
 
+    /// Whether the last byte taken ended a line.
+    pub(crate) fn ends_line(&self) -> bool {
+        self.bytes[..self.position].ends_with(b"\n")
+    }
+
     /// Takes a line of at most `most` bytes, without its ending.
     pub(crate) fn line(&mut self, most: usize) -> Result<&'a [u8]> {
         let line = self.take_while(most, |byte| byte != b'\n');

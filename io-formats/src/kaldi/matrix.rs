@@ -104,7 +104,7 @@ impl Lent {
             let mut width = 0;
             scratch.clear();
             let height = text_rows(input, scratch, |row, length| {
-                ensure!(row == 0 || length == width, "row {} has {length} values, and row 1 has {width}", row + 1);
+                ensure!(row == 0 || length == width, "row {} has length {length}, and row 1 has {width}", row + 1);
                 width = length;
                 Ok(())
             })?;

@@ -28,9 +28,11 @@ pub(super) struct Found<T> {
 pub(super) fn next<T>(
     feed: &mut Feed,
     name: &mut String,
-    decode: impl FnMut(&mut Decoder) -> Result<T>,
+    mut decode: impl FnMut(&mut Decoder) -> Result<T>,
 ) -> Result<Option<Found<T>>> {
     let (found, _) = feed.take(|input| Ok(key(input)?.map(|key| key.clone_into(name))))?;
+    // Without this, an archive cut off after a key would seem to end with an empty line of text.
+    let decode = |input: &mut Decoder| input.need(1).and_then(|()| decode(input));
     let value = found.map(|()| feed.take(decode).map_err(|error| error.for_key(name))).transpose()?;
     Ok(value.map(|(value, bytes)| Found { value, length: bytes.len() }))
 }

@@ -23,7 +23,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod archive;
+pub(crate) mod archive;
 mod keyed;
 mod listed;
 mod reader;

@@ -1,0 +1,82 @@
+//! Converting between binary and text, archives and scripts, plain and gzipped.
+
+use super::{Content, Kind, Options};
+use crate::error::ensure;
+use crate::kaldi::Format;
+use crate::table::{Destination, ReadSpecifier, TableWriter, WriteSpecifier};
+use crate::{Error, Output, Result, ctm, lexicon};
+
+/// What [`copy`] did.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Copied {
+    /// Of the object, or of a table's first value. `None` for an empty table.
+    pub kind: Option<Kind>,
+    /// How many entries a table had. `None` if it was not a table.
+    pub entries: Option<u64>,
+    /// Whether the copy, or its script, went to standard output or to a command that shares it.
+    pub used_stdout: bool,
+}
+
+/// Copies what [`Content::open`] finds at `source`.
+///
+/// `destination` is a specifier such as `ark,t:-`, or one of Kaldi's output names, at which a table becomes an
+/// archive. It may be a command, so give this only what the user typed. The copy is text if `format` or the specifier
+/// says so, and for kinds that Kaldi reads only as text. On an error, no file is changed.
+pub fn copy(source: &str, destination: &str, format: Format, options: Options) -> Result<Copied> {
+    let specifier: Option<WriteSpecifier> =
+        ReadSpecifier::is_specifier(destination).then(|| destination.parse()).transpose()?;
+    let output = Output::parse(destination);
+    let (kind, bytes) = match Content::open(source, options)? {
+        Content::Table(mut table) => {
+            let is_script = specifier.is_none() && destination.to_lowercase().ends_with(".scp");
+            ensure!(!is_script, "a script needs an archive to point into; write ark,scp:ARCHIVE,{destination}");
+            let mut specifier = specifier.unwrap_or(WriteSpecifier::new(Destination::Archive(output)));
+            specifier.commands = options.commands;
+            if format == Format::Text {
+                specifier.format = format;
+            }
+            let (mut writer, mut kind, mut entries) = (TableWriter::create(&specifier)?, None, 0);
+            while let Some((key, value)) = table.next_value()? {
+                writer.write_with(key, &|out| value.encode(out))?;
+                kind.get_or_insert(value.kind());
+                entries += 1;
+            }
+            let used_stdout = match &specifier.destination {
+                Destination::Archive(output) | Destination::Indexed(_, output) => uses_stdout(output),
+                Destination::Script(_) => false,
+            };
+            return writer.finish().map(|()| Copied { kind, entries: Some(entries), used_stdout });
+        }
+        Content::DataDir(_) => {
+            return Err(Error::malformed("this is a data directory; name one of its files").in_file(source));
+        }
+        _ if specifier.is_some() => {
+            let message = format!("this is not a table, so it has no keys for {destination}; name a plain file");
+            return Err(Error::malformed(message).in_file(source));
+        }
+        Content::Value(value) => {
+            (value.kind(), value.to_bytes(if value.kind() == Kind::Symbols { Format::Text } else { format })?)
+        }
+        Content::TextGrid(grid) => (Kind::TextGrid, grid.to_bytes()),
+        Content::Ctm(text) => {
+            let mut bytes = Vec::new();
+            ctm::parse(&text)?.iter().for_each(|row| row.write(&mut bytes));
+            (Kind::Ctm, bytes)
+        }
+        Content::Lexicon(entries) => return write(&output, Kind::Lexicon, &|out| lexicon::write(out, &entries)),
+        Content::Arpa(model) => return write(&output, Kind::Arpa, &|out| model.write(out)),
+    };
+    write(&output, kind, &|out| out.write_all(&bytes))
+}
+
+fn write(
+    output: &Output,
+    kind: Kind,
+    write: &dyn Fn(&mut dyn std::io::Write) -> std::io::Result<()>,
+) -> Result<Copied> {
+    output.write(write).map(|()| Copied { kind: Some(kind), entries: None, used_stdout: uses_stdout(output) })
+}
+
+fn uses_stdout(output: &Output) -> bool {
+    !matches!(output, Output::File(path) if path != std::path::Path::new("/dev/stdout"))
+}
