@@ -1,1 +1,45 @@
-//! The acoustic model, the corpus, and the train, align and decode pipelines.
+//! The acoustic model, the corpus, and the pipelines that train, align and decode.
+//!
+//! ```no_run
+//! use acoustic::{Corpus, Job, Language, align, train};
+//!
+//! let corpus = Corpus::read("corpus".as_ref(), &Default::default())?;
+//! let language = Language::read("lexicon.txt".as_ref())?;
+//! let trained = train::train(&corpus, train::Start::Flat(language), &Default::default(), &Job::default())?;
+//! trained.model.save("speech.senone".as_ref())?;
+//! let aligned = align::align(&corpus, &trained.model, &Default::default(), &Job::default())?;
+//! aligned.write(&align::Output::new("out".as_ref()), &[align::Format::TextGrid])?;
+//! # Ok::<(), acoustic::Error>(())
+//! ```
+//!
+//! The work runs on rayon's current pool, and gives the same bytes with any number of threads.
+
+mod adapt;
+pub mod align;
+mod cluster;
+pub mod corpus;
+mod error;
+mod features;
+mod job;
+mod language;
+mod matcher;
+pub mod model;
+mod parallel;
+mod scorer;
+mod store;
+pub mod train;
+mod transcripts;
+
+pub use cluster::{Alone, Cluster};
+pub use corpus::Corpus;
+pub use error::{Error, Result};
+pub use features::{FrontEnd, Normalisation};
+pub use job::{Job, Progress};
+pub use language::Language;
+pub use model::Model;
+pub use speech_graph::Units;
+pub use transcripts::UnknownWord;
+
+pub(crate) fn tune(name: &str, default: f64) -> f64 {
+    std::env::var(format!("T_{name}")).map_or(default, |value| value.parse().unwrap())
+}

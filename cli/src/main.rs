@@ -1,6 +1,10 @@
 //! The `senone` command: flags, progress bars, messages and exit codes. The work is done by the libraries.
 
+mod align;
 mod outcome;
+mod progress;
+mod speech;
+mod train;
 
 use clap::Parser;
 use std::num::NonZeroUsize;
@@ -21,11 +25,22 @@ struct Cli {
 }
 
 #[derive(clap::Subcommand)]
-enum Command {}
+enum Command {
+    /// Train an acoustic model on audio, transcripts and a lexicon
+    #[command(after_help = "Example:\n  senone train corpus --lexicon lexicon.txt -o speech.senone")]
+    Train(train::Args),
+    /// Find the time of every word and phone
+    #[command(after_help = "Examples:\n  senone align corpus --model speech.senone -o aligned\n  \
+        senone align one.wav --text \"hello there\" --model speech.senone -o aligned")]
+    Align(align::Args),
+}
 
 impl Command {
     fn run(self) -> outcome::Result {
-        match self {}
+        match self {
+            Self::Train(args) => train::run(&args, &acoustic::Alone),
+            Self::Align(args) => align::run(&args, &acoustic::Alone),
+        }
     }
 }
 

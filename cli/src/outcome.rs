@@ -16,8 +16,13 @@ pub struct Summary {
     pub partial: bool,
 }
 
-/// A libraries' error says all there is to say in its `Display`. A [`clap::Error`] is wrong usage.
+/// A library's error says all there is to say in its `Display`. A [`clap::Error`] is wrong usage.
 pub type Result<T = Summary> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+/// An error that ends the program with the exit code for wrong usage.
+pub fn usage(message: &str) -> Box<dyn std::error::Error + Send + Sync> {
+    clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, format!("{message}\n")).into()
+}
 
 pub fn finish(result: Result, json: bool) -> ExitCode {
     let summary = match result.map_err(|error| error.downcast::<clap::Error>()) {

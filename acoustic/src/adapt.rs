@@ -1,0 +1,120 @@
+//! Speaker adaptation: one affine transform of the features (fMLLR) for each speaker.
+
+use crate::features::{Frames, Statics};
+use crate::model::Parts;
+use crate::parallel::{scramble, sum_runs};
+use crate::{Corpus, Progress};
+use gmm::DiagGmm;
+use primitives::Matrix;
+use rayon::prelude::*;
+use semitied::{FmllrOptions, FmllrStats};
+use speech_graph::{Hmms, TransitionId};
+
+/// Some of a speaker's frames, with their states.
+#[derive(Clone, Copy)]
+pub(crate) struct Evidence<'a> {
+    /// Before any adaptation.
+    pub plain: Frames<'a>,
+    /// The same frames as the aligning model saw them, if that was after an earlier transform.
+    pub adapted: Option<Frames<'a>>,
+    /// By frame; it may be shorter than the frames.
+    pub transitions: &'a [TransitionId],
+}
+
+pub(crate) struct Adapter<'a> {
+    pub hmms: &'a Hmms,
+    /// The mixtures that the evidence was aligned with. They share each frame among the Gaussians.
+    pub aligned_with: &'a [DiagGmm],
+    /// The mixtures to adapt to.
+    pub target: &'a [DiagGmm],
+    /// About how many frames to use. Past a minute or two, a transform hardly improves.
+    pub max_frames: usize,
+}
+
+impl Adapter<'_> {
+    /// The speaker's transform. With little speech it stays near the identity.
+    pub fn estimate(&self, evidence: &[Evidence<'_>]) -> Matrix<f32> {
+        const PIECE: usize = 256;
+        let mut pieces = Vec::new();
+        for whole in evidence {
+            pieces.extend(whole.transitions.chunks(PIECE).enumerate().map(|(index, transitions)| {
+                let range = index * PIECE..index * PIECE + transitions.len();
+                Evidence {
+                    plain: whole.plain.slice(range.clone()),
+                    adapted: whole.adapted.map(|all| all.slice(range)),
+                    transitions,
+                }
+            }));
+        }
+        let frames: usize = evidence.iter().map(|whole| whole.transitions.len()).sum();
+        let wanted = pieces.len().min((pieces.len() * self.max_frames.min(frames)).div_ceil(frames.max(1)));
+        let spread: Vec<_> = (0..wanted).map(|index| pieces[index * pieces.len() / wanted]).collect();
+        let stats = sum_runs(&spread, 24, &|pieces| self.accumulate(pieces), &FmllrStats::merge);
+        let options = FmllrOptions { prior_frames: crate::tune("fprior", 1000.0), ..FmllrOptions::default() };
+        stats.estimate(&options).transform.map(|value| value as f32)
+    }
+
+    fn accumulate(&self, pieces: &[Evidence<'_>]) -> FmllrStats {
+        // Neighbouring frames overlap so much that every other one says nearly all that they say together.
+        let stride = crate::tune("stride", 2.0) as usize;
+        let mut stats = FmllrStats::new(self.target[0].dim());
+        for piece in pieces {
+            let (plain, adapted) = (piece.plain.to_matrix(), piece.adapted.map(Frames::to_matrix));
+            for (frame, &transition) in
+                piece.transitions.iter().enumerate().step_by(stride).filter(|(_, id)| **id != TransitionId::NONE)
+            {
+                let state = self.hmms.source(transition);
+                if !self.hmms.phones().is_silence(state.phone) {
+                    let (target, aligned_with) =
+                        (&self.target[state.pdf.index()], &self.aligned_with[state.pdf.index()]);
+                    let (plain, seen) = (plain.row(frame), adapted.as_ref().unwrap_or(&plain).row(frame));
+                    // Somebody else's first-pass model need not have the same Gaussians.
+                    let aligned_with = if aligned_with.len() == target.len() { aligned_with } else { target };
+                    stats.add_from(aligned_with, target, seen, plain, stride as f32);
+                }
+            }
+        }
+        stats
+    }
+}
+
+/// Each speaker's transform for a speaker-adapted model; none for any other model.
+///
+/// `first_pass` gives the transitions of an utterance's unadapted frames, or of some of them from the start.
+/// It is asked for utterances spread over each speaker's, until they have `max_frames`.
+pub(crate) fn adapt_speakers(
+    model: &Parts,
+    corpus: &Corpus,
+    statics: &Statics,
+    max_frames: usize,
+    progress: &dyn Progress,
+    first_pass: impl Fn(usize, Frames<'_>) -> Vec<TransitionId> + Sync,
+) -> Vec<Option<Matrix<f32>>> {
+    let Some(unadapted) = &model.unadapted else { return vec![None; corpus.speakers.len()] };
+    let adapter = Adapter { hmms: &model.hmms, aligned_with: unadapted, target: &model.mixtures, max_frames };
+    let adapt = |mut utterances: Vec<usize>| {
+        utterances.sort_by_key(|&index| scramble(crc32fast::hash(corpus.utterances[index].id.as_bytes()).into()));
+        let (mut chosen, mut frames) = (Vec::new(), 0);
+        for (index, rows) in utterances.into_iter().filter_map(|index| Some((index, statics.get(index).ok()?))) {
+            if frames < max_frames {
+                frames += rows.rows();
+                chosen.push((index, rows));
+            }
+        }
+        let pass = |&(index, rows): &(usize, _)| {
+            let plain = model.front.frames(rows, model.front.projection.as_ref()).to_matrix();
+            (first_pass(index, Frames::ready(plain.view())), plain)
+        };
+        let passed: Vec<_> = chosen.par_iter().with_max_len(1).map(pass).collect();
+        let evidence = passed.iter().map(|(transitions, plain)| Evidence {
+            plain: Frames::ready(plain.view()),
+            adapted: None,
+            transitions,
+        });
+        let transform = adapter.estimate(&evidence.collect::<Vec<_>>());
+        progress.advance(1);
+        Some(transform)
+    };
+    progress.begin("adapting to speakers", corpus.speakers.len() as u64);
+    corpus.by_speaker().into_par_iter().with_max_len(1).map(adapt).collect()
+}

@@ -1,0 +1,178 @@
+//! Forced alignment: where in the audio each word and phone of a transcript is.
+//!
+//! A transcript is first taken on trust. If that fails, or leaves a stretch that a model of any sound at all
+//! explains much better, it is aligned again with the freedom to pass over words and over speech. Long
+//! recordings get that freedom from the start.
+
+mod durations;
+mod output;
+mod textgrid;
+mod timed;
+
+pub use durations::Hop;
+pub(crate) use output::BESIDE_INPUT;
+pub use output::{Entry, Format, Output, Report};
+pub use timed::{AlignedPhone, AlignedUtterance, AlignedWord, Flag, FlagKind, Status};
+
+use crate::adapt::adapt_speakers;
+use crate::corpus::Skipped;
+use crate::features::{Frames, Statics};
+use crate::matcher::{Failure, LONG, MISMATCH, Matcher, Session, widening};
+use crate::scorer::{Densities, background};
+use crate::store::Workspace;
+use crate::transcripts::Transcripts;
+use crate::{Corpus, Error, Job, Model, Result, UnknownWord};
+use primitives::WordId;
+use rayon::prelude::*;
+use speech_graph::{Alignment, Token};
+use std::borrow::Cow;
+
+/// How to align.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The first beam, in units of ten nats. A search that fails is tried again with wider ones. Default 8.
+    pub beam: f32,
+    /// Whether to keep each utterance's transition-ids, which [`Format::Ali`] needs.
+    pub transition_ids: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { beam: crate::tune("abeam", 8.0) as f32, transition_ids: false }
+    }
+}
+
+/// The alignment of a corpus.
+#[derive(Debug)]
+pub struct Aligned<'a> {
+    /// What was aligned.
+    pub corpus: &'a Corpus,
+    /// For each of its utterances, the result or the reason why there is none.
+    pub utterances: Vec<Result<AlignedUtterance<'a>, Skipped>>,
+    /// For each of its recordings, the length in seconds.
+    pub durations: Vec<f64>,
+    /// Words that the lexicon lacks, most frequent first.
+    pub unknown_words: Vec<UnknownWord>,
+}
+
+/// The most that any stretch of frames loses to the background, in nats.
+fn worst_loss(margins: &[f32]) -> f32 {
+    margins
+        .iter()
+        .fold((0.0f32, 0.0f32), |(worst, running), margin| (worst.max(running - margin), (running - margin).max(0.0)))
+        .0
+}
+
+/// An alignment of `words` and its [margins](Session::margins).
+fn best_alignment(
+    session: &mut Session<'_>,
+    words: &[WordId],
+    frames: usize,
+    beam: f32,
+) -> Result<(Alignment, Vec<f32>), Failure> {
+    let beams = widening(beam);
+    let with_margins = |session: &mut Session<'_>, alignment: Alignment| {
+        let margins = session.margins(&alignment);
+        (alignment, margins)
+    };
+    let mut trusting = None;
+    if frames <= LONG {
+        match session.align(words, &beams[..2]).map(|alignment| with_margins(session, alignment)) {
+            Ok(found) if worst_loss(&found.1) < MISMATCH => return Ok(found),
+            Err(failure @ Failure::TooShort { .. }) => return Err(failure),
+            other => trusting = other.ok(),
+        }
+    }
+    let tolerant = session.align_tolerantly(words).map(|alignment| with_margins(session, alignment));
+    tolerant.or_else(|failure| trusting.ok_or(failure))
+}
+
+/// Aligns one utterance after another with the model's last pass.
+pub(crate) struct Timer<'a, 'm> {
+    pub model: &'a Model,
+    pub lexicon: &'m speech_graph::Lexicon,
+    pub matcher: Matcher<'m>,
+    pub options: &'m Options,
+}
+
+impl<'a> Timer<'a, '_> {
+    /// The times of `tokens`, whose ids are `words`, in an utterance that lasts from `start` to `end`.
+    pub fn time(
+        &self,
+        frames: Frames<'_>,
+        tokens: &[Token<'a>],
+        words: &[WordId],
+        (start, end): (f64, f64),
+    ) -> Result<AlignedUtterance<'a>, Failure> {
+        let (alignment, margins, transition_ids) = self.matcher.with_frames(frames, |session| {
+            let (alignment, margins) = best_alignment(session, words, frames.len(), self.options.beam)?;
+            // Kaldi has no id for a frame outside the transcript, so its alignments must take the words on trust.
+            let transition_ids = match self.options.transition_ids {
+                false => Vec::new(),
+                true if alignment.is_whole() => alignment.to_kaldi(&self.model.hmms),
+                true => session.align(words, &widening(self.options.beam))?.to_kaldi(&self.model.hmms),
+            };
+            Ok((alignment, margins, transition_ids))
+        })?;
+        let clock = timed::Clock { front: &self.model.front, start, end, frames: frames.len() };
+        Ok(AlignedUtterance { transition_ids, ..self.describe(&clock, frames, tokens, words, &alignment, &margins) })
+    }
+}
+
+/// Aligns a corpus. An utterance that cannot be aligned does not stop the others.
+pub fn align<'a>(corpus: &'a Corpus, model: &'a Model, options: &Options, job: &Job<'_>) -> Result<Aligned<'a>> {
+    if options.beam.is_nan() || options.beam <= 0.0 {
+        return Err(Error::Options("the beam must be a positive number".into()));
+    }
+    let workspace = Workspace::new(job);
+    let mut lexicon = Cow::Borrowed(&model.lexicon);
+    let backgrounds = || {
+        let first = || model.unadapted.as_ref().map(|mixtures| background(mixtures, &model.hmms));
+        rayon::join(first, || background(&model.mixtures, &model.hmms))
+    };
+    let (statics, (Transcripts { tokens, words, unknown }, (first_background, last_background))) = rayon::join(
+        || Statics::compute(corpus, &model.front, &workspace, job.progress),
+        || rayon::join(|| Transcripts::new(corpus, &mut lexicon, model.hmms.phones()), backgrounds),
+    );
+    let statics = statics?;
+
+    let unadapted = Densities::diagonal(model.unadapted.as_ref().unwrap_or(&model.mixtures));
+    let first = Matcher::new(
+        &model.hmms,
+        &lexicon,
+        Densities { background: first_background.as_ref(), ..unadapted },
+        model.scales,
+    );
+    let first_pass = |index: usize, frames: Frames<'_>| {
+        let found = first.with_frames(frames, |session| {
+            let trusting = (frames.len() <= LONG)
+                .then(|| session.align(&words[index], &widening(crate::tune("fbeam", 6.0) as f32)[..2]).ok());
+            trusting.flatten().or_else(|| session.align_tolerantly(&words[index]).ok())
+        });
+        found.map_or(Vec::new(), |alignment| alignment.transitions)
+    };
+    let speakers =
+        adapt_speakers(model, corpus, &statics, crate::tune("aframes", 6000.0) as usize, job.progress, first_pass);
+
+    let densities = Densities { background: Some(&last_background), ..Densities::last_pass(model) };
+    let timer = Timer {
+        model,
+        lexicon: &lexicon,
+        matcher: Matcher::new(&model.hmms, &lexicon, densities, model.scales),
+        options,
+    };
+    job.progress
+        .begin("aligning", (0..words.len()).map(|index| statics.get(index).map_or(0, |rows| rows.rows() as u64)).sum());
+    let one = |index: usize| {
+        let (utterance, rows) =
+            (&corpus.utterances[index], statics.get(index).map_err(|reason| corpus.skip(index, reason))?);
+        let matrix = model.front.matrix(speakers[utterance.speaker].as_ref());
+        let frames = model.front.frames(rows, matrix.as_deref());
+        let timed =
+            timer.time(frames, &tokens[index], &words[index], utterance.times(statics.durations[utterance.recording]));
+        job.progress.advance(rows.rows() as u64);
+        timed.map_err(|failure| corpus.skip(index, failure))
+    };
+    let utterances = (0..words.len()).into_par_iter().with_max_len(2).map(one).collect();
+    Ok(Aligned { corpus, utterances, durations: statics.durations, unknown_words: unknown })
+}

@@ -1,0 +1,222 @@
+//! From frames and states to words and phones with times and confidences.
+
+use super::Timer;
+use crate::FrontEnd;
+use crate::features::Frames;
+use crate::matcher::widening;
+use primitives::WordId;
+use serde::{Deserialize, Serialize};
+use speech_graph::{Alignment, Lexicon, PhoneSpan, Role, Token};
+use std::ops::Range;
+
+/// A phone and its place in the recording, in seconds.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct AlignedPhone<'a> {
+    /// As the lexicon spells it.
+    pub phone: &'a str,
+    /// When it starts.
+    pub start: f64,
+    /// When it ends.
+    pub end: f64,
+    /// From 0 to 1; see [`AlignedWord::confidence`].
+    pub confidence: f32,
+}
+
+/// Where a word's pronunciation came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    /// The lexicon.
+    Known,
+    /// Its spelling.
+    Guessed,
+    /// Nowhere: it is aligned as spoken noise.
+    Unknown,
+}
+
+/// A word and its place in the recording, in seconds.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct AlignedWord<'a> {
+    /// As the transcript spells it.
+    pub word: &'a str,
+    /// When it starts.
+    pub start: f64,
+    /// When it ends.
+    pub end: f64,
+    /// From 0 to 1: how much better its states explain its frames than a model of any sound does. At 0.5 they do as
+    /// well. It ranks words by how likely they are to be right, and is not a probability.
+    pub confidence: f32,
+    /// Where its pronunciation came from.
+    pub status: Status,
+    /// Its phones, with no gaps between them.
+    pub phones: Vec<AlignedPhone<'a>>,
+}
+
+/// How audio and transcript disagree.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FlagKind {
+    /// A word of the transcript was not said, or something else was.
+    Unheard,
+    /// There is speech that the transcript lacks.
+    Untranscribed,
+}
+
+/// A stretch of the recording, in seconds, where audio and transcript disagree.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Flag {
+    /// How they disagree.
+    pub kind: FlagKind,
+    /// When it starts.
+    pub start: f64,
+    /// When it ends.
+    pub end: f64,
+    /// The unheard words, if any.
+    pub words: String,
+}
+
+/// One utterance. Every word of its transcript is there, in order. Times count from the start of the recording.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct AlignedUtterance<'a> {
+    /// When it starts.
+    pub start: f64,
+    /// When it ends.
+    pub end: f64,
+    /// The mean of its words' confidences.
+    pub confidence: f32,
+    /// Its words. The gaps between them are pauses, unless they are flagged.
+    pub words: Vec<AlignedWord<'a>>,
+    /// Where audio and transcript disagree.
+    pub flags: Vec<Flag>,
+    /// By frame, in Kaldi's order, if [`Options::transition_ids`](super::Options::transition_ids) asked for them.
+    #[serde(skip)]
+    pub transition_ids: Vec<i32>,
+}
+
+/// The times of an utterance's frames.
+pub(super) struct Clock<'a> {
+    pub front: &'a FrontEnd,
+    pub start: f64,
+    pub end: f64,
+    pub frames: usize,
+}
+
+impl Clock<'_> {
+    /// When a frame starts, to the microsecond. The first and the last reach to the ends of the utterance.
+    fn time(&self, frame: f64) -> f64 {
+        if frame <= 0.0 || frame >= self.frames as f64 {
+            return if frame <= 0.0 { self.start } else { self.end };
+        }
+        let shift = self.front.frame_shift();
+        // The last frame may be a short one; this keeps every part of it before the end.
+        let squeeze = ((self.end - self.start - self.front.time_offset) / (self.frames as f64 * shift)).min(1.0);
+        let last = self.frames as f64 - 1.0;
+        let frames = if frame <= last {
+            frame
+        } else {
+            last + (frame - last) * (self.frames as f64 * squeeze - last).clamp(0.0, 1.0)
+        };
+        (((self.start + self.front.time_offset + frames * shift) * 1e6).round() / 1e6).clamp(self.start, self.end)
+    }
+}
+
+/// A confidence from the margins of some frames.
+fn confidence(margins: &[f32]) -> f32 {
+    // Imaginary frames without a margin keep a short word from being sure either way.
+    let mean = margins.iter().sum::<f32>() / (margins.len() as f32 + 2.0);
+    (1e4 / (1.0 + (-0.5 * mean).exp())).round() / 1e4
+}
+
+fn extent(spans: &[PhoneSpan]) -> Range<usize> {
+    spans[0].range().start..spans[spans.len() - 1].range().end
+}
+
+impl<'a> Timer<'a, '_> {
+    /// The phones of a word that was heard. `spans` and `margins` count frames from `offset`.
+    fn phones(
+        &self,
+        clock: &Clock<'_>,
+        spans: &[PhoneSpan],
+        margins: &[f32],
+        offset: usize,
+    ) -> (Vec<AlignedPhone<'a>>, f32) {
+        let phones = spans.iter().map(|span| AlignedPhone {
+            phone: self.model.hmms.phones().base(span.phone),
+            start: clock.time((offset + span.range().start) as f64),
+            end: clock.time((offset + span.range().end) as f64),
+            confidence: confidence(&margins[span.range()]),
+        });
+        (phones.collect(), confidence(&margins[extent(spans)]))
+    }
+
+    /// The phones of a word that was not heard: forced into its place if they fit, else spread evenly over it.
+    fn unheard_phones(
+        &self,
+        clock: &Clock<'_>,
+        frames: Frames<'_>,
+        word: WordId,
+        place: Range<usize>,
+    ) -> (Vec<AlignedPhone<'a>>, f32) {
+        let forced = self.matcher.with_frames(frames.slice(place.clone()), |session| {
+            let alignment = session.align(&[word], &widening(f32::INFINITY)[..1]).ok()?;
+            let spans: Vec<_> = alignment.phones.iter().filter(|span| span.role != Role::Pause).cloned().collect();
+            Some(self.phones(clock, &spans, &session.margins(&alignment), place.start))
+        });
+        forced.unwrap_or_else(|| {
+            let phones = &self.lexicon.word(word).pronunciations[0].phones;
+            let edge = |at: usize| clock.time(place.start as f64 + (at * place.len()) as f64 / phones.len() as f64);
+            let spread = phones.iter().enumerate().map(|(at, &phone)| AlignedPhone {
+                phone: self.model.hmms.phones().base(phone),
+                start: edge(at),
+                end: edge(at + 1),
+                confidence: 0.0,
+            });
+            (spread.collect(), 0.0)
+        })
+    }
+
+    pub(super) fn describe(
+        &self,
+        clock: &Clock<'_>,
+        frames: Frames<'_>,
+        tokens: &[Token<'a>],
+        words: &[WordId],
+        alignment: &Alignment,
+        margins: &[f32],
+    ) -> AlignedUtterance<'a> {
+        let mut utterance = AlignedUtterance { start: clock.start, end: clock.end, ..AlignedUtterance::default() };
+        for spans in alignment.phones.chunk_by(|a, b| a.role == b.role) {
+            let (role, place) = (spans[0].role, extent(spans));
+            let mut flag = |kind, word: &str| {
+                let (start, end) = (clock.time(place.start as f64), clock.time(place.end as f64));
+                match utterance.flags.last_mut().filter(|last| last.kind == kind && last.end == start) {
+                    Some(last) => (last.end, last.words) = (end, format!("{} {word}", std::mem::take(&mut last.words))),
+                    None => utterance.flags.push(Flag { kind, start, end, words: word.into() }),
+                }
+            };
+            let Some(index) = role.word() else {
+                if role == Role::Untranscribed {
+                    flag(FlagKind::Untranscribed, "");
+                }
+                continue;
+            };
+            let (phones, confidence) = if matches!(role, Role::Unheard(_)) {
+                flag(FlagKind::Unheard, tokens[index].text);
+                self.unheard_phones(clock, frames, words[index], place)
+            } else {
+                self.phones(clock, spans, margins, 0)
+            };
+            let status = match tokens[index].word {
+                Some(_) => Status::Known,
+                None if words[index] == Lexicon::UNKNOWN => Status::Unknown,
+                None => Status::Guessed,
+            };
+            let (start, end) = (phones[0].start, phones[phones.len() - 1].end);
+            utterance.words.push(AlignedWord { word: tokens[index].text, start, end, confidence, status, phones });
+        }
+        let sum: f32 = utterance.words.iter().map(|word| word.confidence).sum();
+        utterance.confidence =
+            if words.is_empty() { confidence(margins) } else { (1e4 * sum / words.len() as f32).round() / 1e4 };
+        utterance
+    }
+}

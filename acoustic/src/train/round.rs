@@ -1,0 +1,206 @@
+//! One round of training.
+
+use super::groups::Groups;
+use super::labels::{self, Label, Sample};
+use super::mixtures::Fitter;
+use super::plan::{Labels, Round};
+use super::segments::{self, Segment};
+use super::{Data, Local, Shared, Stage, covariance, transforms, tree};
+use crate::matcher::Matcher;
+use crate::model::Parts;
+use crate::scorer::{Densities, background};
+use crate::store::{Buffer, Stack};
+use crate::{Result, tune};
+use rayon::prelude::*;
+use speech_graph::{TransitionId, Usage};
+use std::collections::BTreeSet;
+
+/// What became of the corpus in a round.
+#[derive(Default)]
+pub(super) struct Outcome {
+    /// This process's utterances of which some part was aligned.
+    pub used: BTreeSet<usize>,
+    /// Those of which some part was not, and why.
+    pub failures: Vec<(usize, String)>,
+    /// Aligned frames, over all processes.
+    pub frames: f64,
+    pub log_likelihood: f64,
+}
+
+pub(super) struct Trainer<'a> {
+    data: &'a Data<'a>,
+    pub shared: Shared,
+    pub local: Local,
+    /// The last round's features, with their segments if they are still what the model scores.
+    rows: Option<(Stack, Option<Vec<Segment>>)>,
+    /// The last round's groups, for their room.
+    room: Option<Buffer>,
+}
+
+struct Timer(std::time::Instant, String);
+impl Timer {
+    fn lap(&mut self, name: &str) {
+        self.1 += &format!(" {name} {:.0}", self.0.elapsed().as_secs_f64() * 1e3);
+        self.0 = std::time::Instant::now();
+    }
+}
+
+impl<'a> Trainer<'a> {
+    pub fn new(data: &'a Data<'a>, shared: Shared, local: Local) -> Self {
+        Self { data, shared, local, rows: None, room: None }
+    }
+
+    pub fn run(&mut self, round: &Round) -> Result<Outcome> {
+        let mut timer = Timer(std::time::Instant::now(), String::new());
+        let data = self.data;
+        let given = data.given.as_deref().filter(|_| self.shared.rounds_done == 0);
+        if round.cut && given.is_none() {
+            self.cut_long_utterances();
+        }
+        let (mut sample, mut outcome) = self.label(round, given)?;
+        timer.lap("label");
+        let Shared { model, notes, .. } = &mut self.shared;
+        let mut skip = |step: &str, result: Result<(), String>| {
+            notes.extend(result.err().map(|why| format!("skipped {step}: {why}")))
+        };
+
+        if round.lda {
+            skip("LDA", transforms::lda(data, model, &sample));
+        }
+        if let Some(max_frames) = round.adapt {
+            self.local.speakers = transforms::adapt(data, model, &sample, max_frames);
+        }
+        timer.lap("xform");
+        if round.lda || round.adapt.is_some() {
+            sample.rows = labels::project(data, model, Some(&self.local), &sample.segments, Some(sample.rows))?;
+        }
+        timer.lap("project");
+        if let Some(leaves) = round.leaves {
+            tree::retie(data, model, &mut sample, leaves)?;
+        }
+        timer.lap("tree");
+        let counts = sample.transition_counts(data, &model.hmms);
+        if round.labels != Labels::Flat {
+            model.hmms.reestimate(&counts);
+        }
+        if round.learn_lexicon && given.is_none() {
+            learn_lexicon(data, model, &sample);
+        }
+
+        let mut occupancies = vec![0.0; model.hmms.num_pdfs()];
+        (1..counts.len())
+            .for_each(|id| occupancies[model.hmms.source(TransitionId(id as u32)).pdf.index()] += counts[id]);
+        outcome.frames = occupancies.iter().sum();
+        let targets = gmm::allocate(&occupancies, round.gaussians, tune("power", 0.25), tune("mincount", 20.0));
+        let wanted = targets
+            .iter()
+            .zip(&model.mixtures)
+            .map(|(&target, gmm)| round.frames_per_gaussian * target.max(gmm.len()).max(5) as f64);
+        let keep: Vec<_> = wanted.zip(&occupancies).map(|(wanted, occupancy)| (wanted / occupancy).min(1.0)).collect();
+        timer.lap("counts");
+        let mut groups = Groups::new(data, &sample, &model.hmms, &keep, self.room.take())?;
+        timer.lap("group");
+        if round.mllt {
+            skip("MLLT", transforms::mllt(data, model, &mut self.local, &mut groups));
+        }
+        timer.lap("mllt");
+        let fitter = Fitter { groups: &groups, cluster: data.job.cluster };
+        if round.labels == Labels::Flat {
+            fitter.start(&mut model.mixtures);
+        } else {
+            outcome.log_likelihood = fitter.grow(&mut model.mixtures, &targets, round.growth, round.passes);
+        }
+        timer.lap("em");
+        if round.last {
+            stand_in_for_unknown_words(model, &occupancies);
+            if round.stage == Stage::Sat {
+                sample.rows = labels::project(data, model, None, &sample.segments, Some(sample.rows))?;
+                model.unadapted = Some(fitter.transfer(&model.mixtures, Some(sample.rows.all()), |_| None));
+            }
+            model.refinement = covariance::refine(data, model, &mut groups, notes);
+        }
+        timer.lap("last");
+        if tune("v", 0.0) > 0.0 {
+            let g: usize = model.mixtures.iter().map(|g| g.len()).sum();
+            eprintln!(
+                "{} fr {:.0} pdfs {} g {g} ll {:.2} fail {}:{}",
+                round.stage.name(),
+                outcome.frames,
+                model.mixtures.len(),
+                outcome.log_likelihood,
+                outcome.failures.len(),
+                timer.1
+            );
+        }
+        data.job.progress.advance(sample.rows.all().rows() as u64);
+        self.rows = Some((sample.rows, (!round.mllt).then_some(sample.segments)));
+        self.room = Some(groups.buffer);
+        Ok(outcome)
+    }
+
+    /// Takes the round's sample of the corpus, and labels it.
+    fn label(&mut self, round: &Round, given: Option<&[Option<Vec<i32>>]>) -> Result<(Sample, Outcome)> {
+        let (data, model) = (self.data, &self.shared.model);
+        let slack = if round.labels == Labels::Flat { 1.0 } else { 2.0 };
+        let is_early = round.stage == Stage::Mono && round.frames < usize::MAX;
+        let candidates: Vec<_> = match round.prefix {
+            Some(frames) => self.local.segments.iter().map(|segment| segment.prefix(frames, slack)).collect(),
+            None => self.local.segments.iter().filter(|segment| !(is_early && segment.is_long())).cloned().collect(),
+        };
+        let segments = segments::sample(data, &candidates, round.frames, is_early);
+        let rows = match self.rows.take() {
+            Some((rows, Some(same))) if same == segments => rows,
+            old => labels::project(data, model, Some(&self.local), &segments, old.map(|old| old.0))?,
+        };
+        let (mut labels, mut outcome) = (Vec::new(), Outcome::default());
+        for (segment, label) in segments.iter().zip(labels::label(data, model, round, given, &segments, &rows)) {
+            outcome.used.extend(label.is_ok().then_some(segment.utterance));
+            labels.push(label.unwrap_or_else(|reason| {
+                outcome.failures.push((segment.utterance, reason));
+                Label::default()
+            }));
+        }
+        Ok((Sample { segments, rows, labels }, outcome))
+    }
+
+    /// Cuts each long utterance anew, from the whole of it, since a better model may match more.
+    fn cut_long_utterances(&mut self) {
+        let (data, model) = (self.data, &self.shared.model);
+        let background = background(&model.mixtures, &model.hmms);
+        let densities = Densities { background: Some(&background), ..Densities::diagonal(&model.mixtures) };
+        let matcher = Matcher::new(&model.hmms, &model.lexicon, densities, model.scales);
+        let cut = |whole: Segment| match whole.is_long() {
+            true => labels::with_frames(data, model, Some(&self.local), &whole, |frames| {
+                segments::cut(data, &whole, &matcher, frames)
+            }),
+            false => vec![whole],
+        };
+        self.local.segments =
+            segments::whole_utterances(data).0.into_par_iter().with_max_len(1).flat_map_iter(cut).collect();
+    }
+}
+
+fn learn_lexicon(data: &Data<'_>, model: &mut Parts, sample: &Sample) {
+    let mut usage = Usage::new(&model.lexicon);
+    for (segment, label) in
+        sample.segments.iter().zip(&sample.labels).filter(|(_, label)| !label.alignment.phones.is_empty())
+    {
+        usage.add(&model.lexicon, &data.words[segment.utterance][segment.words.clone()], &label.alignment);
+    }
+    data.job.cluster.sum(usage.values_mut());
+    usage.apply(&mut model.lexicon);
+}
+
+/// Where the corpus had next to no unknown words, their phone gets a mixture of all sounds, so that it can take any word later.
+fn stand_in_for_unknown_words(model: &mut Parts, occupancies: &[f64]) {
+    const LEAST_FRAMES: f64 = 200.0;
+    let phones = model.hmms.phones();
+    let states =
+        model.hmms.states().iter().filter(|state| state.phone == phones.unknown() && state.phone != phones.pause());
+    let starved: Vec<_> =
+        states.map(|state| state.pdf.index()).filter(|&pdf| occupancies[pdf] < LEAST_FRAMES).collect();
+    if !starved.is_empty() {
+        let any_sound = background(&model.mixtures, &model.hmms);
+        starved.into_iter().for_each(|pdf| model.mixtures[pdf] = any_sound.clone());
+    }
+}

@@ -1,0 +1,125 @@
+//! The pieces of the corpus that training aligns: utterances, or parts of long ones.
+
+use super::Data;
+use crate::corpus::Skipped;
+use crate::features::Frames;
+use crate::matcher::{LONG, Matcher};
+use crate::parallel::{fraction, scramble};
+use serde::{Deserialize, Serialize};
+use speech_graph::{Alignment, Role};
+use std::ops::Range;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Segment {
+    pub utterance: usize,
+    pub frames: Range<usize>,
+    pub words: Range<usize>,
+    /// The same number for the utterance however the corpus is divided, for sampling.
+    seed: u64,
+}
+
+impl Segment {
+    /// Long ones are cut at pauses, so that they can be sampled and shared among threads.
+    pub fn is_long(&self) -> bool {
+        self.frames.len() > LONG
+    }
+
+    /// A number from 0 up to 1 for each `purpose`, the same in every run.
+    pub fn chance(&self, purpose: u64) -> f64 {
+        fraction(self.seed.wrapping_add(((self.frames.start as u64) << 32) + purpose))
+    }
+
+    /// The first `frames`, with the words that they would hold at the segment's mean rate, times `slack`.
+    pub fn prefix(&self, frames: usize, slack: f64) -> Self {
+        if !self.is_long() || self.frames.len() <= frames {
+            return self.clone();
+        }
+        let words = (slack * self.words.len() as f64 * frames as f64 / self.frames.len() as f64).ceil() as usize;
+        Self { frames: 0..frames, words: 0..words.min(self.words.len()), ..self.clone() }
+    }
+}
+
+/// A segment for each utterance that has features, and a reason for each that has none.
+pub(super) fn whole_utterances(data: &Data<'_>) -> (Vec<Segment>, Vec<Skipped>) {
+    let (mut segments, mut skipped) = (Vec::new(), Vec::new());
+    for (utterance, words) in data.words.iter().enumerate() {
+        let seed = scramble(crc32fast::hash(data.corpus.utterances[utterance].id.as_bytes()).into());
+        match data.statics.get(utterance) {
+            Ok(statics) => segments.push(Segment { utterance, frames: 0..statics.rows(), words: 0..words.len(), seed }),
+            Err(reason) => skipped.push(data.corpus.skip(utterance, reason)),
+        }
+    }
+    (segments, skipped)
+}
+
+/// The size of the whole corpus, over all processes.
+pub(super) struct Census {
+    pub frames: usize,
+    pub has_long: bool,
+    /// Whether there is too little in short utterances to start from.
+    pub needs_prefixes: bool,
+}
+
+impl Census {
+    pub fn take(data: &Data<'_>, segments: &[Segment]) -> Self {
+        let mut frames = [0.0; 2];
+        segments.iter().for_each(|segment| frames[usize::from(segment.is_long())] += segment.frames.len() as f64);
+        data.job.cluster.sum(&mut frames);
+        let [short, long] = frames.map(|frames| frames as usize);
+        Self { frames: short + long, has_long: long > 0, needs_prefixes: long > short && short < 20_000 }
+    }
+}
+
+/// Segments with at least `frames` in all, over all processes. A larger sample contains a smaller one.
+pub(super) fn sample(data: &Data<'_>, segments: &[Segment], frames: usize, prefer_short: bool) -> Vec<Segment> {
+    let short = crate::tune("short", 0.5);
+    let rank = |it: &Segment| if prefer_short { (it.chance(0) + short) * it.frames.len() as f64 } else { it.chance(0) };
+    let mut all =
+        data.job.cluster.share(segments.iter().map(|it| (rank(it), it.frames.len())).collect::<Vec<_>>()).concat();
+    all.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let mut taken = 0;
+    let is_last = |(_, len): &&(f64, usize)| {
+        taken += len;
+        taken >= frames
+    };
+    let limit = all.iter().find(is_last).map_or(f64::INFINITY, |last| last.0);
+    segments.iter().filter(|segment| rank(segment) <= limit).cloned().collect()
+}
+
+/// Aligns a long segment, allowing for errors in its transcript, and cuts it into the stretches that match.
+pub(super) fn cut(data: &Data<'_>, whole: &Segment, matcher: &Matcher<'_>, frames: Frames<'_>) -> Vec<Segment> {
+    match matcher.with_frames(frames, |session| session.align_tolerantly(&data.words[whole.utterance])) {
+        Ok(alignment) => stretches(whole, &alignment),
+        Err(_) => vec![whole.clone()],
+    }
+}
+
+fn stretches(whole: &Segment, alignment: &Alignment) -> Vec<Segment> {
+    /// A segment ends at the first pause after this many frames, or at any word's end after three times as many.
+    const ENOUGH: usize = 600;
+    let mut segments = Vec::new();
+    let (mut start, mut words): (usize, Option<Range<usize>>) = (0, None);
+    let mut close = |start: &mut usize, words: &mut Option<Range<usize>>, end: usize, next: usize| {
+        segments.extend(words.take().map(|words| Segment { frames: *start..end, words, ..whole.clone() }));
+        *start = next;
+    };
+    for spans in alignment.phones.chunk_by(|a, b| a.role == b.role) {
+        let range = spans[0].range().start..spans[spans.len() - 1].range().end;
+        match spans[0].role {
+            Role::Word { index, .. } => {
+                if range.start - start > 3 * ENOUGH {
+                    close(&mut start, &mut words, range.start, range.start);
+                }
+                words.get_or_insert(index as usize..0).end = index as usize + 1;
+            }
+            Role::Pause if range.end - start > ENOUGH && range.len() >= 10 => {
+                let kept = (range.len() / 2).min(ENOUGH / 4);
+                close(&mut start, &mut words, range.start + kept, range.end - kept);
+            }
+            Role::Pause => {}
+            Role::Unheard(_) | Role::Untranscribed => close(&mut start, &mut words, range.start, range.end),
+        }
+    }
+    close(&mut start, &mut words, alignment.transitions.len(), 0);
+    if segments.is_empty() { vec![whole.clone()] } else { segments }
+}
