@@ -38,6 +38,9 @@ pub enum TransformError {
     /// Sums hold a NaN or an infinity.
     #[error("the statistics are not finite: look for NaN, infinite or enormous values in the frames")]
     NotFinite,
+    /// The frames, the options or the Gaussians of a mixture are unusable.
+    #[error(transparent)]
+    Gmm(#[from] gmm::GmmError),
 }
 
 pub(crate) fn check_shape(what: &'static str, expected: usize, found: usize) -> Result<(), TransformError> {
