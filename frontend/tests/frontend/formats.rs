@@ -5,7 +5,7 @@ use frontend::{AudioError, AudioInfo, AudioSource, Mfcc, MfccOptions, Span, prob
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 
 /// Name, rate, channels, and the most distortion that the codec explains.
-const COMPRESSED: [(&str, u32, usize, f32); 9] = [
+const COMPRESSED: [(&str, u32, usize, f32); 10] = [
     ("mono.flac", 16000, 1, 1e-7),
     ("mono.aiff", 8000, 1, 1e-7),
     ("alac.m4a", 16000, 1, 1e-7),
@@ -14,6 +14,7 @@ const COMPRESSED: [(&str, u32, usize, f32); 9] = [
     ("mono.mp3", 16000, 1, 0.01),
     ("stereo.mp3", 44100, 2, 0.01),
     ("mono.m4a", 16000, 1, 0.01),
+    ("itunes.m4a", 16000, 1, 0.01),
     ("stereo.m4a", 48000, 2, 0.05),
 ];
 

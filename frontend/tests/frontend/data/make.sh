@@ -1,5 +1,5 @@
 #!/bin/sh
-# Makes the compressed fixtures from the sweep that `signals.rs` defines. Needs ffmpeg and oggenc.
+# Makes the compressed fixtures from the sweep that `signals.rs` defines. Needs ffmpeg, oggenc and mutagen.
 set -eu
 cd "$(dirname "$0")"
 sweep() {
@@ -20,3 +20,9 @@ sweep 16000 1 -c:a aac -b:a 48k mono.m4a
 sweep 48000 2 -c:a aac -b:a 96k -movflags +faststart stereo.m4a
 sweep 16000 1 -c:a alac -sample_fmt s16p alac.m4a
 sweep 16000 1 -c:a libopus -b:a 8k mono.opus
+# The delay and length in Apple's tag, with no edit list.
+sweep 16000 1 -c:a aac -b:a 48k -use_editlist 0 itunes.m4a
+python3 -c 'from mutagen.mp4 import MP4
+file = MP4("itunes.m4a")
+file["----:com.apple.iTunes:iTunSMPB"] = b" 00000000 00000400 00000300 0000000000001900"
+file.save(padding=lambda _: 0)'

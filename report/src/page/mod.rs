@@ -1,0 +1,163 @@
+//! The page and its data. Users' text reaches the page only as JSON, and the scripts only ever show it as text.
+
+use crate::sound::{self, Clip};
+use crate::{Interval, Report, Utterance, write_script};
+use frontend::{AudioSource, Span};
+use serde::Serialize;
+use std::path::{Path, PathBuf};
+
+const FILES: &str = "report_files";
+/// A script of tiers is closed when it has this many bytes.
+const SHARD_BYTES: usize = 1 << 19;
+
+/// What the list shows of an utterance, and where the rest is.
+#[derive(Serialize)]
+struct Row {
+    number: usize,
+    id: String,
+    speaker: String,
+    start: f64,
+    end: f64,
+    confidence: Option<f64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    flags: Vec<String>,
+    text: String,
+    /// Which script holds its tiers, and at which place.
+    tiers: (usize, usize),
+    #[serde(skip_serializing_if = "Option::is_none")]
+    path: Option<String>,
+    /// How many scripts hold its sound.
+    pieces: usize,
+    /// Why its audio could not be read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unreadable: Option<String>,
+    #[serde(skip)]
+    audio: Option<(AudioSource, Option<usize>)>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Index<'a> {
+    title: &'a str,
+    unknown_words: &'a [crate::UnknownWord],
+    skipped: &'a [crate::Skipped],
+    sound_hours: f64,
+    files: &'a str,
+    rate: u32,
+    piece: usize,
+    words: usize,
+    rows: &'a [Row],
+}
+
+fn thousandths(value: f64) -> f64 {
+    (value * 1000.0).round() / 1000.0
+}
+
+fn rounded(confidence: Option<f32>) -> Option<f64> {
+    confidence.filter(|value| !value.is_nan()).map(|value| thousandths(value.clamp(0.0, 1.0).into()))
+}
+
+fn to_json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("strings, numbers and lists are always valid JSON")
+}
+
+fn tier(intervals: &[Interval]) -> Vec<impl Serialize> {
+    let milliseconds = |seconds: f64| (seconds * 1000.0).round() as i64;
+    intervals
+        .iter()
+        .map(|i| (milliseconds(i.start), milliseconds(i.end), &i.label, rounded(i.confidence), &i.flag))
+        .collect()
+}
+
+impl Row {
+    fn new(number: usize, tiers: (usize, usize), utterance: Utterance) -> Self {
+        let Utterance { id, speaker, audio, channel, start, end, confidence, flags, words, .. } = utterance;
+        let path = match &audio {
+            Some(AudioSource::Path(path)) => std::path::absolute(path).ok().map(|path| path.display().to_string()),
+            _ => None,
+        };
+        let start = thousandths(start.max(0.0));
+        Self {
+            number,
+            id,
+            speaker,
+            start,
+            end: thousandths(end.max(start)),
+            confidence: rounded(confidence),
+            flags,
+            text: words.iter().map(|word| word.label.as_str()).collect::<Vec<_>>().join(" "),
+            tiers,
+            path,
+            pieces: 0,
+            unreadable: None,
+            audio: audio.map(|audio| (audio, channel)),
+        }
+    }
+}
+
+/// Writes the tiers, and returns the rows in the order given with the number of words.
+fn write_tiers(utterances: &mut dyn Iterator<Item = Utterance>, files: &Path) -> io_formats::Result<(Vec<Row>, usize)> {
+    let (mut rows, mut words, mut utterances) = (Vec::new(), 0, utterances.peekable());
+    let (mut shard, mut shards, mut bytes) = (Vec::new(), 0, 0);
+    while let Some(utterance) = utterances.next() {
+        let json = to_json(&[tier(&utterance.words), tier(&utterance.phones)]);
+        (bytes, words) = (bytes + json.len(), words + utterance.words.len());
+        rows.push(Row::new(rows.len(), (shards, shard.len()), utterance));
+        shard.push(json);
+        if bytes >= SHARD_BYTES || utterances.peek().is_none() {
+            write_script(files, &format!("tiers-{shards}"), &format!("[{}]", shard.join(",")))?;
+            (shard, shards, bytes) = (Vec::new(), shards + 1, 0);
+        }
+    }
+    Ok((rows, words))
+}
+
+/// The clips of the first rows, up to the one that reaches `hours`.
+fn clips(rows: &[Row], hours: f64) -> Vec<Clip<'_>> {
+    let (mut clips, mut left) = (Vec::new(), hours * 3600.0);
+    for row in rows {
+        if let Some((source, channel)) = row.audio.as_ref().filter(|_| left > 0.0) {
+            let span = Span { start: row.start, end: Some(row.end), channel: *channel };
+            clips.push(Clip { number: row.number, source, span });
+            left -= row.end - row.start;
+        }
+    }
+    clips
+}
+
+pub(crate) fn write(
+    report: &Report,
+    utterances: &mut dyn Iterator<Item = Utterance>,
+    folder: &Path,
+) -> io_formats::Result<PathBuf> {
+    let files = folder.join(FILES);
+    std::fs::create_dir_all(&files).map_err(|error| io_formats::Error::from(error).in_file(files.display()))?;
+    let (mut rows, words) = write_tiers(utterances, &files)?;
+    rows.sort_by(|a, b| a.confidence.unwrap_or(-1.0).total_cmp(&b.confidence.unwrap_or(-1.0)));
+
+    let mut outcomes: std::collections::HashMap<_, _> =
+        sound::write(&clips(&rows, report.sound_hours), &files)?.into_iter().collect();
+    for row in &mut rows {
+        match outcomes.remove(&row.number) {
+            Some(Ok(pieces)) => row.pieces = pieces,
+            Some(Err(reason)) => row.unreadable = Some(reason),
+            None => {}
+        }
+    }
+
+    let Report { title, unknown_words, skipped, sound_hours } = report;
+    let (sound_hours, rate, piece) = (*sound_hours, sound::RATE, sound::PIECE);
+    let index = Index { title, unknown_words, skipped, sound_hours, files: FILES, rate, piece, words, rows: &rows };
+    // Without a `<`, nothing in the data can end its element or open a comment.
+    let index = to_json(&index).replace('<', "\\u003c");
+    let page = folder.join("report.html");
+    io_formats::write_atomic(&page, |out| {
+        out.write_all(include_str!("page.html").as_bytes())?;
+        writeln!(out, "<style>\n{}</style>", include_str!("page.css"))?;
+        writeln!(out, "<script id=\"index\" type=\"application/json\">{index}</script>")?;
+        let scripts =
+            [include_str!("data.js"), include_str!("draw.js"), include_str!("viewer.js"), include_str!("lists.js")];
+        writeln!(out, "<script>\n\"use strict\";\n{}</script>", scripts.join("\n"))
+    })?;
+    Ok(page)
+}
