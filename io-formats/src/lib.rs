@@ -16,6 +16,8 @@ pub mod script;
 mod shell;
 pub mod symbols;
 pub mod table;
+#[cfg(feature = "tables")]
+pub mod tables;
 pub mod text;
 pub mod textgrid;
 

@@ -1,0 +1,69 @@
+//! What one cell means.
+
+use std::borrow::Cow;
+
+/// How a number shows where its fraction starts.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mark {
+    None,
+    Point,
+    Comma,
+    /// Such as `1,234`, where the comma may as well group thousands.
+    DoubtfulComma,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Cell {
+    Empty,
+    /// NA or NaN.
+    Missing,
+    Number(f64, Mark),
+    Word,
+}
+
+pub fn is_digits(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+impl Cell {
+    /// Reads a trimmed cell.
+    #[inline]
+    pub fn of(text: &str) -> Self {
+        match text.parse::<f64>() {
+            Ok(value) if value.is_nan() => Self::Missing,
+            Ok(value) => Self::Number(value, if text.bytes().any(|b| b == b'.') { Mark::Point } else { Mark::None }),
+            Err(_) if text.is_empty() => Self::Empty,
+            Err(_) if text.eq_ignore_ascii_case("na") => Self::Missing,
+            Err(_) => Self::localised(text),
+        }
+    }
+
+    fn localised(text: &str) -> Self {
+        let Ok(value) = text.replacen(',', ".", 1).replace('−', "-").parse() else { return Self::Word };
+        let Some((whole, fraction)) = text.trim_start_matches(['-', '−', '+']).split_once(',') else {
+            return Self::Number(value, if text.contains('.') { Mark::Point } else { Mark::None });
+        };
+        let doubtful = (1..=3).contains(&whole.len()) && !whole.starts_with('0') && fraction.len() == 3;
+        Self::Number(value, if doubtful && is_digits(fraction) { Mark::DoubtfulComma } else { Mark::Comma })
+    }
+
+    pub fn is_number(self) -> bool {
+        matches!(self, Self::Number(..))
+    }
+}
+
+/// Whether a spreadsheet would run the text, once any leading apostrophes were gone.
+fn is_formula(text: &str) -> bool {
+    let bare = text.trim_start_matches('\'');
+    bare.trim_start().starts_with(['=', '+', '-', '@']) && !bare.parse::<f64>().is_ok_and(f64::is_finite)
+}
+
+/// Keeps text from being taken for a formula, with the apostrophe that spreadsheets use for that.
+pub fn guard(text: &str) -> Cow<'_, str> {
+    if is_formula(text) { format!("'{text}").into() } else { text.into() }
+}
+
+/// The inverse of [`guard`].
+pub fn unguard(text: &str) -> &str {
+    text.strip_prefix('\'').filter(|rest| is_formula(rest)).unwrap_or(text)
+}
