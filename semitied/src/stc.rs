@@ -17,6 +17,8 @@ const CHUNK: usize = 256;
 const MAX_SWEEPS: usize = 200;
 /// The share of the last step that is added to the next.
 const MOMENTUM: f64 = 0.7;
+/// The largest block. Its solver holds this number cubed of values: 1 GiB.
+const MAX_BLOCK: usize = 512;
 /// The least floor. Without one, a component with fewer frames than dimensions makes the objective unbounded.
 const LEAST_FLOOR: f64 = 1e-9;
 
@@ -50,6 +52,12 @@ impl StcOptions {
         check_amount("tolerance", self.tolerance)?;
         let sizes = if self.blocks.is_empty() { &[dim][..] } else { &self.blocks };
         check_shape("the sum of the block sizes", dim, sizes.iter().fold(0, |sum, &size| size.saturating_add(sum)))?;
+        if sizes.iter().any(|&size| size > MAX_BLOCK) {
+            return Err(TransformError::Option {
+                name: "a block",
+                rule: "at most 512 dimensions: give smaller `blocks`",
+            });
+        }
         let range = |start: &mut usize, size: &usize| Some(std::mem::replace(start, *start + size)..*start);
         Ok(sizes.iter().filter(|&&size| size > 0).scan(0, range).collect())
     }

@@ -214,7 +214,7 @@ pub fn grow(
         stats,
         criterion: &criterion,
         phones: Questions::about_phones(questions)?,
-        classes: Questions::about_classes(stats)?,
+        classes: Questions::about_classes(roots.iter().fold(0, |most, root| root.pdf_classes.max(most)))?,
         min_gain: options.min_gain,
         min_occupancy: options.min_occupancy,
     };

@@ -55,8 +55,10 @@ pub use tree::{Key, Node, Tree};
 
 /// The widest context, in phones.
 pub const MAX_WIDTH: usize = 255;
-/// The largest phone id and the largest pdf-class.
+/// The largest phone id, and the largest value that a question may hold.
 pub const MAX_ID: u32 = 65_535;
+/// The most pdf-classes that a root may have.
+pub const MAX_PDF_CLASSES: u32 = 1024;
 /// The most dimensions that statistics may have.
 pub const MAX_DIM: usize = 4096;
 

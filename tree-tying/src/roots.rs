@@ -1,7 +1,8 @@
 //! Where growing starts: the fixed top of a tree, which sends each phone and pdf-class to a stem.
 
 use crate::error::check_id;
-use crate::{Key, MAX_ID, Node, PdfId, PhoneId, Tree, TreeError};
+use crate::tree::MAX_PDFS;
+use crate::{Key, MAX_PDF_CLASSES, Node, PdfId, PhoneId, Tree, TreeError};
 use serde::{Deserialize, Serialize};
 
 /// Phones that may share pdfs with each other, and with no others.
@@ -41,8 +42,11 @@ impl Trunk {
         let mut tops = Vec::new();
         for (index, root) in roots.iter().enumerate() {
             let refuse = |problem: String| Err(TreeError::Root { index, problem });
-            if root.phones.is_empty() || !(1..=MAX_ID).contains(&root.pdf_classes) {
-                return refuse(format!("needs at least one phone, and from 1 to {MAX_ID} pdf-classes"));
+            if root.phones.is_empty() || !(1..=MAX_PDF_CLASSES).contains(&root.pdf_classes) {
+                return refuse(format!("needs at least one phone, and from 1 to {MAX_PDF_CLASSES} pdf-classes"));
+            }
+            if trunk.stems.len() + root.pdf_classes as usize > MAX_PDFS {
+                return refuse(format!("takes the tree past the limit of {MAX_PDFS} pdfs"));
             }
             let top = trunk.nodes.len() as u32;
             for &phone in &root.phones {

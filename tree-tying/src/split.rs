@@ -4,7 +4,7 @@
 
 use crate::error::check_id;
 use crate::stats::add;
-use crate::table::{Column, Family, Table, for_each_bit, seen_values};
+use crate::table::{Column, Family, Table, for_each_bit};
 use crate::{ContextStats, Criterion, PhoneId, TreeError};
 use primitives::simd::{Simd, SimdBase, dispatch, fearless::f64x8, level};
 use rustc_hash::{FxBuildHasher, FxHashSet};
@@ -37,10 +37,9 @@ impl Questions {
         Self::new(questions.iter().map(|set| set.iter().map(|phone| phone.0).collect()).collect())
     }
 
-    /// "Is it k or less?", for each k that has data.
-    pub fn about_classes(stats: &ContextStats) -> Result<Self, TreeError> {
-        let seen = seen_values(stats, 0..stats.len(), stats.width()).unwrap_or_default();
-        Self::new(seen.iter().map(|&class| (0..=class).collect()).collect())
+    /// "Is it k or less?", for each k but the last.
+    pub fn about_classes(pdf_classes: u32) -> Result<Self, TreeError> {
+        Self::new((1..pdf_classes).map(|count| (0..count).collect()).collect())
     }
 }
 

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 const CHUNK: usize = 8192;
 
 /// The values of a key among some items, sorted, or `None` if one of them is unknown.
-pub(crate) fn seen_values(stats: &ContextStats, items: impl Iterator<Item = usize>, key: usize) -> Option<Vec<u32>> {
+fn seen_values(stats: &ContextStats, items: impl Iterator<Item = usize>, key: usize) -> Option<Vec<u32>> {
     let mut bits = vec![0u64; 4];
     for item in items {
         let value = stats.key(item)[key];

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 /// The most 64-bit words that the sets of a tree may take as bits: 128 MiB.
 const MAX_WORDS: usize = 1 << 24;
 /// The most pdfs that a tree may have.
-const MAX_PDFS: usize = 1 << 24;
+pub(crate) const MAX_PDFS: usize = 1 << 24;
 
 /// What a node asks about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -60,6 +60,7 @@ fn bad_input_is_explained() {
         stc(&[&good, &moments(&[vec![f64::NAN, 0.0]])], default()),
         stc(&[&good], StcOptions { blocks: vec![1, 2], ..default() }),
         stc(&[&good], StcOptions { tolerance: -1.0, ..default() }),
+        stc(&[&moments(&[vec![0.0; 513]])], default()),
         refine_transform(&[&good], &Matrix::zeros(2, 2), &default()).unwrap_err(),
         cluster_classes(&[&good], 0).unwrap_err(),
         lda(2, 1.0),
