@@ -1,12 +1,13 @@
-"""Times reading an archive of features, and touching every value, against Kaldi and kaldiio, each on one thread.
+"""Times reading an archive of features, and touching every value, against Kaldi and kaldiio.
 
     cargo build --release -p senone-io-formats --example archive_sum
     KALDI_BIN=... python3 bench/archive.py FOLDER
 
 FOLDER gets made-up archives, plain and compressed, of utterances with 200 to 1500 frames of 40 values. They are kept
-for the next run and read from the page cache. Kaldi's time is that of feat-to-len, which loads every matrix and adds
-nothing up; kaldiio's leaves out Python's start. The best of the runs counts. Look-ups by key are timed in the whole
-archive and in its first hundredth.
+for the next run and read from the page cache. Kaldi's time is the shorter of matrix-sum-rows and
+compute-cmvn-stats; that of feat-to-len, which loads every matrix and uses no value, is shown beside it. kaldiio's
+leaves out Python's start. Both read on one thread, and Senone is timed on one and on all. The best of the runs counts.
+Look-ups by key are timed in the whole archive and in its first hundredth.
 """
 
 import argparse
@@ -69,15 +70,24 @@ def best(runs: int, job: Callable[[], T]) -> tuple[float, T]:
 def measure(archive: Path, example: Path, runs: int) -> dict[str, float]:
     run([example, f"ark:{archive}"])
     ours, output = best(runs, lambda: run([example, f"ark:{archive}"]))
-    kaldis, _ = best(runs, lambda: run([kaldi("feat-to-len"), f"ark:{archive}", f"ark:{os.devnull}"]))
+    shared, shared_output = best(runs, lambda: run([example, f"ark:{archive}", "threads"]))
+
+    def timed(program: str) -> float:
+        return best(runs, lambda: run([kaldi(program), f"ark:{archive}", f"ark:{os.devnull}"]))[0]
+
+    kaldis = min(timed("matrix-sum-rows"), timed("compute-cmvn-stats"))
     kaldiios, total = best(runs, lambda: sum(float(matrix.sum()) for _, matrix in kaldiio.load_ark(str(archive))))
-    if not math.isclose(json.loads(output)["sum"], total, rel_tol=1e-5):
-        raise SystemExit(f"the sums differ: {output!r} and {total}")
+    for ours_total in [json.loads(output)["sum"], json.loads(shared_output)["sum"]]:
+        if not math.isclose(ours_total, total, rel_tol=1e-5):
+            raise SystemExit(f"the sums differ: {ours_total} and {total}")
     figures = {
         "senone_seconds": round(ours, 3),
+        "senone_all_threads_seconds": round(shared, 3),
         "kaldi_seconds": round(kaldis, 3),
+        "kaldi_load_only_seconds": round(timed("feat-to-len"), 3),
         "kaldiio_seconds": round(kaldiios, 3),
         "speed_up": round(min(kaldis, kaldiios) / ours, 1),
+        "speed_up_all_threads": round(min(kaldis, kaldiios) / shared, 1),
     }
     for name, suffix in [("small", ".small.scp"), ("whole", ".scp")]:
         timings = json.loads(run([example, f"scp:{archive.with_suffix(suffix)}", str(LOOKUPS)]))

@@ -1,6 +1,8 @@
 //! The `senone` command: flags, progress bars, messages and exit codes. The work is done by the libraries.
 
 mod align;
+mod copy;
+mod info;
 mod outcome;
 mod progress;
 mod speech;
@@ -33,6 +35,8 @@ enum Command {
     #[command(after_help = "Examples:\n  senone align corpus --model speech.senone -o aligned\n  \
         senone align one.wav --text \"hello there\" --model speech.senone -o aligned")]
     Align(align::Args),
+    Info(info::Args),
+    Copy(copy::Args),
 }
 
 impl Command {
@@ -40,6 +44,8 @@ impl Command {
         match self {
             Self::Train(args) => train::run(&args, &acoustic::Alone),
             Self::Align(args) => align::run(&args, &acoustic::Alone),
+            Self::Info(args) => info::run(args),
+            Self::Copy(args) => copy::run(args),
         }
     }
 }

@@ -1,4 +1,35 @@
-//! Kaldi objects and tables, FSTs, lexicons, ARPA, TextGrid and CTM as plain structs.
+//! The files of speech research as plain structs, with no Kaldi, OpenFst or Praat installed.
+//!
+//! | Module | Files |
+//! | --- | --- |
+//! | [`kaldi`] | Matrices, models, trees, statistics and Kaldi's other objects, binary and text |
+//! | [`table`], [`script`], [`data_dir`] | Archives and scripts, in order or by key; data directories |
+//! | [`fst`], [`symbols`] | OpenFst's transducers and symbol tables |
+//! | [`lexicon`], [`arpa`] | Pronunciations and n-gram models |
+//! | [`textgrid`], [`ctm`] | Alignments |
+//! | [`any`] | Recognising, describing and converting all of these |
+//!
+//! ```
+//! use io_formats::kaldi::{Format, Object, Tree};
+//!
+//! let text = b"ContextDependency 3 1 ToPdf SE 2 [ 4 7 ] { CE 0 CE 1 } EndContextDependency";
+//! let tree = Tree::from_bytes(text)?;
+//! assert_eq!(tree.lookup(&[1, 2, 7], 0), Some(0));
+//!
+//! let binary = tree.to_bytes(Format::Binary)?;
+//! assert_eq!(Tree::from_bytes(&binary)?, tree);
+//! let error = Tree::from_bytes(&binary[..50]).unwrap_err();
+//! assert!(error.to_string().starts_with("byte 49: the data is cut off"));
+//! # Ok::<(), io_formats::Error>(())
+//! ```
+//!
+//! # What holds throughout
+//!
+//! - Bad input gives an [`Error`] that names the file, the table key and the line or byte. A length that a file
+//!   declares is tested against what is there before anything is allocated; see also [`limits`].
+//! - A file is written under a temporary name and then renamed, so a failure leaves the old one as it was.
+//! - A command that stands inside a file runs only with [`Commands::Allow`](script::Commands::Allow).
+//! - Plain files are memory-mapped, so another program must not shorten or rewrite one in place while it is open.
 
 pub mod any;
 pub mod arpa;

@@ -251,6 +251,9 @@ pub(super) fn unpack<T: Real>(
 fn unpack_columns<T: Real>(stored: &Stored, scale: Scale, [rows, cols]: [Range<usize>; 2], out: &mut [T]) {
     const TILE: usize = 128;
     let (headers, bytes) = stored.data.split_at(8 * stored.cols);
+    // Tiles hop between columns, which defeats the prefetcher, so one quick pass in order fills the cache first.
+    let lines = cols.clone().flat_map(|col| bytes[col * stored.rows..][rows.clone()].iter().step_by(64));
+    std::hint::black_box(lines.fold(0, |seen, byte| seen | byte));
     let mut tile = [0.0; TILE];
     for (first, out) in rows.step_by(TILE).zip(out.chunks_mut((TILE * cols.len()).max(1))) {
         let count = out.len() / cols.len();
