@@ -19,6 +19,8 @@ enum Format {
     Ali,
     /// durations.tsv: whole frames for each phone, for speech synthesis; needs --hop and --rate
     Durations,
+    /// report.html: spectrograms, tiers and sound in a browser, worst utterance first
+    Html,
 }
 
 #[derive(clap::Args)]
@@ -52,6 +54,7 @@ pub fn run(args: &Args, cluster: &dyn Cluster) -> Result {
         Format::Textgrid => Ok(align::Format::TextGrid),
         Format::Ctm => Ok(align::Format::Ctm),
         Format::Json => Ok(align::Format::Json),
+        Format::Html => Ok(align::Format::Html),
         Format::Ali => Ok(align::Format::Ali),
         Format::Durations => {
             hop.map(align::Format::Durations).ok_or_else(|| usage("--format durations needs --hop and --rate"))
@@ -78,6 +81,9 @@ pub fn run(args: &Args, cluster: &dyn Cluster) -> Result {
         speech::duration(seconds.max(0.0)),
         output.folder.display()
     );
+    if args.format.contains(&Format::Html) {
+        text += &format!("Open {} in a browser to see and hear them.\n", output.page().display());
+    }
     if flagged > 0 {
         text += &format!(
             "Audio and transcript disagree somewhere in {flagged} of them; {} has the times.\n",

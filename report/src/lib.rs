@@ -12,8 +12,10 @@
 //! let utterance = Utterance { id: "greeting".into(), end: 1.0, words: vec![hello], ..Default::default() };
 //!
 //! let folder = tempfile::tempdir()?;
-//! let page = Report { title: "Greetings".into(), ..Default::default() }.write([utterance], folder.path())?;
-//! assert!(page.ends_with("report.html"));
+//! let page = folder.path().join("report.html");
+//! let audio = |_recording| Ok(frontend::AudioSource::path("greeting.flac"));
+//! Report { title: "Greetings".into(), ..Default::default() }.write([utterance], &audio, &page)?;
+//! assert!(page.exists());
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
@@ -31,7 +33,7 @@ pub struct Interval {
     pub start: f64,
     /// Likewise.
     pub end: f64,
-    /// The word or phone.
+    /// The word or phone. It is empty for a stretch that is only flagged, such as speech that the transcript lacks.
     pub label: String,
     /// From 0 to 1.
     pub confidence: Option<f32>,
@@ -46,23 +48,29 @@ pub struct Utterance {
     pub id: String,
     /// Who speaks.
     pub speaker: String,
-    /// The recording, if there is one.
-    pub audio: Option<AudioSource>,
+    /// Its recording's number, which [`Audio`] is asked for.
+    pub recording: usize,
+    /// The recording's file, for the browser to play if the report has no copy of the sound.
+    pub file: Option<PathBuf>,
     /// Counted from 0; `None` is the mean of all.
     pub channel: Option<usize>,
     /// Seconds from the start of the recording.
     pub start: f64,
     /// Likewise.
     pub end: f64,
-    /// From 0 to 1. The report lists the lowest first, and before them those that have none.
+    /// From 0 to 1. The lowest are listed first, and before them those that have none.
     pub confidence: Option<f32>,
-    /// What is suspect about it.
+    /// What is suspect about it. Flagged utterances come before all others.
     pub flags: Vec<String>,
     /// In order of time.
     pub words: Vec<Interval>,
     /// In order of time.
     pub phones: Vec<Interval>,
 }
+
+/// Finds a recording by its number, or says why it cannot. It is called at most once for each, and only for those whose
+/// sound goes into the report.
+pub type Audio<'a> = dyn Fn(usize) -> Result<AudioSource, String> + Sync + 'a;
 
 /// A word that the lexicon lacks.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -105,12 +113,17 @@ impl Default for Report {
 }
 
 impl Report {
-    /// Writes `report.html` and `report_files/` into `folder`, and returns the page's path.
+    /// Writes the `page`, such as `report.html`, and beside it the folder `report_files`.
     ///
     /// Only one utterance's intervals are held at a time. Audio is decoded on rayon's pool; a recording that cannot be
     /// read is no error, and the page says why it has no sound.
-    pub fn write(&self, utterances: impl IntoIterator<Item = Utterance>, folder: &Path) -> io_formats::Result<PathBuf> {
-        page::write(self, &mut utterances.into_iter(), folder)
+    pub fn write(
+        &self,
+        utterances: impl IntoIterator<Item = Utterance>,
+        audio: &Audio<'_>,
+        page: &Path,
+    ) -> io_formats::Result<()> {
+        page::write(self, &mut utterances.into_iter(), audio, page)
     }
 }
 

@@ -1,10 +1,9 @@
 //! The report's own copy of the sound, which any browser can play and draw whatever the recording's format.
 
-use crate::write_script;
+use crate::{Audio, write_script};
 use base64::{Engine, prelude::BASE64_STANDARD};
-use frontend::{AudioSource, Span};
+use frontend::Span;
 use rayon::prelude::*;
-use std::collections::HashMap;
 use std::path::Path;
 
 pub(crate) const RATE: u32 = 16_000;
@@ -13,9 +12,9 @@ pub(crate) const PIECE: usize = 20 * RATE as usize;
 const EMPHASIS: f32 = 0.9;
 
 /// The sound of the utterance with this `number`.
-pub(crate) struct Clip<'a> {
+pub(crate) struct Clip {
     pub number: usize,
-    pub source: &'a AudioSource,
+    pub recording: usize,
     pub span: Span,
 }
 
@@ -34,11 +33,11 @@ fn encode(samples: &[f32]) -> String {
 pub(crate) type Outcome = Result<usize, String>;
 
 /// Decodes one recording once, for all its clips.
-fn write_recording(clips: &[&Clip<'_>], folder: &Path) -> io_formats::Result<Vec<(usize, Outcome)>> {
+fn write_recording(clips: &[Clip], audio: &Audio<'_>, folder: &Path) -> io_formats::Result<Vec<(usize, Outcome)>> {
     let spans: Vec<Span> = clips.iter().map(|clip| clip.span).collect();
     let (mut waiting, mut pieces, mut written) = (vec![Vec::new(); clips.len()], vec![0; clips.len()], Ok(()));
-    let read = frontend::stream_spans(clips[0].source, &spans, RATE, &mut |index, samples, last| {
-        let waiting = &mut waiting[index];
+    let mut sink = |index: usize, samples: &[f32], last: bool| {
+        let waiting: &mut Vec<f32> = &mut waiting[index];
         waiting.extend_from_slice(samples);
         let ready = if last { waiting.len() } else { waiting.len() / PIECE * PIECE };
         for piece in waiting[..ready].chunks(PIECE) {
@@ -52,24 +51,20 @@ fn write_recording(clips: &[&Clip<'_>], folder: &Path) -> io_formats::Result<Vec
         if last {
             waiting.shrink_to_fit();
         }
-    });
-    let read = read.map_err(|error| error.to_string());
+    };
+    let read = audio(clips[0].recording)
+        .and_then(|source| frontend::stream_spans(&source, &spans, RATE, &mut sink).map_err(|error| error.to_string()));
     written
         .map(|()| clips.iter().zip(pieces).map(|(clip, pieces)| (clip.number, read.clone().map(|()| pieces))).collect())
 }
 
-/// Returns each clip's number and outcome, in no fixed order.
-pub(crate) fn write(clips: &[Clip<'_>], folder: &Path) -> io_formats::Result<Vec<(usize, Outcome)>> {
-    // Bytes in memory are told apart by their address, since hashing them for every clip would be quadratic.
-    let mut recordings: HashMap<_, Vec<&Clip<'_>>> = HashMap::new();
-    for clip in clips {
-        let key = match clip.source {
-            AudioSource::Path(path) => (Some(path), 0),
-            AudioSource::Bytes(bytes) => (None, bytes.as_ptr().addr()),
-        };
-        recordings.entry(key).or_default().push(clip);
-    }
-    let written: io_formats::Result<Vec<_>> =
-        recordings.par_iter().map(|(_, clips)| write_recording(clips, folder)).collect();
-    Ok(written?.concat())
+/// Returns each clip's number and outcome.
+pub(crate) fn write(
+    mut clips: Vec<Clip>,
+    audio: &Audio<'_>,
+    folder: &Path,
+) -> io_formats::Result<Vec<(usize, Outcome)>> {
+    clips.sort_by_key(|clip| clip.recording);
+    let recordings = clips.par_chunk_by(|a, b| a.recording == b.recording);
+    Ok(recordings.map(|clips| write_recording(clips, audio, folder)).collect::<io_formats::Result<Vec<_>>>()?.concat())
 }

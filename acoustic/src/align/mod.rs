@@ -5,6 +5,7 @@
 //! recordings get that freedom from the start.
 
 mod durations;
+mod html;
 mod output;
 mod textgrid;
 mod timed;

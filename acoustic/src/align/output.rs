@@ -27,6 +27,8 @@ pub enum Format {
     Ali,
     /// `durations.tsv`: for each utterance its id, its frames, its phones, and the frames of each.
     Durations(Hop),
+    /// `report.html` and `report_files/`: a page with spectrograms and sound, worst utterance first.
+    Html,
 }
 
 /// Where results go.
@@ -164,6 +166,7 @@ impl Aligned<'_> {
                 Format::Json => renamed.extend(
                     self.write_each(output, "json", |recording, duration, done| self.json(recording, duration, done))?,
                 ),
+                Format::Html => self.write_html(output)?,
                 Format::Ctm => {
                     table("words.ctm", &|done, out| self.ctm(done, false, out))?;
                     table("phones.ctm", &|done, out| self.ctm(done, true, out))?;

@@ -26,7 +26,7 @@ function load(name, convert = (value) => value) {
   const promise =
     loaded.get(name) ??
     new Promise((resolve, reject) => {
-      const script = element("script", { src: `${index.files}/${name}.js` });
+      const script = element("script", { src: `${encodeURIComponent(index.files)}/${name}.js` });
       awaited.set(name, resolve);
       script.onload = script.onerror = () => {
         script.remove();
@@ -45,7 +45,7 @@ async function loadTiers(row) {
   const interval = ([start, end, label, confidence, flag]) => ({
     start: start / 1e3,
     end: end / 1e3,
-    label,
+    label: label || `(${flag})`,
     confidence,
     flag,
   });

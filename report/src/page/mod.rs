@@ -1,12 +1,11 @@
 //! The page and its data. Users' text reaches the page only as JSON, and the scripts only ever show it as text.
 
 use crate::sound::{self, Clip};
-use crate::{Interval, Report, Utterance, write_script};
-use frontend::{AudioSource, Span};
+use crate::{Audio, Interval, Report, Utterance, write_script};
+use frontend::Span;
 use serde::Serialize;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-const FILES: &str = "report_files";
 /// A script of tiers is closed when it has this many bytes.
 const SHARD_BYTES: usize = 1 << 19;
 
@@ -32,7 +31,9 @@ struct Row {
     #[serde(skip_serializing_if = "Option::is_none")]
     unreadable: Option<String>,
     #[serde(skip)]
-    audio: Option<(AudioSource, Option<usize>)>,
+    recording: usize,
+    #[serde(skip)]
+    channel: Option<usize>,
 }
 
 #[derive(Serialize)]
@@ -71,11 +72,8 @@ fn tier(intervals: &[Interval]) -> Vec<impl Serialize> {
 
 impl Row {
     fn new(number: usize, tiers: (usize, usize), utterance: Utterance) -> Self {
-        let Utterance { id, speaker, audio, channel, start, end, confidence, flags, words, .. } = utterance;
-        let path = match &audio {
-            Some(AudioSource::Path(path)) => std::path::absolute(path).ok().map(|path| path.display().to_string()),
-            _ => None,
-        };
+        let Utterance { id, speaker, recording, file, channel, start, end, confidence, flags, words, .. } = utterance;
+        let path = file.and_then(|file| std::path::absolute(file).ok()).map(|path| path.display().to_string());
         let start = thousandths(start.max(0.0));
         Self {
             number,
@@ -85,12 +83,18 @@ impl Row {
             end: thousandths(end.max(start)),
             confidence: rounded(confidence),
             flags,
-            text: words.iter().map(|word| word.label.as_str()).collect::<Vec<_>>().join(" "),
+            text: words
+                .iter()
+                .map(|word| word.label.as_str())
+                .filter(|label| !label.is_empty())
+                .collect::<Vec<_>>()
+                .join(" "),
             tiers,
             path,
             pieces: 0,
             unreadable: None,
-            audio: audio.map(|audio| (audio, channel)),
+            recording,
+            channel,
         }
     }
 }
@@ -101,7 +105,8 @@ fn write_tiers(utterances: &mut dyn Iterator<Item = Utterance>, files: &Path) ->
     let (mut shard, mut shards, mut bytes) = (Vec::new(), 0, 0);
     while let Some(utterance) = utterances.next() {
         let json = to_json(&[tier(&utterance.words), tier(&utterance.phones)]);
-        (bytes, words) = (bytes + json.len(), words + utterance.words.len());
+        (bytes, words) =
+            (bytes + json.len(), words + utterance.words.iter().filter(|word| !word.label.is_empty()).count());
         rows.push(Row::new(rows.len(), (shards, shard.len()), utterance));
         shard.push(json);
         if bytes >= SHARD_BYTES || utterances.peek().is_none() {
@@ -113,30 +118,33 @@ fn write_tiers(utterances: &mut dyn Iterator<Item = Utterance>, files: &Path) ->
 }
 
 /// The clips of the first rows, up to the one that reaches `hours`.
-fn clips(rows: &[Row], hours: f64) -> Vec<Clip<'_>> {
-    let (mut clips, mut left) = (Vec::new(), hours * 3600.0);
-    for row in rows {
-        if let Some((source, channel)) = row.audio.as_ref().filter(|_| left > 0.0) {
-            let span = Span { start: row.start, end: Some(row.end), channel: *channel };
-            clips.push(Clip { number: row.number, source, span });
-            left -= row.end - row.start;
-        }
-    }
-    clips
+fn clips(rows: &[Row], hours: f64) -> Vec<Clip> {
+    let mut left = hours * 3600.0;
+    let clip = |row: &Row| {
+        let span = Span { start: row.start, end: Some(row.end), channel: row.channel };
+        let wanted = left > 0.0;
+        left -= row.end - row.start;
+        wanted.then_some(Clip { number: row.number, recording: row.recording, span })
+    };
+    rows.iter().map_while(clip).collect()
 }
 
 pub(crate) fn write(
     report: &Report,
     utterances: &mut dyn Iterator<Item = Utterance>,
-    folder: &Path,
-) -> io_formats::Result<PathBuf> {
-    let files = folder.join(FILES);
+    audio: &Audio<'_>,
+    page: &Path,
+) -> io_formats::Result<()> {
+    let files_name = format!("{}_files", page.file_stem().unwrap_or_default().display());
+    let files = page.with_file_name(&files_name);
     std::fs::create_dir_all(&files).map_err(|error| io_formats::Error::from(error).in_file(files.display()))?;
     let (mut rows, words) = write_tiers(utterances, &files)?;
-    rows.sort_by(|a, b| a.confidence.unwrap_or(-1.0).total_cmp(&b.confidence.unwrap_or(-1.0)));
+    let rank =
+        |row: &Row| (row.flags.is_empty(), row.confidence.map(|confidence| (confidence * 1000.0).round() as u32));
+    rows.sort_by_cached_key(rank);
 
     let mut outcomes: std::collections::HashMap<_, _> =
-        sound::write(&clips(&rows, report.sound_hours), &files)?.into_iter().collect();
+        sound::write(clips(&rows, report.sound_hours), audio, &files)?.into_iter().collect();
     for row in &mut rows {
         match outcomes.remove(&row.number) {
             Some(Ok(pieces)) => row.pieces = pieces,
@@ -147,17 +155,16 @@ pub(crate) fn write(
 
     let Report { title, unknown_words, skipped, sound_hours } = report;
     let (sound_hours, rate, piece) = (*sound_hours, sound::RATE, sound::PIECE);
-    let index = Index { title, unknown_words, skipped, sound_hours, files: FILES, rate, piece, words, rows: &rows };
+    let index =
+        Index { title, unknown_words, skipped, sound_hours, files: &files_name, rate, piece, words, rows: &rows };
     // Without a `<`, nothing in the data can end its element or open a comment.
     let index = to_json(&index).replace('<', "\\u003c");
-    let page = folder.join("report.html");
-    io_formats::write_atomic(&page, |out| {
+    io_formats::write_atomic(page, |out| {
         out.write_all(include_str!("page.html").as_bytes())?;
         writeln!(out, "<style>\n{}</style>", include_str!("page.css"))?;
         writeln!(out, "<script id=\"index\" type=\"application/json\">{index}</script>")?;
         let scripts =
             [include_str!("data.js"), include_str!("draw.js"), include_str!("viewer.js"), include_str!("lists.js")];
         writeln!(out, "<script>\n\"use strict\";\n{}</script>", scripts.join("\n"))
-    })?;
-    Ok(page)
+    })
 }

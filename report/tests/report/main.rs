@@ -23,11 +23,16 @@ fn interval(start: f64, end: f64, label: &str, confidence: f32) -> Interval {
 
 /// The worst utterance has markup wherever text can go.
 fn write(folder: &Path, sound_hours: f64) {
-    let plain =
-        |id: &str, confidence, audio| Utterance { id: id.into(), end: 2.0, confidence, audio, ..Default::default() };
+    let plain = |id: &str, confidence, recording| Utterance {
+        id: id.into(),
+        end: 2.0,
+        confidence,
+        recording,
+        ..Default::default()
+    };
     let utterances = [
-        plain("good", Some(0.9), Some(beep())),
-        plain("lost", Some(0.5), Some(AudioSource::path(folder.join("gone.wav")))),
+        plain("good", Some(0.9), 0),
+        plain("lost", Some(0.5), 1),
         Utterance {
             speaker: MARKUP.into(),
             start: 0.25,
@@ -35,13 +40,20 @@ fn write(folder: &Path, sound_hours: f64) {
             flags: vec![MARKUP.into()],
             words: vec![interval(1.0, 2.0, "hush", 1.0), interval(19.5, 20.5, MARKUP, 0.1)],
             phones: vec![interval(19.5, 20.0, "b", 0.1), interval(20.0, 20.5, "iː", f32::NAN)],
-            ..plain(MARKUP, Some(0.1), Some(beep()))
+            ..plain(MARKUP, Some(0.6), 0)
         },
-        plain("mute", Some(0.7), None),
+        plain("mute", Some(0.7), 2),
     ];
     let unknown_words = vec![UnknownWord { word: MARKUP.into(), count: 1, guess: Some(MARKUP.into()) }];
     let skipped = vec![Skipped { name: MARKUP.into(), reason: MARKUP.into() }];
-    Report { title: MARKUP.into(), unknown_words, skipped, sound_hours }.write(utterances, folder).unwrap();
+    let audio = |recording| match recording {
+        0 => Ok(beep()),
+        1 => Ok(AudioSource::path(folder.join("gone.wav"))),
+        _ => Err("it has no audio".into()),
+    };
+    Report { title: MARKUP.into(), unknown_words, skipped, sound_hours }
+        .write(utterances, &audio, &folder.join("report.html"))
+        .unwrap();
 }
 
 fn between(text: &str, before: &str, after: &str) -> Value {
@@ -84,7 +96,9 @@ fn each_row_finds_its_tiers_among_many() {
         phones: vec![interval(0.0, 0.1, &n.to_string(), 1.0); 200],
         ..Default::default()
     };
-    Report::default().write((0..300).map(utterance), folder.path()).unwrap();
+    Report::default()
+        .write((0..300).map(utterance), &|_| Err(String::new()), &folder.path().join("report.html"))
+        .unwrap();
     let script = |n: usize| fs::read_to_string(folder.path().join(format!("report_files/tiers-{n}.js"))).ok();
     let shards: Vec<Value> = (0..).map_while(script).map(|script| between(&script, ",", ");\n")).collect();
     assert!(shards.len() > 1);
