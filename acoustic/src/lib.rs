@@ -18,6 +18,7 @@ mod adapt;
 pub mod align;
 mod cluster;
 pub mod corpus;
+pub mod decode;
 mod error;
 mod features;
 mod job;
@@ -29,6 +30,7 @@ mod scorer;
 mod store;
 pub mod train;
 mod transcripts;
+pub mod wer;
 
 pub use cluster::{Alone, Cluster};
 pub use corpus::Corpus;

@@ -2,11 +2,13 @@
 
 mod align;
 mod copy;
+mod decode;
 mod info;
 mod outcome;
 mod progress;
 mod speech;
 mod train;
+mod wer;
 
 use clap::Parser;
 use std::num::NonZeroUsize;
@@ -37,6 +39,12 @@ enum Command {
     Align(align::Args),
     Info(info::Args),
     Copy(copy::Args),
+    /// Recognise speech with a language model
+    #[command(after_help = "Example:\n  senone decode recordings --model speech.senone --lm words.arpa -o decoded")]
+    Decode(decode::Args),
+    /// Count the word errors of recognised text
+    #[command(after_help = "Example:\n  senone wer corpus decoded/text")]
+    Wer(wer::Args),
 }
 
 impl Command {
@@ -46,6 +54,8 @@ impl Command {
             Self::Align(args) => align::run(&args, &acoustic::Alone),
             Self::Info(args) => info::run(args),
             Self::Copy(args) => copy::run(args),
+            Self::Decode(args) => decode::run(&args, &acoustic::Alone),
+            Self::Wer(args) => wer::run(&args),
         }
     }
 }

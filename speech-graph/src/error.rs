@@ -15,4 +15,7 @@ pub enum Error {
     /// The lexicon.
     #[error("unusable lexicon: {0}")]
     Lexicon(String),
+    /// The language model or the decoding graph.
+    #[error("cannot decode with this: {0}")]
+    Decoding(String),
 }

@@ -269,7 +269,7 @@ impl Aligned<'_> {
     }
 
     /// Times count from the start of what the key names: the utterance or, where a TextGrid made several of it, the recording.
-    fn ctm(&self, (utterance, aligned): &Done<'_>, phones: bool, out: &mut Vec<u8>) {
+    pub(crate) fn ctm(&self, (utterance, aligned): &Done<'_>, phones: bool, out: &mut Vec<u8>) {
         let recording = &self.corpus.recordings[utterance.recording];
         let (key, origin) =
             if recording.grid.is_some() { (&recording.id, 0.0) } else { (&utterance.id, aligned.start) };

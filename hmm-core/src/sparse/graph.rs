@@ -237,6 +237,11 @@ impl Graph {
         self.labels[id.0 as usize]
     }
 
+    /// Adds to each arc's log-weight a finite amount that depends on its label.
+    pub fn reweigh(&mut self, change: impl Fn(u32) -> f32) {
+        self.arcs.iter_mut().zip(&self.labels).for_each(|(arc, &label)| arc.log_weight += change(label));
+    }
+
     pub(super) fn depths(&self) -> usize {
         self.depths
     }

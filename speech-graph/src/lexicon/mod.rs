@@ -3,7 +3,7 @@
 mod text;
 mod usage;
 
-pub use text::Token;
+pub use text::{Token, fold};
 pub use usage::Usage;
 
 use crate::{Error, PhoneSet, Position};
@@ -11,7 +11,6 @@ use io_formats::lexicon::Entry;
 use primitives::{PhoneId, WordId};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use text::fold;
 use unicode_normalization::UnicodeNormalization;
 
 /// The word that stands for any word without a pronunciation. Every lexicon has it.

@@ -16,7 +16,7 @@ pub struct Token<'a> {
 const APOSTROPHES: [char; 5] = ['\'', '’', '‘', 'ʼ', '`'];
 
 /// A spelling without letter case or typography.
-pub(super) fn fold(spelling: &str) -> String {
+pub fn fold(spelling: &str) -> String {
     let plain = |c| if APOSTROPHES.contains(&c) { '\'' } else { c };
     if spelling.is_ascii() {
         return spelling.chars().map(|c| plain(c.to_ascii_lowercase())).collect();

@@ -1,0 +1,85 @@
+//! `senone decode`.
+
+use crate::outcome::{Result, Summary};
+use crate::speech::{self, CorpusArgs, ModelArgs, OutputArgs, count};
+use acoustic::Cluster;
+use acoustic::align::Output;
+use acoustic::corpus::ReadOptions;
+use acoustic::decode::{self, Graph, Options};
+use std::path::PathBuf;
+use std::time::Instant;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    corpus: CorpusArgs,
+    #[command(flatten)]
+    model: ModelArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+    /// An n-gram language model in the ARPA format, plain or gzipped
+    #[arg(long, value_name = "ARPA")]
+    lm: PathBuf,
+    /// How many times as much the language model counts as the audio
+    #[arg(long, value_name = "X", default_value_t = Options::default().lm_weight)]
+    lm_weight: f32,
+    /// A cost for each word, in the language model's nats; more gives fewer words
+    #[arg(long, value_name = "X", default_value_t = 0.0, allow_negative_numbers = true)]
+    word_penalty: f32,
+    /// Drop paths this far behind the best; wider is slower and misses less
+    #[arg(long, value_name = "X", default_value_t = Options::default().beam)]
+    beam: f32,
+    /// Keep at most this many states at each frame
+    #[arg(long, value_name = "N", default_value_t = Options::default().max_active)]
+    max_active: usize,
+}
+
+pub fn run(args: &Args, cluster: &dyn Cluster) -> Result {
+    let options = Options { lm_weight: args.lm_weight, beam: args.beam, max_active: args.max_active };
+    options.check()?;
+    let (corpus, model) = rayon::join(
+        || args.corpus.read(ReadOptions { untranscribed: true, ..Default::default() }),
+        || args.model.load(),
+    );
+    let (corpus, model) = (corpus?, model?);
+    let (corpus, suffix) = args.output.prepare(corpus, cluster)?;
+    let output = Output { folder: &args.output.output, suffix: &suffix, cluster };
+    let started = Instant::now();
+    let graph = Graph::build(&model, &args.lm)?.with_word_penalty(args.word_penalty)?;
+    let graph_seconds = started.elapsed().as_secs_f64();
+    let decoded =
+        speech::with_job(cluster, output.folder, |job| decode::decode(&corpus, &model, &graph, &options, &job))?;
+    let report = decoded.write(&output)?;
+    let search_seconds = started.elapsed().as_secs_f64() - graph_seconds;
+
+    let seconds: f64 = report.decoded.iter().map(|entry| entry.seconds).sum();
+    let words = report.decoded.iter().map(|entry| entry.words).sum();
+    let report_path = output.path("report.json");
+    let mut text = format!(
+        "Recognised {} in {} ({}) into {}.\n",
+        count(words, "word"),
+        count(report.decoded.len(), "utterance"),
+        speech::duration(seconds.max(0.0)),
+        output.path("text").display()
+    );
+    if let Some(example) = report.missing_words.first() {
+        text += &format!(
+            "The lexicon lacks {} of the language model, such as {example}; --lexicon can add them.\n",
+            count(report.missing_words.len(), "word")
+        );
+    }
+    text += &speech::problems(&[], &report.skipped, &report_path);
+    let json = serde_json::json!({
+        "decoded": report.decoded.len(),
+        "seconds": seconds,
+        "words": words,
+        "missing_words": report.missing_words.len(),
+        "graph_states": graph.graph().num_states(),
+        "graph_arcs": graph.graph().num_arcs(),
+        "graph_seconds": graph_seconds,
+        "search_seconds": search_seconds,
+        "skipped": report.skipped,
+        "report": report_path.display().to_string(),
+    });
+    Ok(Summary { text, json, partial: !report.skipped.is_empty() })
+}
