@@ -11,13 +11,14 @@ const NO_COUNT: f64 = 1e-9;
 /// and an estimate of zero would make unseen data impossible for good.
 const LEAST_ESTIMATE: f64 = 1e-30;
 
-/// Checks a distribution and removes the rounding from its sum. One that is already exact keeps its bits.
+/// Checks that `values` are probabilities whose sum is within 0.01 of 1, and removes the rounding from that sum.
+/// A distribution that is already exact keeps its bits. `what` names it, in the plural, for the error.
 pub fn validate(values: &mut [f64], what: impl Fn() -> String) -> Result<(), HmmError> {
     let refuse = |problem| Err(HmmError::Distribution { what: what(), problem });
     if let Some(value) = values.iter().find(|value| !(0.0..=1.0 + SUM_TOLERANCE).contains(*value)) {
         return refuse(format!("include {value}, which is not between 0 and 1"));
     }
-    let sum: f64 = values.iter().sum();
+    let sum = values.iter().fold(0.0, |sum, value| sum + value);
     if (sum - 1.0).abs() > SUM_TOLERANCE {
         return refuse(format!("sum to {sum:.4}, not 1"));
     }

@@ -173,7 +173,7 @@ impl<E: Emission> Hmm<E> {
             let (sequence, frame) = sequences.locate(row);
             return Err(HmmError::Frame { sequence, frame, problem });
         }
-        Ok(engine::lay_out(sequences.bounds(), &self.chain))
+        Ok(engine::lay_out(sequences.bounds(), &self.chain, self.emission.num_parameters()))
     }
 
     /// Finds the first frame at fault in the sequence where the engine gave up.

@@ -61,6 +61,7 @@ mod train;
 pub use chain::{Chain, Counts, Fixed, MAX_STATES};
 pub use density::{Density, PerState};
 pub use discrete::{Discrete, SymbolCounts};
+pub use distribution::validate as validate_distribution;
 pub use emission::{CHUNK_BLOCKS, Emission, Sample};
 pub use error::HmmError;
 pub use filter::Filter;

@@ -1,1 +1,38 @@
-//! Fits and applies a hidden Markov model, chosen by options, to a table of data.
+//! Fits and applies a hidden Markov model, chosen by options, to a table of data: what `senone hmm` does.
+//!
+//! A [`Dataset`] comes from CSV or TSV, a `.npy` array or a Kaldi table. A [`Model`] joins `hmm-core` to one of the
+//! emission models of `hmm-core`, `gmm` and `semitied`, knows its columns and symbols by name, and is saved as JSON
+//! that a person can read and write. Errors and notes speak in terms of the command's flags.
+//!
+//! ```
+//! use hmm_tables::{Dataset, Model, ReadOptions, Recipe, Start};
+//!
+//! let table = "day,height\n1,0.1\n2,0.3\n3,0.2\n4,\n5,9.8\n6,9.9\n7,10.2\n";
+//! let options = ReadOptions { columns: vec!["height".into()], ..ReadOptions::default() };
+//! let data = Dataset::from_bytes("tides.csv", table.as_bytes(), &options)?;
+//! let fit = Model::fit(&data, &Start::states(2), &Recipe::default(), &mut || ())?;
+//! let states = Model::from_json(&fit.model.to_json())?.viterbi(&data)?.states;
+//! assert!(states[0] == states[2] && states[2] != states[6]);
+//! # Ok::<(), hmm_tables::Error>(())
+//! ```
+
+mod dataset;
+mod error;
+mod fit;
+mod json;
+mod model;
+mod output;
+
+pub use dataset::{Dataset, EmissionKind, ReadOptions};
+pub use error::{Error, Result};
+pub use fit::{Covariance, Design, Recipe, Start, Topology};
+pub use gmm::UpdateOptions;
+pub use hmm_core::{Fit, FitOptions, Method, Stop};
+pub use io_formats::tables::CsvOptions;
+pub use model::{AnyHmm, Model};
+pub use output::Table;
+
+/// The most parameters of an emission model.
+pub const MAX_PARAMETERS: usize = 1 << 24;
+/// The most values in a sample or a table of posteriors.
+pub const MAX_OUTPUT_VALUES: usize = 1 << 30;

@@ -13,8 +13,8 @@ const TRELLIS_CELLS: usize = 1 << 18;
 /// Sequences are cut shorter until there are this many bundles to share among threads.
 const WANTED_BUNDLES: usize = 16;
 const MOST_SHARDS: usize = 128;
-/// Transition counts held by all shards together.
-const COUNT_CELLS: usize = 1 << 25;
+/// Sums held by all shards together, unless that would leave fewer than two.
+const MOST_SUMS: usize = 1 << 26;
 
 /// A run of frames of one sequence, which fills one lane.
 #[derive(Clone, Copy)]
@@ -68,7 +68,7 @@ pub struct Layout {
 
 impl Layout {
     /// `bounds` are the rows where sequences start, and the end of the last.
-    pub fn new(bounds: &[usize], states: usize, forgets: bool) -> Self {
+    pub fn new(bounds: &[usize], states: usize, emission_sums: usize, forgets: bool) -> Self {
         let (frames, most) = (bounds[bounds.len() - 1], TRELLIS_CELLS / states);
         // Cuts are dear if the chain cannot forget, so then they are made only to fill lanes or to bound memory.
         let wanted = if forgets { (frames / (LANES * WANTED_BUNDLES)).min(LONGEST_PIECE) } else { frames / LANES };
@@ -87,7 +87,7 @@ impl Layout {
         pieces.sort_by_key(|piece| (Reverse(piece.len), piece.row - bounds[piece.sequence]));
 
         let steps: Vec<usize> = pieces.iter().step_by(LANES).map(|piece| piece.len).collect();
-        let share = steps.iter().sum::<usize>() / (COUNT_CELLS / (states * states)).min(MOST_SHARDS);
+        let share = steps.iter().sum::<usize>() / (MOST_SUMS / (states * states + emission_sums)).clamp(2, MOST_SHARDS);
         let (mut shards, mut first, mut load) = (Vec::new(), 0, 0);
         for (bundle, bundle_steps) in steps.iter().enumerate() {
             load += bundle_steps;

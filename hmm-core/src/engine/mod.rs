@@ -150,8 +150,8 @@ pub struct Engine<'a> {
 }
 
 /// Lays out the sequences with these bounds for a chain and all that training can make of it.
-pub fn lay_out(bounds: &[usize], chain: &Chain) -> Layout {
-    Layout::new(bounds, chain.num_states(), arcs::can_forget(chain))
+pub fn lay_out(bounds: &[usize], chain: &Chain, emission_sums: usize) -> Layout {
+    Layout::new(bounds, chain.num_states(), emission_sums, arcs::can_forget(chain))
 }
 
 impl<'a> Engine<'a> {

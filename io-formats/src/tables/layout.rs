@@ -43,6 +43,7 @@ pub struct Csv<'a> {
     pub(super) options: CsvOptions,
     header: Option<Vec<String>>,
     numeric: Vec<bool>,
+    blank: Vec<bool>,
     notes: Vec<String>,
 }
 
@@ -149,13 +150,12 @@ fn find_separator(text: &str, skip: usize, notes: &mut Vec<String>) -> Result<u8
         match if has_commas { is_one_column(&rows) } else { Some(false) } {
             Some(true) => {
                 notes.push(
-                    "commas are taken for decimal commas; if they part columns, give ',' as the separator".into(),
+                    "commas are taken for decimal commas; if they part columns, set the separator option to ','".into(),
                 );
                 return Ok(b';');
             }
-            None => {
-                notes.push("commas are taken to part columns; if they are decimal, give ';' as the separator".into())
-            }
+            None => notes
+                .push("commas are taken to part columns; if they are decimal, set the separator option to ';'".into()),
             Some(false) => {}
         }
         if usual_width(&rows) > 1 {
@@ -257,16 +257,19 @@ impl<'a> Csv<'a> {
         let obvious = (0..numeric.len()).any(|column| numeric[column] && Cell::of(top.cell(column)) == Cell::Word);
         if header.is_some() && options.header.is_none() && !obvious && !top.has_any(&options.known_names) {
             let start = excerpt(top.cell(0));
-            notes
-                .push(format!("line {} ({start}) is taken for the header; if it is data, say there is none", top.line));
+            notes.push(format!(
+                "line {} ({start}) is taken for the header; if it is data, use the no-header option",
+                top.line
+            ));
         }
         let Some(body) = rows.get(first) else {
             return Err(Error::malformed("there is a header but no rows below it").at_line(top.line));
         };
         let width = if header.is_some() { top.cells.len() } else { numeric.len() };
         numeric.resize(width, false);
+        let blank = (0..width).map(|column| rows[first..].iter().all(|row| row.cell(column).is_empty())).collect();
         let (header, body) = (header.map(|_| top.cells.clone()), (body.offset, body.line));
-        Ok(Self { text, separator, body, width, options: options.clone(), header, numeric, notes })
+        Ok(Self { text, separator, body, width, options: options.clone(), header, numeric, blank, notes })
     }
 
     /// The number of columns.
@@ -282,6 +285,18 @@ impl<'a> Csv<'a> {
     /// Whether a column's first rows are mostly numbers.
     pub fn is_numeric(&self, column: usize) -> bool {
         self.numeric[column]
+    }
+
+    /// Whether a column's first rows are all empty.
+    pub fn is_blank(&self, column: usize) -> bool {
+        self.blank[column]
+    }
+
+    /// Whether the last column is empty from top to bottom, as a separator at the end of each row makes it.
+    pub fn ends_every_row_with_separator(&self) -> bool {
+        let ends_empty =
+            |line: &str| line.trim_end_matches([' ', '"']).bytes().last().is_none_or(|last| last == self.separator);
+        self.text[self.body.0..].lines().all(ends_empty)
     }
 
     /// The guesses about the layout that a person should hear of.

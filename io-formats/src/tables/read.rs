@@ -161,7 +161,10 @@ impl Csv<'_> {
             ),
             (None, Some((line, text))) if comma.is_none() && self.separator != b';' && !self.options.decimal_comma => {
                 let question = "may have a decimal comma or a thousands separator";
-                refuse(line, format!("{} {question}; say that commas are decimal, or remove them", excerpt(text)))
+                refuse(
+                    line,
+                    format!("{} {question}; use the decimal-comma option, or remove the commas", excerpt(text)),
+                )
             }
             _ => Ok(()),
         }

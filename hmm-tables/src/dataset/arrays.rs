@@ -1,0 +1,95 @@
+//! A dataset from a NumPy array or a Kaldi table.
+
+use super::{Dataset, EmissionKind, ReadOptions, Values, only_column};
+use crate::error::fault;
+use io_formats::Result;
+use io_formats::table::{ReadSpecifier, TableReader};
+use io_formats::tables::{Words, npy};
+use primitives::Matrix;
+use std::collections::HashMap;
+
+/// A column of numbers, taken as names.
+fn as_words(numbers: &Matrix<f64>, column: usize) -> Words {
+    let (mut index, mut distinct) = (HashMap::new(), Vec::new());
+    let mut code = |value: f64| {
+        *index.entry(value.to_bits()).or_insert_with(|| {
+            distinct.push(value.to_string());
+            distinct.len() as u32 - 1
+        })
+    };
+    let codes =
+        numbers.iter_rows().map(|row| if row[column].is_nan() { Words::EMPTY } else { code(row[column] + 0.0) });
+    Words { codes: codes.collect(), distinct }
+}
+
+fn from_numbers(numbers: Matrix<f64>, lengths: Vec<usize>, options: &ReadOptions) -> Result<Dataset> {
+    let width = numbers.cols();
+    let column = |name: &String| {
+        let number = name.trim().parse::<usize>().ok().filter(|number| (1..=width).contains(number));
+        let unknown =
+            || fault(format!("there is no column {name:?}; an array's columns are numbered from 1 to {width}"));
+        number.map(|number| number - 1).ok_or_else(unknown)
+    };
+    let sequence = options.sequence.as_ref().map(column).transpose()?;
+    let chosen: Vec<usize> = match &options.columns[..] {
+        [] => (0..width).filter(|&column| Some(column) != sequence).collect(),
+        names => names.iter().map(column).collect::<Result<_>>()?,
+    };
+    if chosen.is_empty() {
+        return Err(fault("no column is left to model"));
+    } else if sequence.is_some() && lengths.len() > 1 {
+        return Err(fault("it is divided into sequences already; leave out --sequence"));
+    }
+    let keys = sequence.map(|column| as_words(&numbers, column));
+    let values = match options.kind {
+        Some(EmissionKind::Discrete) => Values::Symbols(as_words(&numbers, only_column(&chosen)?)),
+        _ if chosen.iter().copied().eq(0..width) => Values::Numbers(numbers),
+        _ => Values::Numbers(Matrix::from_fn(numbers.rows(), chosen.len(), |row, index| numbers[(row, chosen[index])])),
+    };
+    keys.into_iter().try_fold(Dataset::new(values, lengths), Dataset::group)
+}
+
+fn matrix(width: usize, values: Vec<f64>) -> Result<Matrix<f64>> {
+    if values.is_empty() {
+        return Err(fault("it holds no frames"));
+    }
+    Matrix::new(values.len() / width, width, values).map_err(fault)
+}
+
+pub fn from_npy(bytes: &[u8], options: &ReadOptions) -> Result<Dataset> {
+    let npy::Array { shape, values } = npy::parse(bytes)?;
+    let (sequences, frames, width) = match shape[..] {
+        [frames] => (1, frames, 1),
+        [frames, width] => (1, frames, width),
+        [sequences, frames, width] => (sequences, frames, width),
+        _ => {
+            let shapes = "(frames), (frames, columns) or (sequences, frames, columns)";
+            return Err(fault(format!("the array has {} axes; its shape must be {shapes}", shape.len())));
+        }
+    };
+    from_numbers(matrix(width, values)?, vec![frames; sequences], options)
+}
+
+/// Each entry is a sequence: a matrix, or for a discrete model a vector of integers.
+pub fn from_kaldi(specifier: &ReadSpecifier, options: &ReadOptions) -> Result<Dataset> {
+    let (mut table, mut width) = (TableReader::open(specifier)?, None);
+    let (mut values, mut ids, mut lengths) = (Vec::new(), Vec::new(), Vec::new());
+    loop {
+        let entry = if options.kind == Some(EmissionKind::Discrete) {
+            let column = |symbols: Vec<i32>| Matrix::from_fn(symbols.len(), 1, |row, _| symbols[row].into());
+            table.next_value()?.map(|(key, symbols)| (key, column(symbols)))
+        } else {
+            table.next_value::<Matrix<f64>>()?
+        };
+        let Some((key, frames)) = entry else { break };
+        if frames.rows() > 0 && *width.get_or_insert(frames.cols()) != frames.cols() {
+            return Err(fault(format!("its {} columns differ from those of the matrices before it", frames.cols()))
+                .for_key(key));
+        }
+        ids.push(key.to_owned());
+        lengths.push(frames.rows());
+        values.extend_from_slice(frames.as_slice());
+    }
+    let data = from_numbers(matrix(width.unwrap_or(1), values)?, lengths, options)?;
+    Ok(if options.sequence.is_some() { data } else { Dataset { ids, ..data } })
+}

@@ -1,0 +1,114 @@
+//! A model as JSON.
+
+use super::{Entry, FORMAT, File, Numbers, Rows, Symbol};
+use crate::{AnyHmm, Covariance, Model, Result};
+use gmm::{CovarianceKind, Covariances, GaussianEmission};
+use primitives::Matrix;
+use semitied::Sharing;
+use std::path::Path;
+
+fn rows(matrix: &Matrix<f64>) -> Rows {
+    matrix.iter_rows().map(<[f64]>::to_vec).collect()
+}
+
+/// The states, with `spread(state, component, covariances)` giving all but each Gaussian's weight and mean.
+fn states(emission: &GaussianEmission, spread: impl Fn(usize, usize, &Covariances) -> Entry) -> Vec<Entry> {
+    let state = |(state, mixture): (usize, gmm::Mixture)| {
+        let covariances = mixture.covariances();
+        let gaussian =
+            |k| Entry { mean: Some(Numbers::Many(mixture.means().row(k).to_vec())), ..spread(state, k, &covariances) };
+        let weighted = |k| Entry { weight: Some(mixture.weights()[k]), ..gaussian(k) };
+        match mixture.len() {
+            1 => gaussian(0),
+            len => Entry { mixture: (0..len).map(weighted).collect(), ..Entry::default() },
+        }
+    };
+    emission.states().into_iter().enumerate().map(state).collect()
+}
+
+fn with_variance(variance: Numbers) -> Entry {
+    Entry { variance: Some(variance), ..Entry::default() }
+}
+
+fn emission_part(hmm: &AnyHmm) -> File {
+    match hmm {
+        AnyHmm::Discrete(hmm, symbols) => {
+            let state = |row: &[f64]| Entry { probabilities: Some(row.to_vec()), ..Entry::default() };
+            let symbols = Some(symbols.iter().cloned().map(Symbol::Word).collect());
+            File { symbols, states: hmm.emission().probabilities().iter_rows().map(state).collect(), ..File::default() }
+        }
+        AnyHmm::Gaussian(hmm) => {
+            let mixed = hmm.emission().components() > 1;
+            let states = states(hmm.emission(), |state, k, covariances| match covariances {
+                Covariances::Diagonal(variances) => with_variance(Numbers::Many(variances.row(k).to_vec())),
+                Covariances::Spherical(variances) => with_variance(Numbers::One(variances[k])),
+                Covariances::Full(matrices) => Entry { covariance: Some(rows(&matrices[k])), ..Entry::default() },
+                Covariances::Tied(matrix) => {
+                    Entry { covariance: (k == 0 && (mixed || state == 0)).then(|| rows(matrix)), ..Entry::default() }
+                }
+            });
+            let covariance = match hmm.emission().kind() {
+                CovarianceKind::Diagonal => Covariance::Diagonal,
+                CovarianceKind::Full => Covariance::Full,
+                CovarianceKind::Tied => Covariance::Tied,
+                CovarianceKind::Spherical => Covariance::Spherical,
+            };
+            File { covariance: Some(covariance), states, ..File::default() }
+        }
+        AnyHmm::SemiTied(hmm) => {
+            let (gaussians, tied) = (hmm.emission().gaussians(), hmm.emission().covariances());
+            let states = states(gaussians, |state, k, _| {
+                let index = state * gaussians.components() + k;
+                Entry {
+                    class: Some(tied.class_of()[index]),
+                    ..with_variance(Numbers::Many(tied.variances().row(index).to_vec()))
+                }
+            });
+            let rotated = hmm.emission().structure().sharing == Sharing::Rotation;
+            let covariance = Some(if rotated { Covariance::Rotation } else { Covariance::Semitied });
+            File { covariance, transforms: tied.transforms().iter().map(rows).collect(), states, ..File::default() }
+        }
+    }
+}
+
+/// Puts each list of plain values of indented JSON on one line.
+fn fold_lists(indented: &str) -> String {
+    let (mut out, mut lines, mut in_list) = (String::new(), indented.lines().peekable(), false);
+    while let Some(line) = lines.next() {
+        let bare = line.trim_start();
+        out += if in_list { bare } else { line };
+        in_list = match in_list {
+            true => !bare.starts_with(']'),
+            false => line.ends_with('[') && lines.peek().is_some_and(|next| !next.trim_start().starts_with(['[', '{'])),
+        };
+        out += if !in_list {
+            "\n"
+        } else if line.ends_with(',') {
+            " "
+        } else {
+            ""
+        };
+    }
+    out
+}
+
+impl Model {
+    /// The model file's text. [`from_json`](Self::from_json) gives back the same numbers, bit for bit.
+    pub fn to_json(&self) -> String {
+        let mut file = File {
+            format: Some(FORMAT.into()),
+            columns: self.columns.clone(),
+            sequence: self.sequence_column.clone(),
+            start: self.chain().start().to_vec(),
+            transitions: rows(self.chain().transitions()),
+            ..emission_part(&self.hmm)
+        };
+        file.states.iter_mut().zip(&self.names).for_each(|(state, name)| state.name.clone_from(name));
+        fold_lists(&serde_json::to_string_pretty(&file).expect("plain structs always serialise"))
+    }
+
+    /// Writes the model file, whole or not at all.
+    pub fn save(&self, path: &Path) -> Result<()> {
+        Ok(io_formats::write_atomic(path, |out| out.write_all(self.to_json().as_bytes()))?)
+    }
+}
