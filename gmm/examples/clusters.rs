@@ -23,7 +23,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let (_, best) = candidates.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).ok_or("nothing was fitted")?;
     println!("\n{}", best.summary());
 
-    let new = [[121.0, 0.301], [178.0, 0.318], [150.0, 0.25]];
+    let new = [[121.0, 0.301], [178.0, 0.315], [150.0, 0.25]];
     for ((part, label), density) in new.iter().zip(best.predict(&new)?).zip(best.log_densities(&new)?) {
         println!("{part:?}: component {label}, log-density {density:.1}");
     }
