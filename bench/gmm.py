@@ -149,7 +149,8 @@ def main() -> int:
             passed &= fast and exact
             times = f"{ours['seconds'] * 1e3 / STEPS:17.3f} {seconds * 1e3 / STEPS:8.2f} {ratio:7.1f}x"
             verdict = "" if fast and exact else "  FAILED"
-            print(f"{kind:<10} {count:7} {dim:4} {len(means):10} | {times} | {error:7.1e}{verdict}", flush=True)
+            row = f"{kind:<10} {count:7} {dim:4} {len(means):10} | {times} | {error:7.1e}{verdict}"
+            print(row.replace("nanx", "   -").replace("nan", "  -") if args.only else row, flush=True)
     return 0 if passed else 1
 
 

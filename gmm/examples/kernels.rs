@@ -2,7 +2,8 @@
 //! `f32` matrix product, which is about all that the CPU can do.
 //!
 //! A diagonal Gaussian costs 4D operations a frame to score and as many to accumulate; a full one, D(D + 3) each.
-//! Exponentials and reductions take time but are not counted. The components overlap, so no work is skipped.
+//! Exponentials and reductions take time but are not counted. Sums skip posteriors that are zero, so where few are
+//! active, as in real speech, their rate can exceed that of the matrix product.
 
 use gmm::blocks::{LANES, Lane, pack_all};
 use gmm::{DiagGmm, DiagStats, FullGmm, FullStats, GmmError, Matrix, MleOptions, Scratch, reestimate};
@@ -30,21 +31,26 @@ fn main() -> Result<(), GmmError> {
     let factor = Factor::Plain(square.view());
     let peak = 2.0 * 384f64.powi(3) / seconds(|| add_product_f32(&mut product, factor, factor)) / 1e9;
     println!("{}: matrix product {peak:.1} GFLOP/s\n", primitives::simd::level_name());
-    println!("covariance dim components frames |  GFLOP/s: score    sums    both | ns: one frame  update");
+    println!("covariance dim components frames active |  GFLOP/s: score    sums    both | ns: one frame  update");
 
-    for (dim, components, count) in
-        [(40, 1, 1024), (39, 4, 1024), (40, 8, 64), (40, 8, 1024), (39, 15, 1024), (40, 64, 1024)]
-    {
-        let (means, variances) = (random(components, dim, -0.3, 0.3), random(components, dim, 0.8, 1.2));
+    let overlapping =
+        [(40, 1, 1024), (39, 4, 1024), (40, 8, 64), (40, 8, 1024), (40, 64, 1024)].map(|size| (size, 0.3));
+    let like_speech = [(40, 8, 128), (39, 15, 1024), (40, 16, 1024), (40, 64, 1024)].map(|size| (size, 1.3));
+    for ((dim, components, count), reach) in overlapping.into_iter().chain(like_speech) {
+        let (means, variances) = (random(components, dim, -reach, reach), random(components, dim, 0.8, 1.2));
         let diag = DiagGmm::new(&vec![1.0 / components as f32; components], means.view(), variances.view())?;
-        let frames = random(count, dim, -2.0, 2.0);
+        let (noise, sources) = (random(count, dim, -1.7, 1.7), random(count, 1, 0.0, components as f32));
+        let frames =
+            Matrix::from_fn(count, dim, |t, d| means[(sources[(t, 0)] as usize % components, d)] + noise[(t, d)]);
         let (blocks, weights) = (pack_all(frames.view()), vec![Lane::splat(1.0); count / LANES]);
         let (mut posteriors, mut scratch, mut one) = (Vec::new(), Scratch::default(), vec![0.0; components]);
         diag.component_posteriors(&blocks, &weights, &mut posteriors);
+        let active =
+            100 * posteriors.iter().flat_map(|lane| lane.0).filter(|&p| p > 0.0).count() / (components * count);
         let row = |kind: &str, operations: usize, [score, sums, both]: [f64; 3]| {
             let rate = |seconds: f64| (operations * components * count) as f64 / seconds / 1e9;
             let (score, sums, both) = (rate(score), rate(sums), 2.0 * rate(both));
-            print!("{kind:<10} {dim:3} {components:10} {count:6} | {score:15.1} {sums:7.1} {both:7.1} |");
+            print!("{kind:<10} {dim:3} {components:10} {count:6} {active:5}% | {score:15.1} {sums:7.1} {both:7.1} |");
         };
 
         let mut stats = DiagStats::new(&diag);

@@ -93,7 +93,7 @@ impl DiagGmm {
     }
 
     /// Writes each component's posterior given one frame, and returns the frame's log-likelihood.
-    /// A posterior under 2e-9 of the largest is exactly zero.
+    /// A posterior under 1e-7 of the largest is exactly zero.
     ///
     /// # Panics
     /// If `frame` is not [`dim`](Self::dim) long or `out` is not [`len`](Self::len) long.

@@ -176,7 +176,7 @@ impl Mixture {
         Ok(self.log_densities(frames)?.iter().enumerate().map(|(t, density)| frames.weight(t) * density).sum())
     }
 
-    /// The probability of each component, a row for each frame. One under 2e-9 of the row's largest may be zero.
+    /// The probability of each component, a row for each frame. One under 1e-7 of the row's largest may be zero.
     #[doc(alias = "predict_proba")]
     pub fn posteriors<'a>(&self, frames: impl Into<Frames<'a>>) -> Result<Matrix<f64>, GmmError> {
         let cells = self.apply(frames.into(), self.len(), |chunk, out| self.bank.posteriors(chunk, out))?;

@@ -2,7 +2,7 @@
 
 use crate::error::{GmmError, check_components, check_count};
 use crate::kernel::sums::{self, Batch, Work};
-use crate::kernel::{Densities, Scratch, lanes};
+use crate::kernel::{Densities, Scratch, lanes, products::add_full, squares::add_diagonal};
 use crate::{DiagGmm, FullGmm};
 use primitives::blocks::Lane;
 use primitives::simd::level;
@@ -137,7 +137,7 @@ impl<const FULL: bool> Stats<FULL> {
 
     fn add_with(&mut self, blocks: &[Lane], posteriors: &[Lane], work: &mut Work) {
         assert_eq!(blocks.len() * self.len(), posteriors.len() * self.dim());
-        let add = if FULL { sums::add_full } else { sums::add_diagonal };
+        let add = if FULL { add_full } else { add_diagonal };
         add(level(), Batch { blocks, posteriors, centres: self.centres.view() }, &mut self.values[1..], work);
     }
 

@@ -103,7 +103,7 @@ impl DiagKernel {
             }
         }
         for (sum, constant) in sums.iter_mut().zip(self.constants[tile]) {
-            *sum = (f32x16::splat(simd, constant) - *sum).max(LOWEST);
+            *sum = f32x16::splat(simd, constant) - *sum;
         }
         sums
     }
@@ -150,7 +150,7 @@ impl Densities for DiagKernel {
         assert_eq!(block.len(), self.dim);
         dispatch!(level, simd => {
             if self.components == 1 {
-                return Lane(self.tile::<_, 1>(simd, 0, block)[0].to_array());
+                return Lane(self.tile::<_, 1>(simd, 0, block)[0].max(LOWEST).to_array());
             }
             let mut total = LogSum::new(simd);
             for_each_tile!(self, simd, block, |_, scores| total.add(scores));
@@ -163,7 +163,7 @@ impl Densities for DiagKernel {
             for (block, out) in blocks.chunks_exact(self.dim).zip(out.chunks_exact_mut(self.components)) {
                 for_each_tile!(self, simd, block, |first, scores| {
                     for (out, score) in out[first..first + scores.len()].iter_mut().zip(scores) {
-                        out.store(score);
+                        out.store(score.max(LOWEST));
                     }
                 });
             }

@@ -3,7 +3,9 @@
 
 pub(crate) mod diag;
 pub(crate) mod full;
+pub(crate) mod products;
 pub(crate) mod softmax;
+pub(crate) mod squares;
 pub(crate) mod sums;
 #[cfg(test)]
 mod tests;

@@ -2,15 +2,33 @@
 
 use super::LOWEST;
 use primitives::blocks::{LANES, Lane};
-use primitives::simd::fearless::f64x8;
+use primitives::simd::fearless::{f64x8, i32x16};
 use primitives::simd::*;
+use std::f32::consts::{LN_2, LOG2_E};
 
-/// A posterior this many nats below the frame's best is 2e-9 of it, far under the rounding of `f32`. Making it
+/// A posterior under this share of the frame's best is lost in the rounding of `f32`. Making it
 /// exactly zero lets accumulation skip it, and keeps subnormal numbers, which are slow, out of the sums.
-const NEGLIGIBLE: f32 = -20.0;
+const NEGLIGIBLE: f32 = 1e-7;
 
 /// Frames of less weight are left out, for the same reasons.
 const LIGHTEST: f32 = 1e-20;
+
+/// eˣ within 4e-7, for x ≤ 0; from −30 down it stays at e⁻³⁰. That small range needs no careful reduction, which
+/// matters because exponentials are a fifth of scoring.
+#[inline(always)]
+fn share<S: Simd>(gap: f32x16<S>) -> f32x16<S> {
+    // Adding 1.5·2²³ rounds to an integer n, and leaves it in the low bits.
+    const ROUNDER: f32 = 12_582_912.0;
+    // The minimax polynomial for 2ᶠ on ±½ that is exact at 0.
+    const C: [f32; 6] = [1.0, LN_2 - 1.8e-7, 0.240_222_42, 0.055_507_336, 0.009_671_518, 0.001_326_474_2];
+    let gap = gap.max(-30.0);
+    let rounded = gap.mul_add(LOG2_E, ROUNDER);
+    let f = gap.mul_sub(LOG2_E, rounded - ROUNDER);
+    let square = f * f;
+    let high = square.mul_add(f.mul_add(C[5], C[4]), f.mul_add(C[3], C[2]));
+    let power = square.mul_add(high, f.mul_add(C[1], C[0]));
+    (power.bitcast::<i32x16<S>>() + (rounded.bitcast::<i32x16<S>>() << 23)).bitcast()
+}
 
 /// ln Σ eˢ over scores that arrive a few at a time.
 pub(super) struct LogSum<S: Simd> {
@@ -32,10 +50,10 @@ impl<S: Simd> LogSum<S> {
             self.best = self.best.max(score);
         }
         if self.terms > 0 {
-            self.sum *= exp(before - self.best);
+            self.sum *= share(before - self.best);
         }
         for score in scores {
-            self.sum += exp(score - self.best);
+            self.sum += share(score - self.best);
         }
         self.terms += N;
     }
@@ -67,8 +85,8 @@ fn normalise_block<S: Simd>(simd: S, weight: f32x16<S>, scores: &mut [Lane]) -> 
     }
     let mut sum = zero;
     for score in &mut *scores {
-        let gap = score.load(simd) - best;
-        let share = gap.simd_gt(NEGLIGIBLE).select(exp(gap.max(NEGLIGIBLE)), zero);
+        let share = share(score.load(simd) - best);
+        let share = share.simd_gt(NEGLIGIBLE).select(share, zero);
         score.store(share);
         sum += share;
     }
@@ -100,13 +118,30 @@ pub(super) fn normalise_frame<S: Simd>(simd: S, scores: &mut [f32]) -> f32 {
     for scores in scores.chunks_mut(LANES) {
         let mut padded = [LOWEST; LANES];
         padded[..scores.len()].copy_from_slice(scores);
-        let shares = exp((f32x16::load_array(simd, padded) - best).max(2.0 * NEGLIGIBLE)).to_array();
-        for (score, share) in scores.iter_mut().zip(shares) {
-            *score = if *score - best > NEGLIGIBLE { share } else { 0.0 };
+        let shares = share(f32x16::load_array(simd, padded) - best);
+        for (score, share) in scores.iter_mut().zip(shares.to_array()) {
+            *score = if share > NEGLIGIBLE { share } else { 0.0 };
             sum += *score;
         }
     }
     let scale = 1.0 / sum;
     scores.iter_mut().for_each(|share| *share *= scale);
     best + f32::ln(sum)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shares_are_exponentials_at_every_level() {
+        for ((name, level), step) in levels().into_iter().flat_map(|level| (0..200).map(move |step| (level, step))) {
+            let gaps: [f32; LANES] = std::array::from_fn(|lane| (step * LANES + lane) as f32 / -97.0);
+            let shares = dispatch!(level, simd => share(f32x16::load_array(simd, gaps)).to_array());
+            for (gap, share) in gaps.map(f64::from).into_iter().zip(shares.map(f64::from)) {
+                let error = share - gap.max(-30.0).exp();
+                assert!(error.abs() < 4e-7 && (error / share).abs() < 3e-6, "{name}: exp({gap}) = {share}");
+            }
+        }
+    }
 }

@@ -1,14 +1,16 @@
 //! Every kernel, at every instruction set that this CPU has, against the textbook in `f64`.
 
 use super::Densities;
-use super::sums::{Batch, Work, add_diagonal, add_full};
+use super::sums::{Batch, Work};
+use super::{products::add_full, squares::add_diagonal};
 use crate::{DiagGmm, FullGmm};
 use primitives::blocks::{LANES, Lane, pack_all};
 use primitives::simd::{Level, levels};
 use primitives::{Matrix, Moments, linalg};
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 
-const SHAPES: [(usize, usize); 9] = [(1, 1), (1, 40), (2, 2), (3, 3), (4, 4), (5, 13), (7, 39), (10, 6), (21, 5)];
+const SHAPES: [(usize, usize); 12] =
+    [(1, 1), (1, 40), (2, 2), (3, 3), (4, 4), (5, 13), (7, 39), (10, 6), (21, 5), (9, 21), (8, 57), (8, 29)];
 
 fn random(rng: &mut Xoshiro256PlusPlus, rows: usize, cols: usize, low: f32, high: f32) -> Matrix<f32> {
     Matrix::from_fn(rows, cols, |_, _| rng.random_range(low..high))
@@ -87,9 +89,10 @@ fn scores_and_posteriors_are_the_textbook_ones() {
 #[test]
 fn sums_are_the_textbook_ones_for_dense_and_sparse_posteriors() {
     let (rng, mut work) = (&mut Xoshiro256PlusPlus::seed_from_u64(2), Work::default());
-    for ((components, dim), count) in SHAPES.into_iter().zip([1100, 3, 16, 0, 1200, 500, 400, 77, 130]) {
+    let cases = SHAPES.into_iter().zip([1100, 3, 16, 0, 1200, 500, 400, 77, 130, 300, 70, 33]);
+    for (((components, dim), count), thinning) in cases.flat_map(|case| [(case, 1.0), (case, 0.15)]) {
         let (frames, centres) = (random(rng, count, dim, 998.0, 1002.0), random(rng, components, dim, 999.0, 1001.0));
-        let density = |k: usize| [0.9, 0.3, 0.03, 0.6][k % 4];
+        let density = |k: usize| thinning * [0.9, 0.3, 0.03, 0.6][k % 4];
         let posteriors = Matrix::from_fn(count, components, |_, k| (1.0 - rng.random::<f32>() / density(k)).max(0.0));
         let (blocks, lanes) = (pack_all(frames.view()), pack_all(posteriors.view()));
         for full in [false, true] {
