@@ -43,6 +43,8 @@ pub struct FrontEnd {
     pub projection: Option<Matrix<f32>>,
     /// Seconds to add to a frame's number times the shift, to get the time at which it starts.
     pub time_offset: f64,
+    /// Whether alignment moves each boundary, between frames, to where the MFCCs are halfway between its phones'.
+    pub refine_boundaries: bool,
 }
 
 impl FrontEnd {
@@ -134,6 +136,11 @@ impl<'a> Frames<'a> {
 
     pub fn dim(&self) -> usize {
         self.matrix.map_or(self.expansion.output_dim(self.statics.cols()), MatrixView::rows)
+    }
+
+    /// What the frames are made from.
+    pub fn statics(&self) -> MatrixView<'a, f32> {
+        self.statics.slice_rows(self.first..self.first + self.len)
     }
 
     /// Some of the frames, which still see their neighbours.

@@ -31,6 +31,9 @@ pub(crate) struct Session<'a> {
     matcher: &'a Matcher<'a>,
     search: &'a mut Search,
     scorer: Scorer<'a>,
+    frames: usize,
+    /// By frame, along the last path found.
+    log_likelihoods: Vec<f32>,
 }
 
 impl<'a> Matcher<'a> {
@@ -44,6 +47,8 @@ impl<'a> Matcher<'a> {
             task(&mut Session {
                 matcher: self,
                 search,
+                frames: frames.len(),
+                log_likelihoods: Vec::new(),
                 scorer: Scorer::new(self.densities, frames, self.acoustic_scale, cache),
             })
         })
@@ -82,7 +87,7 @@ impl Session<'_> {
 
     /// Fails if no beam could help.
     fn check_length(&self, graph: &TranscriptGraph) -> Result<(), Failure> {
-        let (needed, frames) = (graph.graph().min_frames().unwrap_or(usize::MAX), self.scorer.num_frames());
+        let (needed, frames) = (graph.graph().min_frames().unwrap_or(usize::MAX), self.frames);
         if needed > frames { Err(Failure::TooShort { needed, frames }) } else { Ok(()) }
     }
 
@@ -106,7 +111,9 @@ impl Session<'_> {
 
     /// The best path under the first of `beams` that lets one through.
     fn best_path(&mut self, graph: &TranscriptGraph, beams: &[Beam]) -> Result<Path, Failure> {
-        self.retry(graph, beams, |search, graph, scorer, beam| search.best_path(graph, scorer, beam))
+        let mut path = self.retry(graph, beams, |search, graph, scorer, beam| search.best_path(graph, scorer, beam))?;
+        self.log_likelihoods = std::mem::take(&mut path.log_likelihoods);
+        Ok(path)
     }
 
     /// The best alignment that has every word, and nothing else but pauses.
@@ -129,7 +136,7 @@ impl Session<'_> {
         let path = self.best_path(&graph, &[narrow, Beam { allow_partial: true, ..wide }])?;
         let mut alignment = graph.alignment(&path);
         if !path.complete {
-            append_the_rest(&mut alignment, words.len(), self.scorer.num_frames(), self.matcher.hmms.phones().pause());
+            append_the_rest(&mut alignment, words.len(), self.frames, self.matcher.hmms.phones().pause());
         }
         Ok(alignment)
     }
@@ -146,17 +153,14 @@ impl Session<'_> {
         Ok((graph.alignment(&found.best), shares.collect()))
     }
 
-    /// For each frame, by how many nats its state explains it better than the background does.
-    pub fn margins(&mut self, alignment: &Alignment) -> Vec<f32> {
-        let Self { matcher, scorer, .. } = self;
-        let margin = |(frame, &transition): (usize, &TransitionId)| match transition {
-            TransitionId::NONE => 0.0,
-            _ => {
-                let own = scorer.log_likelihood(frame, matcher.hmms.source(transition).pdf);
-                (own - scorer.log_likelihood(frame, scorer.background())) / matcher.acoustic_scale
-            }
+    /// For each frame of the last alignment made, by how many nats its state explains it better than the background does.
+    pub fn margins(&mut self) -> Vec<f32> {
+        let Self { matcher, scorer, log_likelihoods, .. } = self;
+        let margin = |frame: usize| match log_likelihoods.get(frame) {
+            Some(own) => (own - scorer.log_likelihood(frame, scorer.background())) / matcher.acoustic_scale,
+            None => 0.0,
         };
-        alignment.transitions.iter().enumerate().map(margin).collect()
+        (0..self.frames).map(margin).collect()
     }
 }
 

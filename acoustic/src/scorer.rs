@@ -77,13 +77,42 @@ pub(crate) fn background(mixtures: &[DiagGmm], hmms: &Hmms) -> DiagGmm {
 /// A scorer's memory, to keep and reuse.
 #[derive(Default)]
 pub(crate) struct Cache {
+    /// The whole utterance, and one more block.
     blocks: Vec<Lane>,
-    /// By pdf: the scaled scores of the block in `scored`.
+    /// By pdf: the scaled scores of the sixteen frames from the one in `scored`.
     scores: Vec<Lane>,
     scored: Vec<u32>,
+    /// By dimension: two consecutive blocks, of which the first is number `paired`.
+    pairs: Vec<[f32; 2 * LANES]>,
+    paired: Option<usize>,
+    /// The sixteen frames from `shifted`.
+    block: Vec<Lane>,
+    shifted: Option<usize>,
     /// By class: the block in `transformed`, in the class's space.
     class_blocks: Vec<Lane>,
     transformed: Vec<u32>,
+}
+
+/// Far from any frame's number.
+const NEVER: u32 = 1 << 31;
+
+impl Cache {
+    /// Makes `block` the sixteen frames from `first`.
+    fn shift_to(&mut self, first: usize) {
+        let (index, dim) = (first / LANES, self.block.len());
+        if self.paired.replace(index) != Some(index) {
+            let (early, late) = self.blocks[index * dim..][..2 * dim].split_at(dim);
+            for (pair, (early, late)) in self.pairs.iter_mut().zip(early.iter().zip(late)) {
+                *pair = bytemuck::cast([early.0, late.0]);
+            }
+        }
+        if self.shifted.replace(first) != Some(first) {
+            self.block
+                .iter_mut()
+                .zip(&self.pairs)
+                .for_each(|(lane, pair)| lane.0.copy_from_slice(&pair[first % LANES..][..LANES]));
+        }
+    }
 }
 
 pub(crate) struct Scorer<'a> {
@@ -101,11 +130,15 @@ impl<'a> Scorer<'a> {
         let classes =
             if let Some(Refinement::Classes { classes, .. }) = densities.refinement { classes.len() } else { 0 };
         frames.to_blocks(&mut cache.blocks);
+        cache.blocks.resize(cache.blocks.len() + dim, Lane::default());
+        cache.pairs.resize(dim, [0.0; 2 * LANES]);
+        cache.block.resize(dim, Lane::default());
+        (cache.paired, cache.shifted) = (None, None);
         cache.scores.resize(pdfs, Lane::default());
         cache.class_blocks.resize(classes * dim, Lane::default());
         for (stamps, len) in [(&mut cache.scored, pdfs), (&mut cache.transformed, classes)] {
             stamps.clear();
-            stamps.resize(len, u32::MAX);
+            stamps.resize(len, NEVER);
         }
         Self { densities, scale, len: frames.len(), dim, cache }
     }
@@ -115,10 +148,13 @@ impl<'a> Scorer<'a> {
         PdfId::from_index(self.densities.mixtures.len())
     }
 
+    /// Scores sixteen frames, `frame` among them. A pdf is wanted for about that many from when it is first asked
+    /// for, so they start there; but a class's transform serves many pdfs only if they all start alike.
     #[inline(never)]
-    fn fill(&mut self, index: usize, pdf: usize) {
-        let Cache { blocks, scores, scored, class_blocks, transformed } = self.cache;
-        let block = &blocks[index * self.dim..][..self.dim];
+    fn fill(&mut self, frame: usize, pdf: usize) {
+        let first = if self.cache.transformed.is_empty() { frame } else { frame / LANES * LANES };
+        self.cache.shift_to(first);
+        let Cache { block, scores, scored, class_blocks, transformed, .. } = self.cache;
         let (lane, offset) = match (self.densities.mixtures.get(pdf), self.densities.refinement) {
             (None, _) => {
                 (self.densities.background.map_or(Lane::splat(f32::NEG_INFINITY), |gmm| gmm.score_block(block)), 0.0)
@@ -128,14 +164,14 @@ impl<'a> Scorer<'a> {
             (_, Some(Refinement::Classes { classes, class_of, mixtures })) => {
                 let class = class_of[pdf] as usize;
                 let class_block = &mut class_blocks[class * self.dim..][..self.dim];
-                if std::mem::replace(&mut transformed[class], index as u32) != index as u32 {
+                if std::mem::replace(&mut transformed[class], first as u32) != first as u32 {
                     blocks::transform(classes[class].transform.view(), block, class_block);
                 }
                 (mixtures[pdf].score_block(class_block), classes[class].log_det)
             }
         };
         scores[pdf] = Lane(lane.0.map(|score| (score + offset) * self.scale));
-        scored[pdf] = index as u32;
+        scored[pdf] = first as u32;
     }
 }
 
@@ -146,9 +182,10 @@ impl FrameScores for Scorer<'_> {
 
     #[inline(always)]
     fn log_likelihood(&mut self, frame: usize, pdf: PdfId) -> f32 {
-        if self.cache.scored[pdf.index()] != (frame / LANES) as u32 {
-            self.fill(frame / LANES, pdf.index());
+        let lane = |cache: &Cache| (frame as u32).wrapping_sub(cache.scored[pdf.index()]) as usize;
+        if lane(self.cache) >= LANES {
+            self.fill(frame, pdf.index());
         }
-        self.cache.scores[pdf.index()].0[frame % LANES]
+        self.cache.scores[pdf.index()].0[lane(self.cache) % LANES]
     }
 }

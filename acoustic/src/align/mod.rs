@@ -7,6 +7,7 @@
 mod durations;
 mod html;
 mod output;
+mod refine;
 mod textgrid;
 mod timed;
 
@@ -72,19 +73,15 @@ fn best_alignment(
     beam: f32,
 ) -> Result<(Alignment, Vec<f32>), Failure> {
     let beams = widening(beam);
-    let with_margins = |session: &mut Session<'_>, alignment: Alignment| {
-        let margins = session.margins(&alignment);
-        (alignment, margins)
-    };
     let mut trusting = None;
     if frames <= LONG {
-        match session.align(words, &beams[..2]).map(|alignment| with_margins(session, alignment)) {
+        match session.align(words, &beams[..2]).map(|alignment| (alignment, session.margins())) {
             Ok(found) if worst_loss(&found.1) < MISMATCH => return Ok(found),
             Err(failure @ Failure::TooShort { .. }) => return Err(failure),
             other => trusting = other.ok(),
         }
     }
-    let tolerant = session.align_tolerantly(words).map(|alignment| with_margins(session, alignment));
+    let tolerant = session.align_tolerantly(words).map(|alignment| (alignment, session.margins()));
     tolerant.or_else(|failure| trusting.ok_or(failure))
 }
 

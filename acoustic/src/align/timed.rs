@@ -1,6 +1,7 @@
 //! From frames and states to words and phones with times and confidences.
 
 use super::Timer;
+use super::refine::{Refiner, unrefined};
 use crate::FrontEnd;
 use crate::features::Frames;
 use crate::matcher::widening;
@@ -107,16 +108,12 @@ impl Clock<'_> {
         if frame <= 0.0 || frame >= self.frames as f64 {
             return if frame <= 0.0 { self.start } else { self.end };
         }
-        let shift = self.front.frame_shift();
-        // The last frame may be a short one; this keeps every part of it before the end.
-        let squeeze = ((self.end - self.start - self.front.time_offset) / (self.frames as f64 * shift)).min(1.0);
+        let start_of = |frame: f64| self.start + self.front.time_offset + frame * self.front.frame_shift();
+        // The last frame may be longer or shorter than the others.
         let last = self.frames as f64 - 1.0;
-        let frames = if frame <= last {
-            frame
-        } else {
-            last + (frame - last) * (self.frames as f64 * squeeze - last).clamp(0.0, 1.0)
-        };
-        (((self.start + self.front.time_offset + frames * shift) * 1e6).round() / 1e6).clamp(self.start, self.end)
+        let time =
+            if frame <= last { start_of(frame) } else { start_of(last) + (frame - last) * (self.end - start_of(last)) };
+        ((time * 1e6).round() / 1e6).max(self.start).min(self.end)
     }
 }
 
@@ -132,18 +129,21 @@ fn extent(spans: &[PhoneSpan]) -> Range<usize> {
 }
 
 impl<'a> Timer<'a, '_> {
-    /// The phones of a word that was heard. `spans` and `margins` count frames from `offset`.
-    fn phones(
-        &self,
-        clock: &Clock<'_>,
-        spans: &[PhoneSpan],
-        margins: &[f32],
-        offset: usize,
-    ) -> (Vec<AlignedPhone<'a>>, f32) {
-        let phones = spans.iter().map(|span| AlignedPhone {
+    /// Where each of `spans` starts and the last ends, in frames.
+    fn edges(&self, frames: Frames<'_>, spans: &[PhoneSpan]) -> Vec<f64> {
+        let front = &self.model.front;
+        match front.mfcc.as_ref().filter(|_| front.refine_boundaries && crate::tune("refine", 1.0) > 0.0) {
+            Some(options) => Refiner::new(options).edges(frames.statics(), spans),
+            None => unrefined(spans),
+        }
+    }
+
+    /// The phones and the confidence of a word that was heard. `times` has one more entry than `spans`.
+    fn phones(&self, spans: &[PhoneSpan], times: &[f64], margins: &[f32]) -> (Vec<AlignedPhone<'a>>, f32) {
+        let phones = spans.iter().zip(times.windows(2)).map(|(span, times)| AlignedPhone {
             phone: self.model.hmms.phones().base(span.phone),
-            start: clock.time((offset + span.range().start) as f64),
-            end: clock.time((offset + span.range().end) as f64),
+            start: times[0],
+            end: times[1],
             confidence: confidence(&margins[span.range()]),
         });
         (phones.collect(), confidence(&margins[extent(spans)]))
@@ -160,7 +160,8 @@ impl<'a> Timer<'a, '_> {
         let forced = self.matcher.with_frames(frames.slice(place.clone()), |session| {
             let alignment = session.align(&[word], &widening(f32::INFINITY)[..1]).ok()?;
             let spans: Vec<_> = alignment.phones.iter().filter(|span| span.role != Role::Pause).cloned().collect();
-            Some(self.phones(clock, &spans, &session.margins(&alignment), place.start))
+            let times: Vec<_> = unrefined(&spans).iter().map(|edge| clock.time(place.start as f64 + edge)).collect();
+            Some(self.phones(&spans, &times, &session.margins()))
         });
         forced.unwrap_or_else(|| {
             let phones = &self.lexicon.word(word).pronunciations[0].phones;
@@ -185,10 +186,14 @@ impl<'a> Timer<'a, '_> {
         margins: &[f32],
     ) -> AlignedUtterance<'a> {
         let mut utterance = AlignedUtterance { start: clock.start, end: clock.end, ..AlignedUtterance::default() };
+        let times: Vec<_> = self.edges(frames, &alignment.phones).into_iter().map(|edge| clock.time(edge)).collect();
+        let mut next = 0;
         for spans in alignment.phones.chunk_by(|a, b| a.role == b.role) {
+            let times = &times[next..=next + spans.len()];
+            next += spans.len();
             let (role, place) = (spans[0].role, extent(spans));
             let mut flag = |kind, word: &str| {
-                let (start, end) = (clock.time(place.start as f64), clock.time(place.end as f64));
+                let (start, end) = (times[0], times[spans.len()]);
                 match utterance.flags.last_mut().filter(|last| last.kind == kind && last.end == start) {
                     Some(last) => (last.end, last.words) = (end, format!("{} {word}", std::mem::take(&mut last.words))),
                     None => utterance.flags.push(Flag { kind, start, end, words: word.into() }),
@@ -204,7 +209,7 @@ impl<'a> Timer<'a, '_> {
                 flag(FlagKind::Unheard, tokens[index].text);
                 self.unheard_phones(clock, frames, words[index], place)
             } else {
-                self.phones(clock, spans, margins, 0)
+                self.phones(spans, times, margins)
             };
             let status = match tokens[index].word {
                 Some(_) => Status::Known,

@@ -132,6 +132,7 @@ fn front_end(corpus: &Corpus) -> FrontEnd {
         expansion: Expansion::Deltas { order: 2, window: crate::tune("dwin", 2.0) as usize },
         projection: None,
         time_offset: 0.0,
+        refine_boundaries: true,
     }
 }
 
@@ -140,6 +141,7 @@ impl Start {
     pub(super) fn into_model(self, corpus: &Corpus, options: &Options) -> Result<(Parts, Stage, Option<Alignments>)> {
         match self {
             Self::Flat(Language { phones, topology, lexicon }) => {
+                let topology = experiment(&phones, topology);
                 let (front, tree) = (front_end(corpus), Tree::monophone(&roots(&phones, &topology))?);
                 let ones = Matrix::from_fn(1, front.dim(), |_, _| 1.0);
                 let mixtures =
@@ -170,4 +172,28 @@ impl Start {
             }
         }
     }
+}
+
+fn experiment(phones: &speech_graph::PhoneSet, topology: speech_graph::Topology) -> speech_graph::Topology {
+    let hmm = |states: &[&[(u32, f32)]]| -> Vec<speech_graph::State> {
+        states.iter().zip(0..).map(|(arcs, pdf_class)| speech_graph::State { pdf_class, arcs: arcs.to_vec() }).collect()
+    };
+    let mut hmms = topology.hmms().to_vec();
+    match crate::tune("sil", 0.0) as u32 {
+        1 => hmms[1] = hmm(&[&[(0, 0.6), (1, 0.4)], &[(1, 0.9), (2, 0.1)], &[(2, 0.6), (3, 0.4)]]),
+        2 => {
+            hmms[1] = hmm(&[
+                &[(0, 0.6), (1, 0.4)],
+                &[(1, 0.8), (2, 0.1), (3, 0.1)],
+                &[(1, 0.1), (2, 0.8), (3, 0.1)],
+                &[(3, 0.6), (4, 0.4)],
+            ])
+        }
+        _ => {}
+    }
+    if crate::tune("skip", 0.0) > 0.0 {
+        hmms[0] = hmm(&[&[(0, 0.6), (1, 0.35), (2, 0.05)], &[(1, 0.6), (2, 0.4)], &[(2, 0.6), (3, 0.4)]]);
+    }
+    let _ = phones;
+    speech_graph::Topology::new(hmms, topology.hmm_of_phone().to_vec()).unwrap()
 }

@@ -12,7 +12,8 @@ pub(super) struct Link {
 /// A tree of links in which entry 0 is the root, the empty path.
 #[derive(Debug, Default)]
 pub(super) struct History {
-    links: Vec<Link>,
+    /// Each with its path's score, relative to the best at its frame.
+    links: Vec<(Link, f32)>,
     moved: Vec<u32>,
     collect_at: usize,
 }
@@ -31,8 +32,8 @@ impl History {
     }
 
     #[inline(always)]
-    pub fn push(&mut self, link: Link) -> u32 {
-        self.links.push(link);
+    pub fn push(&mut self, link: Link, score: f32) -> u32 {
+        self.links.push((link, score));
         self.links.len() as u32 - 1
     }
 
@@ -49,14 +50,15 @@ impl History {
         for link in &live {
             let mut at = link.before as usize;
             while std::mem::replace(&mut self.moved[at], 1) == 0 {
-                at = self.links[at].before as usize;
+                at = self.links[at].0.before as usize;
             }
         }
         let mut kept = 0;
         for at in 0..self.links.len() {
             if self.moved[at] != 0 {
                 self.moved[at] = kept as u32;
-                self.links[kept] = Link { before: self.moved[self.links[at].before as usize], ..self.links[at] };
+                let (link, score) = self.links[at];
+                self.links[kept] = (Link { before: self.moved[link.before as usize], ..link }, score);
                 kept += 1;
             }
         }
@@ -65,12 +67,10 @@ impl History {
         self.collect_at = Self::FIRST_COLLECTION + 3 * kept;
     }
 
-    /// The arcs of the path that ends with `last`, in order.
-    pub fn trace(&self, last: Link) -> Vec<ArcId> {
-        let links =
-            std::iter::successors(Some(last), |link| (link.before != 0).then(|| self.links[link.before as usize]));
-        let mut arcs: Vec<_> = links.map(|link| ArcId(link.arc)).collect();
-        arcs.reverse();
-        arcs
+    /// The arcs of the path that ends with `last`, in order, and the score that each was pushed with.
+    pub fn trace(&self, last: Link, score: f32) -> (Vec<ArcId>, Vec<f32>) {
+        let before = |(link, _): &(Link, f32)| (link.before != 0).then(|| self.links[link.before as usize]);
+        let links: Vec<_> = std::iter::successors(Some((last, score)), before).collect();
+        links.iter().rev().map(|&(link, score)| (ArcId(link.arc), score)).unzip()
     }
 }

@@ -62,6 +62,8 @@ pub enum SearchError {
 pub struct Path {
     /// Its arcs, in order.
     pub arcs: Vec<ArcId>,
+    /// For each frame, the log-likelihood that its state gave it, to within rounding.
+    pub log_likelihoods: Vec<f32>,
     /// The sum of its log-weights and log-likelihoods.
     pub score: f64,
     /// Whether it reaches [`Graph::END`]; false only under [`Beam::allow_partial`].
@@ -140,6 +142,8 @@ pub struct Search {
     /// Indices of the arrivals that do not emit.
     passed: Vec<u32>,
     scores: Vec<f32>,
+    /// By frame, what was taken off every score to bring the best to 0.
+    offsets: Vec<f32>,
     /// Nodes made before the present step.
     nodes: u32,
 }
@@ -177,7 +181,7 @@ impl Search {
     ) -> Result<(Path, u32), SearchError> {
         assert!(beam.width > 0.0, "a beam has a positive width");
         self.reset(graph);
-        let (mut total, mut width) = (0.0, beam.width);
+        let mut width = beam.width;
         for frame in 0..scores.num_frames() {
             // Widening a little from the last effective width lets a capped search find its way back to the beam.
             let mut cutoffs = Cutoffs {
@@ -190,12 +194,12 @@ impl Search {
             if !cutoffs.best.is_finite() {
                 return Err(SearchError::DeadEnd(frame));
             }
-            total += f64::from(cutoffs.best);
+            self.offsets.push(cutoffs.best);
             width = self.prune(&cutoffs, beam.max_active);
             if self.history.is_due() {
                 self.history.collect(self.active.iter_mut().map(|survivor| &mut survivor.token.link));
             }
-            let bytes = self.history.len() * (size_of::<Link>() + 4) + self.lattice.len() * (size_of::<Step>() + 16);
+            let bytes = self.history.len() * (size_of::<Link>() + 8) + self.lattice.len() * (size_of::<Step>() + 16);
             if bytes as u64 > (beam.max_bytes as u64).min(16 << 30) {
                 return Err(SearchError::OutOfMemory(frame));
             }
@@ -212,13 +216,21 @@ impl Search {
         let end = arrived.find(|survivor| survivor.token.state == Graph::END);
         self.nodes = self.nodes.wrapping_add(self.arrivals.tokens.len() as u32);
         let last = end.or((beam.allow_partial && frame > 0).then(|| self.active[0])).ok_or(SearchError::Unfinished)?;
-        let arcs = self.history.trace(last.token.link);
-        Ok((Path { arcs, score: total + f64::from(last.token.score), complete: end.is_some() }, last.node))
+        let (arcs, scores) = self.history.trace(last.token.link, last.token.score);
+        let gains = arcs
+            .iter()
+            .zip(scores.iter().zip([0.0].iter().chain(&scores)))
+            .map(|(&id, (after, before))| (graph.arc(id), after - before));
+        let emitting = gains.filter(|(arc, _)| arc.pdf().is_some()).zip(&self.offsets);
+        let log_likelihoods = emitting.map(|((arc, gain), offset)| gain + offset - arc.log_weight).collect();
+        let score = self.offsets.iter().chain([&last.token.score]).copied().map(f64::from).sum();
+        Ok((Path { arcs, log_likelihoods, score, complete: end.is_some() }, last.node))
     }
 
     fn reset(&mut self, graph: &Graph) {
         self.history.clear();
         self.lattice.clear();
+        self.offsets.clear();
         let Arrivals { newest, silent, .. } = &mut self.arrivals;
         newest.resize(newest.len().max(graph.num_states()), 0);
         silent.resize(silent.len().max(graph.depths()), Vec::new());
@@ -260,7 +272,7 @@ impl Search {
         cutoffs: &mut Cutoffs,
         log_likelihood: &mut impl FnMut(PdfId) -> f32,
     ) {
-        let before = self.history.push(from.token.link);
+        let before = self.history.push(from.token.link, from.token.score);
         for (id, arc) in graph.arcs(from.token.state) {
             let mut token =
                 Token { state: arc.to, score: from.token.score + arc.log_weight, link: Link { arc: id.0, before } };

@@ -59,6 +59,13 @@ fn best_path_and_posteriors_match_enumeration() {
             steps.iter().map(|step| step.1).eq(found.best.arcs.iter().copied()) && (score - best_score).abs() < 1e-4
         };
         assert!(paths.iter().any(same), "{best_steps:?}");
+        let own = found
+            .best
+            .states(&graph)
+            .enumerate()
+            .map(|(frame, state)| scores[(frame, graph.pdf(state).unwrap().index())]);
+        assert_eq!(found.best.log_likelihoods.len(), scores.rows());
+        assert!(own.zip(&found.best.log_likelihoods).all(|(expected, found)| (expected - found).abs() < 1e-4));
         let total: f64 = paths.iter().map(|path| path.0.exp()).sum();
         assert!((found.log_likelihood - total.ln()).abs() < 1e-4);
         let mut errors = BTreeMap::new();
