@@ -1,9 +1,9 @@
 //! Speaker adaptation: one affine transform of the features (fMLLR) for each speaker.
 
+use crate::Progress;
 use crate::features::{Frames, Statics};
 use crate::model::Parts;
 use crate::parallel::{scramble, sum_runs};
-use crate::{Corpus, Progress};
 use gmm::DiagGmm;
 use primitives::Matrix;
 use rayon::prelude::*;
@@ -80,22 +80,28 @@ impl Adapter<'_> {
 
 /// Each speaker's transform for a speaker-adapted model; none for any other model.
 ///
-/// `first_pass` gives the transitions of an utterance's unadapted frames, or of some of them from the start.
+/// `speaker_of` has an entry for each of `statics`. `first_pass` gives the transitions of an utterance's unadapted frames, or of some of them from the start.
 /// It is asked for utterances spread over each speaker's, until they have `max_frames`.
 pub(crate) fn adapt_speakers(
     model: &Parts,
-    corpus: &Corpus,
+    speaker_of: impl Iterator<Item = usize>,
     statics: &Statics,
     max_frames: usize,
     progress: &dyn Progress,
     first_pass: impl Fn(usize, Frames<'_>) -> Vec<TransitionId> + Sync,
 ) -> Vec<Option<Matrix<f32>>> {
-    let Some(unadapted) = &model.unadapted else { return vec![None; corpus.speakers.len()] };
+    let mut speakers = Vec::<Vec<usize>>::new();
+    for (index, speaker) in speaker_of.enumerate() {
+        speakers.resize(speakers.len().max(speaker + 1), Vec::new());
+        speakers[speaker].push(index);
+    }
+    let Some(unadapted) = &model.unadapted else { return vec![None; speakers.len()] };
     let adapter = Adapter { hmms: &model.hmms, aligned_with: unadapted, target: &model.mixtures, max_frames };
-    let adapt = |mut utterances: Vec<usize>| {
-        utterances.sort_by_key(|&index| scramble(crc32fast::hash(corpus.utterances[index].id.as_bytes()).into()));
+    let adapt = |utterances: Vec<usize>| {
+        let mut utterances: Vec<_> = (0..).map(scramble).zip(utterances).collect();
+        utterances.sort_unstable();
         let (mut chosen, mut frames) = (Vec::new(), 0);
-        for (index, rows) in utterances.into_iter().filter_map(|index| Some((index, statics.get(index).ok()?))) {
+        for (index, rows) in utterances.into_iter().filter_map(|(_, index)| Some((index, statics.get(index).ok()?))) {
             if frames < max_frames {
                 frames += rows.rows();
                 chosen.push((index, rows));
@@ -115,6 +121,6 @@ pub(crate) fn adapt_speakers(
         progress.advance(1);
         Some(transform)
     };
-    progress.begin("adapting to speakers", corpus.speakers.len() as u64);
-    corpus.by_speaker().into_par_iter().with_max_len(1).map(adapt).collect()
+    progress.begin("adapting to speakers", speakers.len() as u64);
+    speakers.into_par_iter().with_max_len(1).map(adapt).collect()
 }

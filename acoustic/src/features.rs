@@ -14,6 +14,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// What is removed from each speaker's static features.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -186,10 +187,18 @@ impl<'a> Frames<'a> {
 /// The normalised static features of a corpus.
 pub(crate) struct Statics {
     batches: Vec<Batch>,
-    /// By utterance: its batch and its place there, or why it has no features.
-    places: Vec<Result<(usize, usize), String>>,
+    /// By entry: where its features are, or why it has none.
+    places: Vec<Result<Place, String>>,
     /// By recording, in seconds.
     pub durations: Vec<f64>,
+}
+
+/// Some rows of one matrix of one batch.
+#[derive(Clone)]
+struct Place {
+    batch: usize,
+    index: usize,
+    rows: Range<usize>,
 }
 
 /// The content of a recording that is audio.
@@ -239,79 +248,94 @@ impl Statics {
         let mfcc = front.mfcc.as_ref().map(Mfcc::new).transpose()?;
         let ranges = corpus.by_recording();
         let mut statics = Self { batches: Vec::new(), places: Vec::new(), durations: Vec::new() };
-        let mut speakers = vec![Moments::diagonal(front.static_dim); corpus.speakers.len()];
         progress.begin("reading audio", ranges.len() as u64);
         while statics.durations.len() < ranges.len() {
-            let frames = std::sync::atomic::AtomicUsize::new(0);
-            let has_room = |_: &usize| frames.load(std::sync::atomic::Ordering::Relaxed) < BATCH_FRAMES;
-            let next = (statics.durations.len()..ranges.len()).take_while(has_room).fuse();
+            let frames = AtomicUsize::new(0);
+            let next =
+                (statics.durations.len()..ranges.len()).take_while(|_| frames.load(Relaxed) < BATCH_FRAMES).fuse();
             let one = |index: usize| {
-                let found = read(
-                    front,
-                    mfcc.as_ref(),
-                    &corpus.recordings[index].source,
-                    &corpus.utterances[ranges[index].clone()],
-                );
-                let matrices = found.iter().flat_map(|(_, matrices)| matrices);
-                frames.fetch_add(matrices.clone().map(Matrix::rows).sum(), std::sync::atomic::Ordering::Relaxed);
-                let moments: Vec<_> = matrices.map(moments_of).collect();
+                let utterances = &corpus.utterances[ranges[index].clone()];
+                let found = read(front, mfcc.as_ref(), &corpus.recordings[index].source, utterances);
                 progress.advance(1);
-                (index, found, moments)
+                let (duration, matrices) = match found {
+                    Ok(found) => found,
+                    Err(reason) => return (index, 0.0, vec![Err(reason); utterances.len()]),
+                };
+                frames.fetch_add(matrices.iter().map(Matrix::rows).sum(), Relaxed);
+                (
+                    index,
+                    duration,
+                    matrices.into_iter().zip(utterances).map(|(matrix, it)| usable(matrix, it, duration)).collect(),
+                )
             };
             let mut results: Vec<_> = next.par_bridge().map(one).collect();
             results.sort_by_key(|result| result.0);
             let mut batch = Vec::new();
-            for (index, found, moments) in results {
-                statics.durations.push(found.as_ref().map_or(0.0, |found| found.0));
-                match found {
-                    Err(reason) => statics.places.extend(ranges[index].clone().map(|_| Err(reason.clone()))),
-                    Ok((duration, matrices)) => {
-                        for ((matrix, moments), utterance) in
-                            matrices.into_iter().zip(moments).zip(&corpus.utterances[ranges[index].clone()])
-                        {
-                            let place = usable(&matrix, &moments, utterance, duration)
-                                .map(|()| (statics.batches.len(), batch.len()));
-                            if place.is_ok() {
-                                speakers[utterance.speaker].merge(&moments);
-                                batch.push(matrix);
-                            }
-                            statics.places.push(place);
-                        }
-                    }
-                }
+            for (_, duration, matrices) in results {
+                statics.durations.push(duration);
+                statics.places.extend(matrices.into_iter().map(|matrix| {
+                    let (matrix, index) = (matrix?, batch.len());
+                    batch.push(matrix);
+                    Ok(Place { batch: statics.batches.len(), index, rows: 0..batch[index].rows() })
+                }));
             }
             statics.batches.push(Batch::new(workspace, front.static_dim, batch)?);
         }
-        if front.normalisation != Normalisation::None {
-            let scale = front.normalisation == Normalisation::MeanAndVariance;
-            let speakers: Vec<_> = speakers.iter().map(|moments| Cmvn::from_moments(moments, scale)).collect();
-            let kept = corpus.utterances.iter().zip(&statics.places).filter(|(_, place)| place.is_ok());
-            let work: Vec<_> = statics.batches.iter_mut().flat_map(Batch::each_mut).zip(kept).collect();
-            work.into_par_iter().for_each(|(rows, (utterance, _))| speakers[utterance.speaker].apply(rows));
-        }
+        statics
+            .normalise(front, &corpus.utterances.iter().map(|utterance| Some(utterance.speaker)).collect::<Vec<_>>());
         Ok(statics)
     }
 
-    /// An utterance's features, or why it has none.
-    pub fn get(&self, utterance: usize) -> Result<MatrixView<'_, f32>, &str> {
-        self.places[utterance].as_ref().map(|&(batch, index)| self.batches[batch].get(index)).map_err(String::as_str)
+    /// An entry's features, or why it has none. Until [`divide`](Self::divide), an entry is an utterance.
+    pub fn get(&self, entry: usize) -> Result<MatrixView<'_, f32>, &str> {
+        let place = self.places[entry].as_ref().map_err(String::as_str)?;
+        Ok(self.batches[place.batch].get(place.index).slice_rows(place.rows.clone()))
+    }
+
+    /// Makes an entry of each of `pieces`: an utterance and some of its rows. They must cover all the rows, in order.
+    pub fn divide(&mut self, pieces: impl Iterator<Item = (usize, Range<usize>)>) {
+        self.places = pieces.map(|(utterance, rows)| Ok(Place { rows, ..self.places[utterance].clone()? })).collect();
+    }
+
+    /// Normalises each entry that has a speaker, together with that speaker's others.
+    pub fn normalise(&mut self, front: &FrontEnd, speaker_of: &[Option<usize>]) {
+        let Some(last) = speaker_of.iter().flatten().max().filter(|_| front.normalisation != Normalisation::None)
+        else {
+            return;
+        };
+        let mut matrices = self.batches.iter_mut().flat_map(Batch::each_mut);
+        let (mut entries, mut rest): (_, &mut [f32]) = (Vec::new(), &mut []);
+        for (place, speaker) in
+            self.places.iter().zip(speaker_of).filter_map(|(place, speaker)| Some((place.as_ref().ok()?, speaker)))
+        {
+            if place.rows.start == 0 {
+                rest = matrices.next().unwrap_or_default();
+            }
+            let values = rest.split_off_mut(..place.rows.len() * front.static_dim);
+            entries.extend(values.zip(*speaker));
+        }
+        let moments_of = |(values, _): &(&mut [f32], usize)| {
+            let mut moments = Moments::diagonal(front.static_dim);
+            values.chunks_exact(front.static_dim).for_each(|frame| moments.add(frame, 1.0));
+            moments
+        };
+        let (own, mut speakers): (Vec<_>, _) =
+            (entries.par_iter().map(moments_of).collect(), vec![Moments::diagonal(front.static_dim); last + 1]);
+        own.iter().zip(&entries).for_each(|(moments, (_, speaker))| speakers[*speaker].merge(moments));
+        let scale = front.normalisation == Normalisation::MeanAndVariance;
+        let speakers: Vec<_> = speakers.iter().map(|moments| Cmvn::from_moments(moments, scale)).collect();
+        entries.into_par_iter().for_each(|(values, speaker)| speakers[speaker].apply(values));
     }
 }
 
-fn moments_of(features: &Matrix<f32>) -> Moments {
-    let mut moments = Moments::diagonal(features.cols());
-    features.iter_rows().for_each(|frame| moments.add(frame, 1.0));
-    moments
-}
-
-fn usable(features: &Matrix<f32>, moments: &Moments, utterance: &Utterance, duration: f64) -> Result<(), String> {
+fn usable(features: Matrix<f32>, utterance: &Utterance, duration: f64) -> Result<Matrix<f32>, String> {
     if utterance.span.start >= duration && duration > 0.0 {
         Err(format!("it starts at {} s, but the recording lasts only {duration:.2} s", utterance.span.start))
     } else if features.rows() == 0 {
         Err("it is too short for a single frame".into())
-    } else if !moments.second().iter().all(|square| *square < 1e30) {
+    } else if !features.as_slice().iter().fold(true, |all, value| all & (value.abs() < 1e12)) {
         Err("its features are not finite".into())
     } else {
-        Ok(())
+        Ok(features)
     }
 }

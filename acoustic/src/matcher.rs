@@ -66,7 +66,7 @@ pub(crate) struct Share {
 pub(crate) const LONG: usize = 4_500;
 
 /// By how many nats the background must beat a transcript, over some stretch, for the transcript to be wrong there.
-pub(crate) const MISMATCH: f32 = 60.0;
+pub(crate) const MISMATCH: f32 = 70.0;
 
 /// No transcript has use for more, and with the search's bound on back-pointers it bounds time and memory.
 const MAX_ACTIVE: usize = 20_000;
@@ -131,10 +131,33 @@ impl Session<'_> {
             untranscribed: price("untr", MISMATCH.into()),
             per_frame: price("perframe", 0.0),
         };
-        let [narrow, wide, ..] = widening(price("tbeam", 200.0));
         let graph = self.compile(words, Some(prices));
-        let path = self.best_path(&graph, &[narrow, Beam { allow_partial: true, ..wide }])?;
-        let mut alignment = graph.alignment(&path);
+        let beams = widening(price("tbeam", 250.0)).map(|beam| Beam { allow_partial: true, ..beam });
+        let (mut path, mut alignment) = (None::<Path>, Alignment::default());
+        // A search that has lost its place still gets to the end, by passing over everything. So a long stretch
+        // without words is believed only if a wider beam finds nothing better.
+        for beam in &beams[..3] {
+            let Ok(found) = self.search.best_path(graph.graph(), &mut self.scorer, *beam) else { break };
+            if path.as_ref().is_some_and(|last| {
+                last.complete == found.complete && found.score < last.score + f64::from(prices.unheard)
+            }) {
+                break;
+            }
+            alignment = graph.alignment(&found);
+            let is_lost = |frames: &[TransitionId]| {
+                2 * frames.iter().filter(|&&id| id == TransitionId::NONE).count() > frames.len()
+            };
+            let is_sure = found.complete && !alignment.transitions.chunks(500).any(is_lost);
+            path = Some(found);
+            if is_sure {
+                break;
+            }
+        }
+        if words.len() >= self.frames {
+            return Err(Failure::TooShort { needed: words.len() + 1, frames: self.frames });
+        }
+        let path = path.ok_or(Failure::Search(SearchError::Unfinished))?;
+        self.log_likelihoods = path.log_likelihoods;
         if !path.complete {
             append_the_rest(&mut alignment, words.len(), self.frames, self.matcher.hmms.phones().pause());
         }

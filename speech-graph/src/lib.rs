@@ -17,7 +17,7 @@ mod phones;
 mod topology;
 mod transcript_graph;
 
-pub use alignment::{Alignment, PhoneSpan, Role};
+pub use alignment::{Alignment, PhoneSpan, Role, Stretch};
 pub use decoding::DecodingGraph;
 pub use error::Error;
 pub use hmms::{Hmms, Scales, TiedState, TransitionId};

@@ -2,10 +2,11 @@
 //!
 //! A transcript is first taken on trust. If that fails, or leaves a stretch that a model of any sound at all
 //! explains much better, it is aligned again with the freedom to pass over words and over speech. Long
-//! recordings get that freedom from the start.
+//! recordings get that freedom from the start, and are then cut into pieces (`long`).
 
 mod durations;
 mod html;
+mod long;
 mod output;
 mod refine;
 mod textgrid;
@@ -24,6 +25,7 @@ use crate::scorer::{Densities, background};
 use crate::store::Workspace;
 use crate::transcripts::Transcripts;
 use crate::{Corpus, Error, Job, Model, Result, UnknownWord};
+use long::Piece;
 use primitives::WordId;
 use rayon::prelude::*;
 use speech_graph::{Alignment, Token};
@@ -32,7 +34,7 @@ use std::borrow::Cow;
 /// How to align.
 #[derive(Clone, Debug)]
 pub struct Options {
-    /// The first beam, in units of ten nats. A search that fails is tried again with wider ones. Default 8.
+    /// The first beam, in units of ten nats. A search that fails is tried again with wider ones. Default 5.
     pub beam: f32,
     /// Whether to keep each utterance's transition-ids, which [`Format::Ali`] needs.
     pub transition_ids: bool,
@@ -40,7 +42,7 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { beam: crate::tune("abeam", 8.0) as f32, transition_ids: false }
+        Self { beam: crate::tune("abeam", 5.0) as f32, transition_ids: false }
     }
 }
 
@@ -132,7 +134,7 @@ pub fn align<'a>(corpus: &'a Corpus, model: &'a Model, options: &Options, job: &
         || Statics::compute(corpus, &model.front, &workspace, job.progress),
         || rayon::join(|| Transcripts::new(corpus, &mut lexicon, model.hmms.phones()), backgrounds),
     );
-    let statics = statics?;
+    let mut statics = statics?;
 
     let unadapted = Densities::diagonal(model.unadapted.as_ref().unwrap_or(&model.mixtures));
     let first = Matcher::new(
@@ -141,16 +143,20 @@ pub fn align<'a>(corpus: &'a Corpus, model: &'a Model, options: &Options, job: &
         Densities { background: first_background.as_ref(), ..unadapted },
         model.scales,
     );
+    let pieces = long::divide(model, corpus, &mut statics, &words, &first);
+    let words_of = |piece: &Piece| &words[piece.utterance][piece.words.clone()];
     let first_pass = |index: usize, frames: Frames<'_>| {
+        let words = words_of(&pieces[index]);
         let found = first.with_frames(frames, |session| {
             let trusting = (frames.len() <= LONG)
-                .then(|| session.align(&words[index], &widening(crate::tune("fbeam", 6.0) as f32)[..2]).ok());
-            trusting.flatten().or_else(|| session.align_tolerantly(&words[index]).ok())
+                .then(|| session.align(words, &widening(crate::tune("fbeam", 4.0) as f32)[..2]).ok());
+            trusting.flatten().or_else(|| session.align_tolerantly(words).ok())
         });
         found.map_or(Vec::new(), |alignment| alignment.transitions)
     };
+    let speakers = pieces.iter().map(|piece| piece.speaker);
     let speakers =
-        adapt_speakers(model, corpus, &statics, crate::tune("aframes", 6000.0) as usize, job.progress, first_pass);
+        adapt_speakers(model, speakers, &statics, crate::tune("aframes", 6000.0) as usize, job.progress, first_pass);
 
     let densities = Densities { background: Some(&last_background), ..Densities::last_pass(model) };
     let timer = Timer {
@@ -159,18 +165,25 @@ pub fn align<'a>(corpus: &'a Corpus, model: &'a Model, options: &Options, job: &
         matcher: Matcher::new(&model.hmms, &lexicon, densities, model.scales),
         options,
     };
-    job.progress
-        .begin("aligning", (0..words.len()).map(|index| statics.get(index).map_or(0, |rows| rows.rows() as u64)).sum());
-    let one = |index: usize| {
-        let (utterance, rows) =
-            (&corpus.utterances[index], statics.get(index).map_err(|reason| corpus.skip(index, reason))?);
-        let matrix = model.front.matrix(speakers[utterance.speaker].as_ref());
-        let frames = model.front.frames(rows, matrix.as_deref());
-        let timed =
-            timer.time(frames, &tokens[index], &words[index], utterance.times(statics.durations[utterance.recording]));
-        job.progress.advance(rows.rows() as u64);
-        timed.map_err(|failure| corpus.skip(index, failure))
+    job.progress.begin("aligning", pieces.iter().map(|piece| piece.frames.len() as u64).sum());
+    let one = |(index, piece): (usize, &Piece)| {
+        let utterance = &corpus.utterances[piece.utterance];
+        let (start, end) = utterance.times(statics.durations[utterance.recording]);
+        let time = |frame: usize| start + frame as f64 * model.front.frame_shift();
+        let is_last = pieces.get(index + 1).is_none_or(|next| next.utterance != piece.utterance);
+        let times = (time(piece.frames.start), if is_last { end } else { time(piece.frames.end) });
+        let matrix = model.front.matrix(speakers[piece.speaker].as_ref());
+        let frames = model.front.frames(statics.get(index)?, matrix.as_deref());
+        let timed = timer.time(frames, &tokens[piece.utterance][piece.words.clone()], words_of(piece), times);
+        job.progress.advance(frames.len() as u64);
+        timed.map_err(|failure| failure.to_string())
     };
-    let utterances = (0..words.len()).into_par_iter().with_max_len(2).map(one).collect();
+    let mut timed = pieces.par_iter().enumerate().with_max_len(2).map(one).collect::<Vec<_>>().into_iter();
+    let join = |own: &[Piece]| {
+        let own_results: Vec<_> = timed.by_ref().take(own.len()).collect();
+        let joined = own_results.into_iter().collect::<Result<_, _>>().map(AlignedUtterance::joined);
+        joined.map(Option::unwrap_or_default).map_err(|reason| corpus.skip(own[0].utterance, reason))
+    };
+    let utterances = pieces.chunk_by(|a, b| a.utterance == b.utterance).map(join).collect();
     Ok(Aligned { corpus, utterances, durations: statics.durations, unknown_words: unknown })
 }

@@ -1,7 +1,7 @@
 //! From frames and states to words and phones with times and confidences.
 
 use super::Timer;
-use super::refine::{Refiner, unrefined};
+use super::refine::{refined, unrefined};
 use crate::FrontEnd;
 use crate::features::Frames;
 use crate::matcher::widening;
@@ -124,6 +124,26 @@ fn confidence(margins: &[f32]) -> f32 {
     (1e4 / (1.0 + (-0.5 * mean).exp())).round() / 1e4
 }
 
+fn mean_confidence(words: &[AlignedWord<'_>]) -> Option<f32> {
+    let sum: f64 = words.iter().map(|word| f64::from(word.confidence)).sum();
+    (!words.is_empty()).then(|| ((1e4 * sum / words.len() as f64).round() / 1e4) as f32)
+}
+
+impl AlignedUtterance<'_> {
+    /// The utterance that consecutive `pieces` are parts of, if there are any.
+    pub(super) fn joined(pieces: Vec<Self>) -> Option<Self> {
+        let mut whole = pieces.into_iter().reduce(|mut whole, piece| {
+            whole.end = piece.end;
+            whole.words.extend(piece.words);
+            whole.flags.extend(piece.flags);
+            whole.transition_ids.extend(piece.transition_ids);
+            whole
+        })?;
+        whole.confidence = mean_confidence(&whole.words).unwrap_or(whole.confidence);
+        Some(whole)
+    }
+}
+
 fn extent(spans: &[PhoneSpan]) -> Range<usize> {
     spans[0].range().start..spans[spans.len() - 1].range().end
 }
@@ -133,7 +153,7 @@ impl<'a> Timer<'a, '_> {
     fn edges(&self, frames: Frames<'_>, spans: &[PhoneSpan]) -> Vec<f64> {
         let front = &self.model.front;
         match front.mfcc.as_ref().filter(|_| front.refine_boundaries && crate::tune("refine", 1.0) > 0.0) {
-            Some(options) => Refiner::new(options).edges(frames.statics(), spans),
+            Some(options) => refined(options, frames.statics(), spans),
             None => unrefined(spans),
         }
     }
@@ -200,7 +220,11 @@ impl<'a> Timer<'a, '_> {
                 }
             };
             let Some(index) = role.word() else {
-                if role == Role::Untranscribed {
+                // A breath or a click that the pause's states fit badly is quieter than the speaker's average.
+                let is_loud = || {
+                    frames.statics().slice_rows(place.clone()).iter_rows().filter(|frame| frame[0] > 0.0).count() >= 3
+                };
+                if role == Role::Untranscribed && is_loud() {
                     flag(FlagKind::Untranscribed, "");
                 }
                 continue;
@@ -219,9 +243,7 @@ impl<'a> Timer<'a, '_> {
             let (start, end) = (phones[0].start, phones[phones.len() - 1].end);
             utterance.words.push(AlignedWord { word: tokens[index].text, start, end, confidence, status, phones });
         }
-        let sum: f32 = utterance.words.iter().map(|word| word.confidence).sum();
-        utterance.confidence =
-            if words.is_empty() { confidence(margins) } else { (1e4 * sum / words.len() as f32).round() / 1e4 };
+        utterance.confidence = mean_confidence(&utterance.words).unwrap_or_else(|| confidence(margins));
         utterance
     }
 }

@@ -133,13 +133,6 @@ impl Corpus {
         groups.map(range).collect()
     }
 
-    /// The indices of each speaker's utterances.
-    pub(crate) fn by_speaker(&self) -> Vec<Vec<usize>> {
-        let mut groups = vec![Vec::new(); self.speakers.len()];
-        self.utterances.iter().enumerate().for_each(|(index, utterance)| groups[utterance.speaker].push(index));
-        groups
-    }
-
     /// The report's line for an utterance that was left out.
     pub(crate) fn skip(&self, utterance: usize, reason: impl ToString) -> Skipped {
         let Utterance { id, recording, .. } = &self.utterances[utterance];

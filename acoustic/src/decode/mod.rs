@@ -122,7 +122,14 @@ pub fn decode<'a>(
         let pdfs = path.iter().flat_map(|path| &path.arcs).filter_map(|&arc| graph.graph().arc(arc).pdf());
         pdfs.map(|pdf| transitions[pdf.index()]).collect()
     };
-    let speakers = adapt_speakers(model, corpus, &statics, adaptation_frames, job.progress, first_pass);
+    let speakers = adapt_speakers(
+        model,
+        corpus.utterances.iter().map(|utterance| utterance.speaker),
+        &statics,
+        adaptation_frames,
+        job.progress,
+        first_pass,
+    );
 
     let densities = Densities { background: Some(&background), ..Densities::last_pass(model) };
     let matcher = Matcher::new(&model.hmms, &model.lexicon, densities, model.scales);

@@ -105,7 +105,7 @@ pub(super) fn label(
     rows: &Stack,
 ) -> Vec<Result<Label, String>> {
     let soft = data.options.method == Method::BaumWelch
-        || (round.stage == super::Stage::Mono && crate::tune("monobw", 0.0) > 0.0);
+        || (round.stage == super::Stage::Mono && crate::tune("monobw", 1.0) > 0.0);
     // The higher the scales, the sharper the posteriors.
     let sharpness = if soft { crate::tune("sharp", 3.0) as f32 } else { 1.0 };
     let Scales { acoustic, self_loop, transition } = model.scales;

@@ -122,13 +122,15 @@ fn front_end(corpus: &Corpus) -> FrontEnd {
         frame_length_ms: crate::tune("win", 25.0) as f32,
         num_mel_bins: crate::tune("mel", 23.0) as usize,
         num_ceps: crate::tune("ceps", 13.0) as usize,
+        low_freq: crate::tune("lowf", 20.0) as f32,
+        high_freq: crate::tune("highf", 0.0) as f32,
         ..MfccOptions::default()
     });
     FrontEnd {
         static_dim: ready_made.or(mfcc.as_ref().map(|options| options.num_ceps)).unwrap_or_default(),
         fill_digital_silence: mfcc.is_some(),
         mfcc,
-        normalisation: Normalisation::Mean,
+        normalisation: if crate::tune("cvn", 0.0) > 0.0 { Normalisation::MeanAndVariance } else { Normalisation::Mean },
         expansion: Expansion::Deltas { order: 2, window: crate::tune("dwin", 2.0) as usize },
         projection: None,
         time_offset: 0.0,

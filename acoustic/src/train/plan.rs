@@ -91,7 +91,7 @@ pub(super) fn plan(census: &Census, first: Stage, model: &Parts, options: &Optio
         cut: false,
         prefix: None,
         frames,
-        labels: Labels::Search(tune("beam", 8.0) as f32),
+        labels: Labels::Search(tune("beam", 5.0) as f32),
         lda: false,
         adapt: None,
         leaves: None,

@@ -6,7 +6,7 @@ use crate::features::Frames;
 use crate::matcher::{LONG, Matcher};
 use crate::parallel::{fraction, scramble};
 use serde::{Deserialize, Serialize};
-use speech_graph::{Alignment, Role};
+use speech_graph::{Stretch, TransitionId};
 use std::ops::Range;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -86,40 +86,17 @@ pub(super) fn sample(data: &Data<'_>, segments: &[Segment], frames: usize, prefe
     segments.iter().filter(|segment| rank(segment) <= limit).cloned().collect()
 }
 
-/// Aligns a long segment, allowing for errors in its transcript, and cuts it into the stretches that match.
+/// Aligns a long segment, allowing for errors in its transcript, and cuts it. Stretches that mostly do not match are dropped.
 pub(super) fn cut(data: &Data<'_>, whole: &Segment, matcher: &Matcher<'_>, frames: Frames<'_>) -> Vec<Segment> {
-    match matcher.with_frames(frames, |session| session.align_tolerantly(&data.words[whole.utterance])) {
-        Ok(alignment) => stretches(whole, &alignment),
-        Err(_) => vec![whole.clone()],
-    }
-}
-
-fn stretches(whole: &Segment, alignment: &Alignment) -> Vec<Segment> {
-    /// A segment ends at the first pause after this many frames, or at any word's end after three times as many.
-    const ENOUGH: usize = 600;
-    let mut segments = Vec::new();
-    let (mut start, mut words): (usize, Option<Range<usize>>) = (0, None);
-    let mut close = |start: &mut usize, words: &mut Option<Range<usize>>, end: usize, next: usize| {
-        segments.extend(words.take().map(|words| Segment { frames: *start..end, words, ..whole.clone() }));
-        *start = next;
+    let Ok(alignment) = matcher.with_frames(frames, |session| session.align_tolerantly(&data.words[whole.utterance]))
+    else {
+        return vec![whole.clone()];
     };
-    for spans in alignment.phones.chunk_by(|a, b| a.role == b.role) {
-        let range = spans[0].range().start..spans[spans.len() - 1].range().end;
-        match spans[0].role {
-            Role::Word { index, .. } => {
-                if range.start - start > 3 * ENOUGH {
-                    close(&mut start, &mut words, range.start, range.start);
-                }
-                words.get_or_insert(index as usize..0).end = index as usize + 1;
-            }
-            Role::Pause if range.end - start > ENOUGH && range.len() >= 10 => {
-                let kept = (range.len() / 2).min(ENOUGH / 4);
-                close(&mut start, &mut words, range.start + kept, range.end - kept);
-            }
-            Role::Pause => {}
-            Role::Unheard(_) | Role::Untranscribed => close(&mut start, &mut words, range.start, range.end),
-        }
-    }
-    close(&mut start, &mut words, alignment.transitions.len(), 0);
+    let matches = |stretch: &Stretch| {
+        let unexplained = alignment.transitions[stretch.frames.clone()].iter().filter(|&&id| id == TransitionId::NONE);
+        4 * unexplained.count() < stretch.frames.len()
+    };
+    let kept = alignment.stretches().into_iter().filter(matches);
+    let segments: Vec<_> = kept.map(|Stretch { frames, words }| Segment { frames, words, ..whole.clone() }).collect();
     if segments.is_empty() { vec![whole.clone()] } else { segments }
 }
