@@ -3,6 +3,7 @@
 mod align;
 mod copy;
 mod decode;
+mod hmm;
 mod info;
 mod outcome;
 mod progress;
@@ -37,6 +38,9 @@ enum Command {
     #[command(after_help = "Examples:\n  senone align corpus --model speech.senone -o aligned\n  \
         senone align one.wav --text \"hello there\" --model speech.senone -o aligned")]
     Align(align::Args),
+    /// Fit hidden Markov models to any table of numbers or symbols, and apply them
+    #[command(subcommand, after_help = hmm::EXAMPLES)]
+    Hmm(hmm::Command),
     Info(info::Args),
     Copy(copy::Args),
     /// Recognise speech with a language model
@@ -48,10 +52,11 @@ enum Command {
 }
 
 impl Command {
-    fn run(self) -> outcome::Result {
+    fn run(self, json: bool) -> outcome::Result {
         match self {
             Self::Train(args) => train::run(&args, &acoustic::Alone),
             Self::Align(args) => align::run(&args, &acoustic::Alone),
+            Self::Hmm(command) => hmm::run(&command, json),
             Self::Info(args) => info::run(args),
             Self::Copy(args) => copy::run(args),
             Self::Decode(args) => decode::run(&args, &acoustic::Alone),
@@ -63,6 +68,6 @@ impl Command {
 fn main() -> ExitCode {
     let cli = Cli::parse();
     let pool = rayon::ThreadPoolBuilder::new().num_threads(cli.threads.map_or(0, usize::from)).use_current_thread();
-    let result = pool.build_global().map_err(Into::into).and_then(|()| cli.command.run());
+    let result = pool.build_global().map_err(Into::into).and_then(|()| cli.command.run(cli.json));
     outcome::finish(result, cli.json)
 }

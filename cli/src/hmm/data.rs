@@ -1,0 +1,75 @@
+//! The flags that say how to read a table.
+
+use crate::outcome::Result;
+use hmm_tables::{CsvOptions, Dataset, Model, ReadOptions};
+use std::path::PathBuf;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Emission {
+    /// One column of symbols, which may be words or numbers
+    Discrete,
+    /// Columns of numbers
+    Gaussian,
+}
+
+fn separator(text: &str) -> std::result::Result<u8, &'static str> {
+    match text.as_bytes() {
+        b"tab" | b"\\t" => Ok(b'\t'),
+        b"space" => Ok(b' '),
+        &[character] => Ok(character),
+        _ => Err("give one ASCII character, `tab` or `space`"),
+    }
+}
+
+#[derive(clap::Args)]
+pub struct DataArgs {
+    /// CSV or TSV (- for standard input), .npy, or a Kaldi table such as ark:feats.ark. A row is a frame; an empty cell is missing
+    pub data: PathBuf,
+    /// The columns to model, by name or by number from 1 [default: the model's, or all]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Data")]
+    columns: Vec<String>,
+    /// The column that tells sequences apart [default: the model's, or one named `sequence`]
+    #[arg(long, value_name = "COLUMN", help_heading = "Data")]
+    sequence: Option<String>,
+    /// The first row names the columns [default: judged from the file]
+    #[arg(long, conflicts_with = "no_header", help_heading = "Data")]
+    header: bool,
+    /// The first row is data
+    #[arg(long, help_heading = "Data")]
+    no_header: bool,
+    /// The character between cells, `tab` or `space` [default: judged from the file]
+    #[arg(long, value_name = "CHARACTER", value_parser = separator, help_heading = "Data")]
+    separator: Option<u8>,
+    /// Commas in numbers are decimal commas, even in 1,234
+    #[arg(long, help_heading = "Data")]
+    decimal_comma: bool,
+    /// Lines above the table
+    #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Data")]
+    skip_lines: usize,
+    /// An empty row is a missing frame, and is not left out
+    #[arg(long, conflicts_with = "sequence", help_heading = "Data")]
+    keep_empty_rows: bool,
+}
+
+impl DataArgs {
+    pub fn read(&self, model: Option<&Model>, emission: Option<Emission>) -> Result<Dataset> {
+        let csv = CsvOptions {
+            separator: self.separator,
+            header: (self.header || self.no_header).then_some(self.header),
+            skip_lines: self.skip_lines,
+            decimal_comma: self.decimal_comma,
+            keep_empty_rows: self.keep_empty_rows,
+            ..CsvOptions::default()
+        };
+        let kind = emission.map(|emission| match emission {
+            Emission::Discrete => hmm_tables::EmissionKind::Discrete,
+            Emission::Gaussian => hmm_tables::EmissionKind::Gaussian,
+        });
+        let (columns, sequence) = (self.columns.clone(), self.sequence.clone());
+        let options = ReadOptions { columns, sequence, kind, csv, ..ReadOptions::default() };
+        let data =
+            Dataset::read(&self.data, &model.iter().fold(options, |options, model| model.read_options(options)))?;
+        data.notes().iter().for_each(|note| eprintln!("note: {note}"));
+        Ok(data)
+    }
+}

@@ -1,0 +1,176 @@
+//! `senone hmm`: hidden Markov models of any table.
+
+mod data;
+mod fit;
+
+use crate::outcome::{Result, Summary, usage};
+use data::DataArgs;
+use fit::FitArgs;
+use hmm_tables::{Dataset, Model, Table};
+use serde_json::{Value, json};
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+pub const EXAMPLES: &str = "Examples:
+  senone hmm fit walks.csv --columns speed,turn --sequence animal --states 3 -o model.json
+  senone hmm decode walks.csv --model model.json -o states.csv
+  senone hmm sample --model model.json --length 500";
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Train a model and write it as JSON
+    Fit(Box<FitArgs>),
+    /// Give the log-likelihood of the data; with -o, of each sequence
+    Score(ApplyArgs),
+    /// Give the state of each frame
+    Decode {
+        #[command(flatten)]
+        apply: ApplyArgs,
+        /// What makes a state the best
+        #[arg(long, value_enum, ignore_case = true, default_value = "viterbi")]
+        method: Decoding,
+    },
+    /// Give the probability of each state at each frame
+    Posteriors(ApplyArgs),
+    /// Draw sequences from a model
+    Sample(SampleArgs),
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Decoding {
+    /// The likeliest path
+    Viterbi,
+    /// The likeliest state of each frame on its own
+    Posterior,
+}
+
+#[derive(clap::Args)]
+pub struct ModelArgs {
+    /// A model from `senone hmm fit`, or one written by hand
+    #[arg(long, value_name = "MODEL.json")]
+    model: PathBuf,
+    /// Write the table here: CSV, or .tsv, .npy or .json by the name's ending
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct ApplyArgs {
+    #[command(flatten)]
+    data: DataArgs,
+    #[command(flatten)]
+    files: ModelArgs,
+}
+
+#[derive(clap::Args)]
+pub struct SampleArgs {
+    #[command(flatten)]
+    files: ModelArgs,
+    /// Frames in each sequence
+    #[arg(long, value_name = "T", default_value = "100")]
+    length: NonZeroUsize,
+    /// Sequences to draw
+    #[arg(long, value_name = "N", default_value = "1")]
+    sequences: NonZeroUsize,
+    /// The same seed draws the same frames
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Add a column with each frame's hidden state
+    #[arg(long)]
+    with_states: bool,
+}
+
+/// Refuses, before any work is done, an output that would replace an input or cannot be made.
+fn check_output(output: Option<&Path>, inputs: &[&Path]) -> Result<()> {
+    let Some(output) = output else { return Ok(()) };
+    if output
+        .canonicalize()
+        .is_ok_and(|real| inputs.iter().any(|input| input.canonicalize().is_ok_and(|own| own == real)))
+    {
+        return Err(usage(&format!("-o {} would replace an input; choose another name", output.display())));
+    }
+    match output.parent().filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir()) {
+        Some(folder) => Err(format!("{}: there is no such folder for -o; create it first", folder.display()).into()),
+        None => Ok(()),
+    }
+}
+
+fn summary(text: String, mut json: Value, data: &Dataset) -> Summary {
+    (json["frames"], json["sequences"]) = (data.num_frames().into(), data.ids().len().into());
+    json["notes"] = data.notes().into();
+    Summary { text, json, partial: false }
+}
+
+impl ModelArgs {
+    /// Sends a table to the file, or else into the JSON summary, or else to standard output.
+    fn deliver(&self, table: Table, model: &Model, data: &Dataset, mut json: Value, as_json: bool) -> Result {
+        json["state_names"] = model.state_names().into();
+        let mut text = String::new();
+        match &self.output {
+            None if as_json => json["results"] = table.to_json(data),
+            None => table.write(model, data, None)?,
+            Some(path) => {
+                table.write(model, data, Some(path))?;
+                (text, json["output"]) = (format!("wrote {}", path.display()), path.to_string_lossy().into());
+            }
+        }
+        Ok(summary(text, json, data))
+    }
+}
+
+impl ApplyArgs {
+    fn load(&self) -> Result<(Model, Dataset)> {
+        check_output(self.files.output.as_deref(), &[&self.data.data, &self.files.model])?;
+        let model = Model::load(&self.files.model)?;
+        let data = self.data.read(Some(&model), None)?;
+        Ok((model, data))
+    }
+
+    fn score(&self) -> Result {
+        let (model, data) = self.load()?;
+        let scores = model.log_likelihoods(&data)?;
+        let (total, frames) = (scores.iter().sum::<f64>(), data.num_frames());
+        let json = json!({ "log_likelihood": total, "per_frame": total / frames as f64 });
+        let summary = self.files.deliver(Table::Scores(&scores), &model, &data, json, true)?;
+        let line = format!("log-likelihood {total:.6} ({:.6} a frame, {frames} frames)", total / frames as f64);
+        Ok(Summary { text: format!("{line}\n{}", summary.text), ..summary })
+    }
+
+    fn decode(&self, method: Decoding, as_json: bool) -> Result {
+        let (model, data) = self.load()?;
+        let (states, json) = match method {
+            Decoding::Posterior => (model.posterior_decode(&data)?, json!({})),
+            Decoding::Viterbi => {
+                let paths = model.viterbi(&data)?;
+                (paths.states, json!({ "log_probability": paths.log_probabilities.iter().sum::<f64>() }))
+            }
+        };
+        self.files.deliver(Table::States(&states), &model, &data, json, as_json)
+    }
+
+    fn posteriors(&self, as_json: bool) -> Result {
+        let (model, data) = self.load()?;
+        let posteriors = model.posteriors(&data)?;
+        let json = json!({ "log_likelihood": posteriors.log_likelihoods.iter().sum::<f64>() });
+        self.files.deliver(Table::Posteriors(&posteriors.states), &model, &data, json, as_json)
+    }
+}
+
+impl SampleArgs {
+    fn run(&self, as_json: bool) -> Result {
+        check_output(self.files.output.as_deref(), &[&self.files.model])?;
+        let model = Model::load(&self.files.model)?;
+        let (data, states) = model.sample(self.sequences.get(), self.length.get(), self.seed)?;
+        self.files.deliver(Table::Frames(self.with_states.then_some(&states)), &model, &data, json!({}), as_json)
+    }
+}
+
+pub fn run(command: &Command, as_json: bool) -> Result {
+    match command {
+        Command::Fit(args) => args.run(),
+        Command::Score(args) => args.score(),
+        Command::Decode { apply, method } => apply.decode(*method, as_json),
+        Command::Posteriors(args) => args.posteriors(as_json),
+        Command::Sample(args) => args.run(as_json),
+    }
+}
