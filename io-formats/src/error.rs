@@ -67,7 +67,7 @@ impl Error {
 
     /// Names the table key, unless one is named already.
     pub fn for_key(mut self, key: &str) -> Self {
-        self.0.key.get_or_insert_with(|| excerpt(key));
+        self.0.key.get_or_insert_with(|| key.to_owned());
         self
     }
 
@@ -80,6 +80,12 @@ impl Error {
     /// Names the byte offset, unless a place is named already.
     pub fn at_byte(mut self, offset: u64) -> Self {
         self.0.place.get_or_insert(Place::Byte(offset));
+        self
+    }
+
+    /// Adds a remedy to the message.
+    pub(crate) fn hint(mut self, hint: &str) -> Self {
+        self.0.message = format!("{}; {hint}", self.0.message);
         self
     }
 
@@ -111,7 +117,7 @@ impl fmt::Display for Error {
             Place::Line(line) => format!("line {line}"),
             Place::Byte(offset) => format!("byte {offset}"),
         });
-        let key = self.0.key.as_ref().map(|key| format!("key {key}"));
+        let key = self.0.key.as_ref().map(|key| format!("key {}", excerpt(key)));
         let parts: Vec<String> = [self.0.file.clone(), key, place].into_iter().flatten().collect();
         if !parts.is_empty() {
             write!(f, "{}: ", parts.join(", "))?;

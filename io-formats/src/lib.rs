@@ -7,6 +7,7 @@
 //! | [`fst`], [`symbols`] | OpenFst's transducers and symbol tables |
 //! | [`lexicon`], [`arpa`] | Pronunciations and n-gram models |
 //! | [`textgrid`], [`ctm`] | Alignments |
+//! | `tables` (a feature) | CSV, TSV and `.npy` tables of observations |
 //! | [`any`] | Recognising, describing and converting all of these |
 //!
 //! ```

@@ -99,13 +99,23 @@ impl Entry {
     pub fn load<T: Object>(&self, commands: Commands) -> Result<T> {
         self.check(commands)?;
         let decode = |input: &mut Decoder| kaldi::decode(input, self.range.as_ref());
-        kaldi::load_with(&self.input, decode).map_err(|error| error.for_key(&self.key))
+        kaldi::load_with(&self.input, decode).map_err(|error| self.explain(error))
     }
 
     /// The bytes of the value, such as a WAV file that a command prints.
     pub fn read(&self, commands: Commands) -> Result<Bytes> {
         self.check(commands)?;
-        self.input.read().map_err(|error| error.for_key(&self.key))
+        self.input.read().map_err(|error| self.explain(error))
+    }
+
+    /// Adds what this line knows to an error in reading its value.
+    pub(crate) fn explain(&self, error: Error) -> Error {
+        let relative = matches!(&self.input, Input::File { path, .. } if path.is_relative());
+        let error = error.for_key(&self.key);
+        if relative && error.kind() == ErrorKind::Io(std::io::ErrorKind::NotFound) {
+            return error.hint("a relative path in a script starts at the working directory");
+        }
+        error
     }
 }
 

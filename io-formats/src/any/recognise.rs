@@ -111,14 +111,12 @@ pub(super) fn shape(input: &mut Decoder, name: &str, given: Option<Kind>) -> Res
     if keyed {
         return Ok(Shape::Archive);
     }
-    let head = input.ahead(limits::ARPA_GAP_BYTES);
-    if given.is_none()
-        && head.split(|&byte| byte == b'\n').any(|line| line.trim_ascii().eq_ignore_ascii_case(b"\\data\\"))
-    {
+    let (head, ends_line) = (input.ahead(limits::ARPA_GAP_BYTES), |byte: &u8| b"\n\r".contains(byte));
+    if given.is_none() && head.split(ends_line).any(|line| line.trim_ascii().eq_ignore_ascii_case(b"\\data\\")) {
         return Ok(Shape::Single(Some(Kind::Arpa)));
     }
     let sample = match head.get(..SAMPLE_BYTES) {
-        Some(sample) => &sample[..sample.iter().rposition(|&byte| byte == b'\n').unwrap_or(0)],
+        Some(sample) => &sample[..sample.iter().rposition(ends_line).unwrap_or(0)],
         None => head,
     };
     if head.contains(&0) {
@@ -129,7 +127,17 @@ pub(super) fn shape(input: &mut Decoder, name: &str, given: Option<Kind>) -> Res
             Err(Error::new(ErrorKind::Unsupported, message))
         };
     }
-    Ok(text_shape(&String::from_utf8_lossy(sample), name, given))
+    let sample = String::from_utf8_lossy(sample);
+    let shape = text_shape(&sample, name, given);
+    // Any text at all can be read as keys and words, so without a sign of values it is not taken for an archive.
+    let has_values = text::lines(&sample).any(|(_, line)| line.contains(' ') || line.contains('\t'));
+    if shape == Shape::Archive && given.is_none() && (!has_values || sample.trim_start().starts_with(['-', '#', '{'])) {
+        return Err(Error::new(
+            ErrorKind::Unsupported,
+            "this text is of no kind that is recognised; name one with --kind",
+        ));
+    }
+    Ok(shape)
 }
 
 fn text_shape(sample: &str, name: &str, given: Option<Kind>) -> Shape {

@@ -104,11 +104,16 @@ impl<'a> Decoder<'a> {
         self.peek()
     }
 
-    /// Skips white space within a line of text, and gives the byte after it.
+    /// Skips white space within a line of text, and gives the byte after it. Any line ending gives `\n`.
     pub(crate) fn next_on_line(&mut self) -> Option<u8> {
-        self.take_while(usize::MAX, |byte| matches!(byte, b' ' | b'\t' | b'\r'));
+        self.take_while(usize::MAX, |byte| matches!(byte, b' ' | b'\t'));
         self.mark = self.position;
-        self.peek()
+        let next = self.peek();
+        if next != Some(b'\r') {
+            return next;
+        }
+        self.position += usize::from(self.ahead(2) == b"\r\n");
+        Some(b'\n')
     }
 
     /// Takes the end of a line of text if nothing else is left on it.
@@ -120,12 +125,12 @@ impl<'a> Decoder<'a> {
 
     /// Whether the last byte taken ended a line.
     pub(crate) fn ends_line(&self) -> bool {
-        self.bytes[..self.position].ends_with(b"\n")
+        matches!(self.bytes[..self.position].last(), Some(b'\n' | b'\r'))
     }
 
     /// Takes a line of at most `most` bytes, without its ending.
     pub(crate) fn line(&mut self, most: usize) -> Result<&'a [u8]> {
-        let line = self.take_while(most, |byte| byte != b'\n');
+        let line = self.take_while(most, |byte| !matches!(byte, b'\n' | b'\r'));
         if !self.line_ends() {
             return Err(Error::new(ErrorKind::Limit, format!("a line is longer than {most} bytes")));
         }

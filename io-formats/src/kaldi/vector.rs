@@ -27,7 +27,7 @@ impl<T: Real> Codec for Vec<T> {
         input.punctuation(b'[')?;
         let mut values = Vec::new();
         while input.next_on_line() != Some(b']') {
-            ensure!(input.peek() != Some(b'\n'), "a vector must be on one line; is this a matrix?");
+            ensure!(input.next_on_line() != Some(b'\n'), "a vector must be on one line; is this a matrix?");
             values.push(input.real()?);
         }
         input.punctuation(b']').map(|()| values)

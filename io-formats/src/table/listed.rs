@@ -51,7 +51,7 @@ impl Listed {
         index: usize,
         mut decode: impl FnMut(&mut Decoder, Option<&Range>, Stay) -> Result<T>,
     ) -> Result<Option<(T, &[u8])>> {
-        let Entry { key, input, range, .. } = &self.entries[index];
+        let entry @ Entry { input, range, .. } = &self.entries[index];
         let loaded = match self.mapped(input) {
             Some((path, archive, offset)) => {
                 decode_at(archive, offset, |input| decode(input, range.as_ref(), Stay::Mapped))
@@ -62,7 +62,7 @@ impl Listed {
         };
         match loaded {
             Err(_) if self.permissive => Ok(None),
-            loaded => loaded.map(Some).map_err(|error| error.for_key(key)),
+            loaded => loaded.map(Some).map_err(|error| entry.explain(error)),
         }
     }
 

@@ -53,7 +53,7 @@ fn the_way_a_file_is_saved_changes_nothing() {
         let clean = copied(folder.put(&name, sample), Format::Text, Some(kind));
         let windows = format!("\u{feff}{}\r\n", sample.replace('\n', "\r\n"));
         let utf16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
-        for saved in [sample.trim_end().as_bytes(), windows.as_bytes(), &utf16] {
+        for saved in [sample.trim_end().as_bytes(), windows.as_bytes(), &utf16, sample.replace('\n', "\r").as_bytes()] {
             assert_eq!(copied(folder.put(&name, saved), Format::Text, None), clean, "{kind}");
         }
     }
@@ -149,6 +149,8 @@ fn faults_are_named_with_file_and_line() {
         describe("plda", b"\0B<Plda> "),
         describe("final.mdl", &bytes(fixture("final.mdl"))[..900]),
         describe("empty", b""),
+        describe("mfcc.conf", b"--use-energy=false # as in most recipes\n"),
+        describe("feats.scp", b"utt no-such.ark:4\n"),
         folder.message(TextGrid::read(folder.put("b.TextGrid", b"ooBinaryFile\x08TextGrid\0"))),
     ];
     insta::assert_snapshot!(messages.join("\n"));

@@ -104,7 +104,7 @@ fn permissive_reading_skips_what_is_damaged() {
     for specifier in [format!("ark,p:{ark}"), format!("p,scp:{scp}")] {
         check(&specifier, &entries[..2].to_vec());
     }
-    assert_eq!(read(&format!("ark:{ark}")).unwrap_err().key(), Some("\"é37\""));
+    assert_eq!(read(&format!("ark:{ark}")).unwrap_err().key(), Some("é37"));
     assert_eq!(read(&format!("scp:{scp}")).unwrap_err().kind(), ErrorKind::Io(std::io::ErrorKind::NotFound));
 }
 
