@@ -12,13 +12,13 @@ use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-/// The fastest of as many runs as fit in a tenth of a second.
+/// The fastest of twenty runs, or as many as fit in a tenth of a second.
 fn seconds(mut run: impl FnMut()) -> f64 {
-    let (start, mut best) = (Instant::now(), Duration::MAX);
-    while start.elapsed() < Duration::from_millis(100) {
+    let (start, mut best, mut runs) = (Instant::now(), Duration::MAX, 0);
+    while runs < 20 || start.elapsed() < Duration::from_millis(100) {
         let before = Instant::now();
         run();
-        best = best.min(before.elapsed());
+        (best, runs) = (best.min(before.elapsed()), runs + 1);
     }
     best.as_secs_f64()
 }

@@ -108,8 +108,7 @@ impl DiagGmm {
     /// # Panics
     /// If there is not one lane of weights for each block.
     pub fn component_posteriors(&self, blocks: &[Lane], weights: &[Lane], out: &mut Vec<Lane>) -> f64 {
-        out.resize(weights.len() * self.len(), Lane::default());
-        self.kernel.posteriors(level(), blocks, weights, out)
+        self.kernel.posteriors_into(blocks, weights, out)
     }
 
     /// Splits the heaviest component in two, again and again, until there are `target`.

@@ -100,8 +100,7 @@ impl FullGmm {
 
     /// As [`DiagGmm::component_posteriors`].
     pub fn component_posteriors(&self, blocks: &[Lane], weights: &[Lane], out: &mut Vec<Lane>) -> f64 {
-        out.resize(weights.len() * self.len(), Lane::default());
-        self.kernel.posteriors(level(), blocks, weights, out)
+        self.kernel.posteriors_into(blocks, weights, out)
     }
 
     /// As [`DiagGmm::split`], but the halves keep the covariance of the whole.

@@ -54,4 +54,10 @@ pub(crate) trait Densities: std::fmt::Debug + Send + Sync {
         self.log_joint(level, blocks, out);
         softmax::normalise(level, components, weights, out)
     }
+
+    /// As `posteriors`, into a vector that is made the right length.
+    fn posteriors_into(&self, blocks: &[Lane], weights: &[Lane], out: &mut Vec<Lane>) -> f64 {
+        out.resize(weights.len() * self.shape().0, Lane::default());
+        self.posteriors(primitives::simd::level(), blocks, weights, out)
+    }
 }
