@@ -1,9 +1,9 @@
 //! Speaker adaptation: one affine transform of the features (fMLLR) for each speaker.
 
-use crate::Progress;
 use crate::features::{Frames, Statics};
-use crate::model::Parts;
+use crate::model::Origin;
 use crate::parallel::{scramble, sum_runs};
+use crate::{Model, Progress};
 use gmm::DiagGmm;
 use primitives::Matrix;
 use rayon::prelude::*;
@@ -21,6 +21,10 @@ pub(crate) struct Evidence<'a> {
     pub transitions: &'a [TransitionId],
 }
 
+const PEER_FRAMES: f64 = 500.0;
+/// Kaldi takes all of a speaker. An hour gives the same transform as more would, and bounds the memory.
+const MAX_PEER_FRAMES: usize = 360_000;
+
 pub(crate) struct Adapter<'a> {
     pub hmms: &'a Hmms,
     /// The mixtures that the evidence was aligned with. They share each frame among the Gaussians.
@@ -29,6 +33,8 @@ pub(crate) struct Adapter<'a> {
     pub target: &'a [DiagGmm],
     /// About how many frames to use. Past a minute or two, a transform hardly improves.
     pub max_frames: usize,
+    /// Whether to do as Kaldi and MFA do: every frame, no prior, and no transform from under [`PEER_FRAMES`].
+    pub as_peers: bool,
 }
 
 impl Adapter<'_> {
@@ -51,12 +57,19 @@ impl Adapter<'_> {
         let spread: Vec<_> = (0..wanted).map(|index| pieces[index * pieces.len() / wanted]).collect();
         let stats = sum_runs(&spread, 24, &|pieces| self.accumulate(pieces), &FmllrStats::merge);
         let options = FmllrOptions { prior_frames: crate::tune("fprior", 1000.0), ..FmllrOptions::default() };
+        let options = match self.as_peers {
+            false => options,
+            true if stats.count() > PEER_FRAMES => {
+                FmllrOptions { prior_frames: 0.0, max_iterations: 40, tolerance: 0.0 }
+            }
+            true => return Matrix::identity(self.target[0].dim()),
+        };
         stats.estimate(&options).transform.map(|value| value as f32)
     }
 
     fn accumulate(&self, pieces: &[Evidence<'_>]) -> FmllrStats {
         // Neighbouring frames overlap so much that every other one says nearly all that they say together.
-        let stride = crate::tune("stride", 2.0) as usize;
+        let stride = if self.as_peers { 1 } else { crate::tune("stride", 2.0) as usize };
         let mut stats = FmllrStats::new(self.target[0].dim());
         for piece in pieces {
             let (plain, adapted) = (piece.plain.to_matrix(), piece.adapted.map(Frames::to_matrix));
@@ -83,7 +96,7 @@ impl Adapter<'_> {
 /// `speaker_of` has an entry for each of `statics`. `first_pass` gives the transitions of an utterance's unadapted frames, or of some of them from the start.
 /// It is asked for utterances spread over each speaker's, until they have `max_frames`.
 pub(crate) fn adapt_speakers(
-    model: &Parts,
+    model: &Model,
     speaker_of: impl Iterator<Item = usize>,
     statics: &Statics,
     max_frames: usize,
@@ -96,7 +109,9 @@ pub(crate) fn adapt_speakers(
         speakers[speaker].push(index);
     }
     let Some(unadapted) = &model.unadapted else { return vec![None; speakers.len()] };
-    let adapter = Adapter { hmms: &model.hmms, aligned_with: unadapted, target: &model.mixtures, max_frames };
+    let as_peers = model.origin() != Origin::Senone;
+    let max_frames = if as_peers { MAX_PEER_FRAMES } else { max_frames };
+    let adapter = Adapter { hmms: &model.hmms, aligned_with: unadapted, target: &model.mixtures, max_frames, as_peers };
     let adapt = |utterances: Vec<usize>| {
         let mut utterances: Vec<_> = (0..).map(scramble).zip(utterances).collect();
         utterances.sort_unstable();

@@ -53,6 +53,14 @@ impl Error {
         Self::Input { path: path.into(), problem: problem.into() }
     }
 
+    /// The same error under the name of `path`, unless it names a file already.
+    pub(crate) fn within(self, path: &Path) -> Self {
+        match self {
+            Self::Format(_) | Self::Io { .. } | Self::Input { .. } => self,
+            other => Self::input(path, other.to_string()),
+        }
+    }
+
     /// For `map_err`.
     pub(crate) fn io(path: &Path) -> impl Fn(std::io::Error) -> Self {
         move |source| Self::Io { path: path.into(), source }

@@ -14,6 +14,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::ops::Range;
+use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// What is removed from each speaker's static features.
@@ -49,6 +50,32 @@ pub struct FrontEnd {
 }
 
 impl FrontEnd {
+    /// Raw MFCCs as a Kaldi `mfcc.conf` asks for them.
+    pub fn from_conf(path: &Path) -> Result<Self> {
+        let mfcc = MfccOptions::from_conf(&io_formats::text::read(path)?);
+        let mfcc = mfcc.map_err(|error| Error::input(path, error.to_string()))?;
+        Ok(Self::plain(mfcc.num_ceps, Some(mfcc)))
+    }
+
+    /// Static features with nothing done to them, and times as Kaldi and MFA give them.
+    pub(crate) fn plain(static_dim: usize, mfcc: Option<MfccOptions>) -> Self {
+        Self {
+            mfcc,
+            static_dim,
+            fill_digital_silence: false,
+            normalisation: Normalisation::None,
+            expansion: Expansion::None,
+            projection: None,
+            time_offset: 0.0,
+            refine_boundaries: false,
+        }
+    }
+
+    /// Only the static features, before normalisation.
+    pub fn raw(self) -> Self {
+        Self { normalisation: Normalisation::None, expansion: Expansion::None, projection: None, ..self }
+    }
+
     /// The dimension of the frames that the model scores.
     pub fn dim(&self) -> usize {
         self.projection.as_ref().map_or(self.expansion.output_dim(self.static_dim), Matrix::rows)

@@ -62,11 +62,8 @@ pub fn run(args: &Args, cluster: &dyn Cluster) -> Result {
     };
     let formats: Vec<_> = args.format.iter().map(format).collect::<Result<_>>()?;
     let options = Options { beam: args.beam, transition_ids: args.format.contains(&Format::Ali) };
-    let (corpus, model) = rayon::join(
-        || args.corpus.read(ReadOptions { text: args.text.clone(), ..Default::default() }),
-        || args.model.load(),
-    );
-    let (corpus, model) = (corpus?, model?);
+    let reading = ReadOptions { text: args.text.clone(), ..Default::default() };
+    let (corpus, model) = args.model.load(&args.corpus, reading, Default::default())?;
     let (corpus, suffix) = args.output.prepare(corpus, cluster)?;
     let output = Output { folder: &args.output.output, suffix: &suffix, cluster };
     let aligned = speech::with_job(cluster, output.folder, |job| align::align(&corpus, &model, &options, &job))?;

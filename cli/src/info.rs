@@ -2,17 +2,38 @@
 
 use crate::copy::Reading;
 use crate::outcome::{self, Summary};
+use crate::speech::Companions;
+use acoustic::model::{OpenOptions, Origin};
+use std::path::Path;
 
 /// Say what a file is, check all of it and sum it up
 #[derive(clap::Args)]
 pub struct Args {
-    /// A model, tree, FST, archive, data directory, lexicon or other file; also -, FILE:OFFSET or scp:FILE
+    /// A model (ours, Kaldi's or MFA's), tree, FST, archive, data directory, lexicon or other file; also -, FILE:OFFSET or scp:FILE
     file: String,
     #[command(flatten)]
     reading: Reading,
+    #[command(flatten)]
+    companions: Companions,
+}
+
+fn describe_model(args: &Args, origin: Origin) -> outcome::Result {
+    let options = OpenOptions { wordless: true, ready_features: true, ..Default::default() };
+    let summary = args.companions.open(Path::new(&args.file), options)?.summary();
+    let kind = match origin {
+        Origin::Senone => "Senone model",
+        Origin::Kaldi => "Kaldi model directory",
+        Origin::Mfa => "MFA model",
+    };
+    let mut json = serde_json::to_value(&summary)?;
+    json["kind"] = kind.into();
+    Ok(Summary { text: format!("kind        {kind}\n{summary}"), json, partial: false })
 }
 
 pub fn run(args: Args) -> outcome::Result {
+    if let Some(origin) = Origin::of(Path::new(&args.file)) {
+        return describe_model(&args, origin);
+    }
     let description = io_formats::any::describe(&args.file, args.reading.options())?;
     Ok(Summary { text: description.to_string(), json: serde_json::to_value(&description)?, partial: false })
 }

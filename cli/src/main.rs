@@ -3,6 +3,8 @@
 mod align;
 mod copy;
 mod decode;
+mod export;
+mod features;
 mod hmm;
 mod info;
 mod outcome;
@@ -41,6 +43,14 @@ enum Command {
     /// Fit hidden Markov models to any table of numbers or symbols, and apply them
     #[command(subcommand, after_help = hmm::EXAMPLES)]
     Hmm(hmm::Command),
+    /// Write a model as a Kaldi model directory or an MFA archive
+    #[command(after_help = "Examples:\n  senone export speech.senone -o exp/senone\n  \
+        senone export speech.senone --format mfa -o speech.zip")]
+    Export(export::Args),
+    /// Write a corpus's features as a Kaldi table
+    #[command(after_help = "Examples:\n  senone features corpus -o ark,scp:feats.ark,feats.scp\n  \
+        senone features one.wav --model speech.senone -o ark,t:-")]
+    Features(features::Args),
     Info(info::Args),
     Copy(copy::Args),
     /// Recognise speech with a language model
@@ -57,6 +67,8 @@ impl Command {
             Self::Train(args) => train::run(&args, &acoustic::Alone),
             Self::Align(args) => align::run(&args, &acoustic::Alone),
             Self::Hmm(command) => hmm::run(&command, json),
+            Self::Export(args) => export::run(&args),
+            Self::Features(args) => features::run(&args),
             Self::Info(args) => info::run(args),
             Self::Copy(args) => copy::run(args),
             Self::Decode(args) => decode::run(&args, &acoustic::Alone),

@@ -3,6 +3,7 @@
 use crate::outcome::Result;
 use crate::progress::Display;
 use acoustic::corpus::{ReadOptions, Skipped};
+use acoustic::model::{OpenOptions, Origin};
 use acoustic::{Cluster, Corpus, Job, Model, UnknownWord};
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -14,32 +15,85 @@ pub struct CorpusArgs {
     pub corpus: PathBuf,
     /// Run the commands ("… |") in a data directory's wav.scp
     #[arg(long)]
-    allow_commands: bool,
+    pub allow_commands: bool,
+    /// Take a data directory's feats.scp, and not its audio
+    #[arg(long)]
+    features: bool,
 }
 
 impl CorpusArgs {
     pub fn read(&self, options: ReadOptions) -> Result<Corpus> {
-        Ok(Corpus::read(&self.corpus, &ReadOptions { allow_commands: self.allow_commands, ..options })?)
+        let prefer_features = self.features || options.prefer_features;
+        let options = ReadOptions { allow_commands: self.allow_commands, prefer_features, ..options };
+        let corpus = Corpus::read(&self.corpus, &options)?;
+        if self.features && corpus.has_audio() {
+            return Err(format!("{}: has no feats.scp, which --features asks for", self.corpus.display()).into());
+        }
+        Ok(corpus)
+    }
+
+    /// The corpus and the model at `path`. A model that takes no audio gets the corpus's feats.scp.
+    pub fn read_for(
+        &self,
+        path: &Path,
+        companions: &Companions,
+        options: ReadOptions,
+        open: OpenOptions,
+    ) -> Result<(Corpus, Model)> {
+        let open = OpenOptions { ready_features: self.features, ..open };
+        let (corpus, model) = rayon::join(|| self.read(options.clone()), || companions.open(path, open));
+        let model = model?;
+        if model.front.mfcc.is_some() || self.features {
+            return Ok((corpus?, model));
+        }
+        let corpus = self.read(ReadOptions { prefer_features: true, ..options })?;
+        if corpus.has_audio() {
+            let remedy = match model.origin() {
+                Origin::Kaldi => "has no mfcc.conf; name the recipe's, often conf/mfcc.conf, with --mfcc-config, or",
+                _ => "was trained on ready-made features, and cannot take audio;",
+            };
+            return Err(format!("{}: {remedy} give a data directory with a feats.scp", path.display()).into());
+        }
+        Ok((corpus, model))
+    }
+}
+
+/// The files that go with a model.
+#[derive(clap::Args)]
+pub struct Companions {
+    /// Words and their phones, in Kaldi's, CMUdict's or MFA's form. They take the place of a model's own
+    #[arg(long, value_name = "FILE")]
+    pub lexicon: Option<PathBuf>,
+    /// A Kaldi lang directory [default for a Kaldi model: lang inside its directory]
+    #[arg(long, value_name = "DIR", help_heading = "Kaldi")]
+    pub lang: Option<PathBuf>,
+    /// Kaldi's MFCC settings [default for a Kaldi model: mfcc.conf in its directory, or else feats.scp is used]
+    #[arg(long, value_name = "FILE", help_heading = "Kaldi")]
+    pub mfcc_config: Option<PathBuf>,
+}
+
+impl Companions {
+    pub fn open(&self, path: &Path, options: OpenOptions) -> Result<Model> {
+        let (lexicon, lang, mfcc_config) = (self.lexicon.clone(), self.lang.clone(), self.mfcc_config.clone());
+        let (model, notes) = Model::open(path, &OpenOptions { lexicon, lang, mfcc_config, ..options })?;
+        notes.iter().for_each(|note| eprintln!("note: {note}"));
+        Ok(model)
     }
 }
 
 #[derive(clap::Args)]
 pub struct ModelArgs {
-    /// A file from `senone train`
+    /// A file from `senone train`, a Kaldi model directory, or an MFA archive or folder
     #[arg(long, short)]
     model: PathBuf,
-    /// Use this lexicon in place of the model's own
-    #[arg(long, value_name = "FILE")]
-    lexicon: Option<PathBuf>,
+    #[command(flatten)]
+    companions: Companions,
 }
 
 impl ModelArgs {
-    pub fn load(&self) -> Result<Model> {
-        let model = Model::load(&self.model)?;
-        let Some(lexicon) = &self.lexicon else { return Ok(model) };
-        let (model, notes) = model.with_lexicon(lexicon)?;
-        notes.iter().for_each(|note| eprintln!("note: {note}"));
-        Ok(model)
+    /// The corpus, and the model to use on it.
+    pub fn load(&self, corpus: &CorpusArgs, options: ReadOptions, open: OpenOptions) -> Result<(Corpus, Model)> {
+        corpus.read_for(&self.model, &self.companions, options, open)
     }
 }
 

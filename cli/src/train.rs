@@ -1,9 +1,10 @@
 //! `senone train`.
 
 use crate::outcome::{Result, Summary, usage};
-use crate::speech::{self, CorpusArgs, count};
+use crate::speech::{self, Companions, CorpusArgs, count};
+use acoustic::model::Origin;
 use acoustic::train::{self, Classes, Options, Start};
-use acoustic::{Cluster, Job, Language};
+use acoustic::{Cluster, Corpus, Job, Language, kaldi};
 use clap::ValueEnum;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -47,17 +48,24 @@ enum Units {
     Phones,
 }
 
+/// The flags that give phones and words to start from.
+const STARTS: [&str; 4] = ["lexicon", "lang", "from", "alignments"];
+
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("words").required(true))]
+#[command(group = clap::ArgGroup::new("start").required(true).multiple(true).args(STARTS).arg("units"))]
 pub struct Args {
     #[command(flatten)]
     corpus: CorpusArgs,
-    /// Words and their phones, in Kaldi's, CMUdict's or MFA's form
-    #[arg(long, value_name = "FILE", group = "words")]
-    lexicon: Option<PathBuf>,
     /// Train without a lexicon
-    #[arg(long, value_enum, group = "words")]
+    #[arg(long, value_enum, conflicts_with_all = STARTS)]
     units: Option<Units>,
+    /// Start from this model's alignments, and keep its features, phones and words. It may be Kaldi's or MFA's
+    #[arg(long, value_name = "MODEL")]
+    from: Option<PathBuf>,
+    /// Start from these alignments: a folder of ali.*.gz or ali.ark, or a Kaldi specifier. The model that made them
+    /// is the one in that folder, or --from
+    #[arg(long, value_name = "DIR|SPECIFIER")]
+    alignments: Option<PathBuf>,
     /// The model file to write
     #[arg(long, short, value_name = "MODEL")]
     output: PathBuf,
@@ -79,6 +87,8 @@ pub struct Args {
     /// With --covariance semitied: cluster the states into N classes [default: a class for each phone]
     #[arg(long, value_name = "N", help_heading = "Model")]
     classes: Option<NonZeroUsize>,
+    #[command(flatten)]
+    companions: Companions,
 }
 
 impl Args {
@@ -109,12 +119,38 @@ impl Args {
         })
     }
 
+    fn start(&self) -> Result<(Corpus, Start)> {
+        let beside_alignments = self.alignments.as_ref().filter(|folder| Origin::of(folder).is_some());
+        if let Some(path) = self.from.as_ref().or(beside_alignments) {
+            let (corpus, model) =
+                self.corpus.read_for(path, &self.companions, Default::default(), Default::default())?;
+            let read = |source| kaldi::read_alignments(source, self.corpus.allow_commands);
+            return Ok((corpus, Start::Model { model, alignments: self.alignments.as_deref().map(read).transpose()? }));
+        }
+        let Companions { lexicon, lang, mfcc_config } = &self.companions;
+        if self.alignments.is_some() {
+            return Err(usage("--alignments needs the model that made them: --from MODEL"));
+        } else if mfcc_config.is_some() {
+            return Err(usage("--mfcc-config is for the Kaldi model of --from or --alignments"));
+        } else if lexicon.is_some() && lang.is_some() {
+            return Err(usage("--lexicon and --lang both give the words to start from; give only one"));
+        }
+        let corpus = self.corpus.read(Default::default())?;
+        let language = match (lexicon, lang, self.units) {
+            (Some(lexicon), ..) => Language::read(lexicon)?,
+            (_, Some(lang), _) => kaldi::read_lang(lang)?,
+            (.., Some(Units::Phones)) => Language::from_units(&corpus, acoustic::Units::Phones)?,
+            _ => Language::from_units(&corpus, acoustic::Units::Letters)?,
+        };
+        Ok((corpus, Start::Flat(language)))
+    }
+
     /// The folder of the model, made now so that a wrong name fails before the work and not after it.
     fn output_folder(&self) -> Result<&Path> {
         let output = self.output.canonicalize().ok();
-        let is_input = self
-            .lexicon
-            .iter()
+        let is_input = [&self.companions.lexicon, &self.companions.mfcc_config, &self.from, &self.alignments]
+            .into_iter()
+            .flatten()
             .chain([&self.corpus.corpus])
             .any(|input| output.is_some() && input.canonicalize().ok() == output);
         if is_input || self.output.is_dir() || self.output.as_os_str().as_encoded_bytes().ends_with(b"/") {
@@ -138,17 +174,12 @@ impl Args {
 
 pub fn run(args: &Args, cluster: &dyn Cluster) -> Result {
     let options = args.options()?;
-    let corpus = args.corpus.read(Default::default())?;
-    let language = match (&args.lexicon, args.units) {
-        (Some(lexicon), _) => Language::read(lexicon)?,
-        (None, Some(Units::Phones)) => Language::from_units(&corpus, acoustic::Units::Phones)?,
-        (None, _) => Language::from_units(&corpus, acoustic::Units::Letters)?,
-    };
+    let (corpus, start) = args.start()?;
     let folder = args.output_folder()?;
     let report_path = args.beside(".report.json");
     let train::Trained { model, report } = speech::with_job(cluster, folder, |job| -> Result<_> {
         let job = Job { checkpoint_folder: Some(args.beside(".work")), ..job };
-        let trained = train::train(&corpus, Start::Flat(language), &options, &job)?;
+        let trained = train::train(&corpus, start, &options, &job)?;
         if cluster.rank() == 0 {
             trained.model.save(&args.output)?;
             // A report that is there already would otherwise be taken for this model's.

@@ -122,6 +122,11 @@ impl Corpus {
         Ok(builder.corpus)
     }
 
+    /// Whether any recording is audio, and not ready-made features.
+    pub fn has_audio(&self) -> bool {
+        self.recordings.iter().any(|recording| !matches!(recording.source, Source::Features(_)))
+    }
+
     /// The indices of each recording's utterances.
     pub(crate) fn by_recording(&self) -> Vec<std::ops::Range<usize>> {
         let mut next = 0;

@@ -1,9 +1,11 @@
 //! The acoustic model: everything that aligning or recognising needs, in one value and one file.
 
 mod file;
+mod open;
 mod summary;
 
 pub(crate) use file::Envelope;
+pub use open::{OpenOptions, Origin};
 pub use summary::Summary;
 
 use crate::{Error, FrontEnd, Result};
@@ -59,7 +61,7 @@ pub struct Parts {
 
 /// A model whose [`Parts`], which it dereferences to, are known to fit together.
 #[derive(Clone, Debug)]
-pub struct Model(Parts);
+pub struct Model(Parts, Origin);
 
 impl std::ops::Deref for Model {
     type Target = Parts;
@@ -117,7 +119,7 @@ impl Parts {
 impl Model {
     /// Checks that the parts fit together.
     pub fn new(parts: Parts) -> Result<Self> {
-        parts.check().map(|()| Self(parts))
+        parts.check().map(|()| Self(parts, Origin::Senone))
     }
 
     /// Takes the model apart.
@@ -153,6 +155,6 @@ impl Model {
         }
         let notes =
             notes.iter().map(|note| format!("{}, {note}; those pronunciations are left out", path.display())).collect();
-        Ok((Self::new(Parts { lexicon, ..self.0 })?, notes))
+        Ok((Self(Self::new(Parts { lexicon, ..self.0 })?.0, self.1), notes))
     }
 }

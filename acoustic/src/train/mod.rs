@@ -20,6 +20,7 @@ mod tree;
 
 pub use checkpoint::remove_checkpoint;
 pub use options::{Classes, Covariance, Method, Options, Stage, Start};
+pub(crate) use tree::roots;
 
 use crate::corpus::Skipped;
 use crate::features::Statics;

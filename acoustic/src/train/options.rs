@@ -2,6 +2,7 @@
 
 use super::tree::roots;
 use crate::corpus::Source;
+use crate::kaldi::Alignments;
 use crate::model::Parts;
 use crate::{Corpus, Error, FrontEnd, Language, Model, Normalisation, Result};
 use frontend::{Expansion, MfccOptions};
@@ -10,7 +11,6 @@ use io_formats::script::Commands;
 use primitives::Matrix;
 use serde::Serialize;
 use speech_graph::{Hmms, Scales};
-use std::collections::BTreeMap;
 use tree_tying::Tree;
 
 /// The stages of training, each of which starts from the alignments of the one before.
@@ -82,9 +82,6 @@ pub struct Options {
     pub covariance: Covariance,
 }
 
-/// Transition-ids by utterance id.
-type Alignments = BTreeMap<String, Vec<i32>>;
-
 /// Where training starts.
 #[derive(Clone, Debug)]
 #[allow(clippy::large_enum_variant, reason = "made once in a run")]
@@ -135,6 +132,13 @@ fn front_end(corpus: &Corpus) -> FrontEnd {
         projection: None,
         time_offset: 0.0,
         refine_boundaries: true,
+    }
+}
+
+impl FrontEnd {
+    /// The front end that training on `corpus` starts with.
+    pub fn for_corpus(corpus: &Corpus) -> Self {
+        front_end(corpus)
     }
 }
 

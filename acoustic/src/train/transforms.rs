@@ -97,7 +97,13 @@ pub(super) fn adapt(data: &Data<'_>, model: &Parts, sample: &Sample, max_frames:
             transitions: &sample.labels[index].alignment.transitions,
         });
     }
-    let adapter = Adapter { hmms: &model.hmms, aligned_with: &model.mixtures, target: &model.mixtures, max_frames };
+    let adapter = Adapter {
+        hmms: &model.hmms,
+        aligned_with: &model.mixtures,
+        target: &model.mixtures,
+        max_frames,
+        as_peers: false,
+    };
     speakers
         .par_iter()
         .with_max_len(1)

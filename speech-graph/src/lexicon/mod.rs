@@ -139,6 +139,16 @@ impl Lexicon {
     /// The id of [`UNKNOWN_WORD`].
     pub const UNKNOWN: WordId = WordId(1);
 
+    /// A lexicon of `words` in their order, after the one that stands for [`UNKNOWN_WORD`].
+    pub fn from_words(unknown: Word, words: Vec<Word>, pauses: Pauses) -> Result<Self, Error> {
+        Stored { words: [unknown].into_iter().chain(words).collect(), pauses, units: None }.try_into()
+    }
+
+    /// A lexicon of nothing but [`UNKNOWN_WORD`].
+    pub fn empty(phones: &PhoneSet, pauses: Pauses) -> Result<Self, Error> {
+        Ok(Self::from_entries(&[], phones, pauses)?.0)
+    }
+
     /// Builds a lexicon from the lines of a file, in any order. Also returns the entries that were left
     /// out because `phones` lacks one of their phones.
     pub fn from_entries<'a>(
