@@ -37,11 +37,8 @@ pub struct Args {
 pub fn run(args: &Args, cluster: &dyn Cluster) -> Result {
     let options = Options { lm_weight: args.lm_weight, beam: args.beam, max_active: args.max_active };
     options.check()?;
-    let (corpus, model) = rayon::join(
-        || args.corpus.read(ReadOptions { untranscribed: true, ..Default::default() }),
-        || args.model.load(),
-    );
-    let (corpus, model) = (corpus?, model?);
+    let reading = ReadOptions { untranscribed: true, ..Default::default() };
+    let (corpus, model) = args.model.load(&args.corpus, reading, Default::default())?;
     let (corpus, suffix) = args.output.prepare(corpus, cluster)?;
     let output = Output { folder: &args.output.output, suffix: &suffix, cluster };
     let started = Instant::now();
