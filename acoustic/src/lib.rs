@@ -28,6 +28,8 @@ mod language;
 mod matcher;
 pub mod mfa;
 pub mod model;
+#[cfg(feature = "mpi")]
+pub mod mpi;
 mod parallel;
 mod scorer;
 mod store;

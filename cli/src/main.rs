@@ -5,8 +5,10 @@ mod copy;
 mod decode;
 mod export;
 mod features;
+mod demo;
 mod hmm;
 mod info;
+mod launch;
 mod outcome;
 mod progress;
 mod speech;
@@ -33,6 +35,8 @@ struct Cli {
 
 #[derive(clap::Subcommand)]
 enum Command {
+    /// Train, align and recognise a small synthetic corpus that is built in
+    Demo(demo::Args),
     /// Train an acoustic model on audio, transcripts and a lexicon
     #[command(after_help = "Example:\n  senone train corpus --lexicon lexicon.txt -o speech.senone")]
     Train(train::Args),
@@ -62,16 +66,17 @@ enum Command {
 }
 
 impl Command {
-    fn run(self, json: bool) -> outcome::Result {
+    fn run(self, json: bool, cluster: &dyn acoustic::Cluster) -> outcome::Result {
         match self {
-            Self::Train(args) => train::run(&args, &acoustic::Alone),
-            Self::Align(args) => align::run(&args, &acoustic::Alone),
+            Self::Demo(args) => demo::run(&args, json),
+            Self::Train(args) => train::run(&args, cluster),
+            Self::Align(args) => align::run(&args, cluster),
             Self::Hmm(command) => hmm::run(&command, json),
             Self::Export(args) => export::run(&args),
             Self::Features(args) => features::run(&args),
             Self::Info(args) => info::run(args),
             Self::Copy(args) => copy::run(args),
-            Self::Decode(args) => decode::run(&args, &acoustic::Alone),
+            Self::Decode(args) => decode::run(&args, cluster),
             Self::Wer(args) => wer::run(&args),
         }
     }
@@ -80,6 +85,9 @@ impl Command {
 fn main() -> ExitCode {
     let cli = Cli::parse();
     let pool = rayon::ThreadPoolBuilder::new().num_threads(cli.threads.map_or(0, usize::from)).use_current_thread();
-    let result = pool.build_global().map_err(Into::into).and_then(|()| cli.command.run(cli.json));
-    outcome::finish(result, cli.json)
+    let shares_work = matches!(cli.command, Command::Train(_) | Command::Align(_) | Command::Decode(_));
+    launch::launch(shares_work, cli.json, |cluster| {
+        pool.build_global()?;
+        cli.command.run(cli.json, cluster)
+    })
 }

@@ -10,7 +10,7 @@ pub const EXIT_CODES: &str =
 pub struct Summary {
     /// For people. May be empty.
     pub text: String,
-    /// For `--json`.
+    /// For `--json`. Null if the command has used standard output for its data.
     pub json: serde_json::Value,
     /// Whether some inputs were left out.
     pub partial: bool,
@@ -30,13 +30,23 @@ pub fn finish(result: Result, json: bool) -> ExitCode {
         Err(Ok(usage)) => usage.exit(),
         Err(Err(error)) => return fail(&error),
     };
-    let text = if json { summary.json.to_string() } else { summary.text };
+    let text = match json {
+        true if summary.json.is_null() => String::new(),
+        true => summary.json.to_string(),
+        false => summary.text,
+    };
     let written = if text.is_empty() { Ok(()) } else { writeln!(std::io::stdout(), "{}", text.trim_end()) };
     match written {
         // A reader such as `head` may stop listening; that is not a failure.
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => fail(&error),
         _ => ExitCode::from(if summary.partial { 3 } else { 0 }),
     }
+}
+
+/// A line for people while a command is still at work. Under `--json` it goes with the progress.
+pub fn say(line: &str, json: bool) {
+    // If nobody is listening, the work is still worth finishing.
+    let _ = if json { writeln!(std::io::stderr(), "{line}") } else { writeln!(std::io::stdout(), "{line}") };
 }
 
 fn fail(error: &dyn std::fmt::Display) -> ExitCode {

@@ -4,6 +4,7 @@
 //! explains much better, it is aligned again with the freedom to pass over words and over speech. Long
 //! recordings get that freedom from the start, and are then cut into pieces (`long`).
 
+mod boundary_errors;
 mod durations;
 mod html;
 mod long;
@@ -12,6 +13,7 @@ mod refine;
 mod textgrid;
 mod timed;
 
+pub use boundary_errors::BoundaryErrors;
 pub use durations::Hop;
 pub(crate) use output::BESIDE_INPUT;
 pub use output::{Entry, Format, Output, Report};

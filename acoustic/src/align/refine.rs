@@ -31,7 +31,7 @@ pub(super) fn unrefined(spans: &[PhoneSpan]) -> Vec<f64> {
     spans.iter().map(|span| span.frames.start).chain(spans.last().map(|span| span.frames.end)).map(f64::from).collect()
 }
 
-/// As [`unrefined`], but between frames. Every span keeps some length.
+/// As [`unrefined`], but between frames. Every span keeps at least a frame.
 pub(super) fn refined(options: &MfccOptions, statics: MatrixView<'_, f32>, spans: &[PhoneSpan]) -> Vec<f64> {
     let (basis, mut edges) = (basis(options), unrefined(spans));
     let is_heard = |span: &PhoneSpan| matches!(span.role, Role::Word { .. } | Role::Pause);
@@ -87,7 +87,7 @@ fn average<S: Simd>(simd: S, spectra: &[Lane], time: f64, radius: f32) -> f32x16
     sum * total.recip()
 }
 
-/// How far to move the middle one of three edges. It goes at most nine tenths of the way to either phone's middle.
+/// How far to move the middle one of three edges. It stops half a frame short of either phone's middle.
 #[inline(always)]
 fn shift<S: Simd>(simd: S, spectra: &[Lane], edges: &[f64]) -> f32 {
     let [back, on] = [edges[1] - edges[0], edges[2] - edges[1]].map(|length| (length as f32 / 2.0).min(REACH));
@@ -101,8 +101,10 @@ fn shift<S: Simd>(simd: S, spectra: &[Lane], edges: &[f64]) -> f32 {
         // The first and last quarters of the way are the phones' own variation.
         arrived += inside * (0.5 + 2.0 * ((spectrum.load(simd) - middle) * way).reduce_sum() / length).clamp(0.0, 1.0);
     }
+    let [room_back, room_on] =
+        [edges[1] - edges[0], edges[2] - edges[1]].map(|length| (length as f32 / 2.0 - 0.5).max(0.0));
     let trust = length / (length + NOISE * (middle * middle).reduce_sum());
-    (trust * (on - arrived)).clamp(-0.9 * back, 0.9 * on)
+    (trust * (on - arrived)).clamp(-room_back, room_on)
 }
 
 #[cfg(test)]

@@ -103,7 +103,7 @@ pub(super) struct Clock<'a> {
 }
 
 impl Clock<'_> {
-    /// When a frame starts, to the microsecond. The first and the last reach to the ends of the utterance.
+    /// When a frame starts, to a tenth of a millisecond. The first and the last reach to the ends of the utterance.
     fn time(&self, frame: f64) -> f64 {
         if frame <= 0.0 || frame >= self.frames as f64 {
             return if frame <= 0.0 { self.start } else { self.end };
@@ -113,7 +113,7 @@ impl Clock<'_> {
         let last = self.frames as f64 - 1.0;
         let time =
             if frame <= last { start_of(frame) } else { start_of(last) + (frame - last) * (self.end - start_of(last)) };
-        ((time * 1e6).round() / 1e6).max(self.start).min(self.end)
+        ((time * 1e4).round() / 1e4).max(self.start).min(self.end)
     }
 }
 

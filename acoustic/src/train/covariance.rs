@@ -42,13 +42,14 @@ fn families(model: &Parts) -> Vec<u32> {
     class_of
 }
 
-/// The refinement that the options ask for, if any. Leaves `groups` unfit for further use.
+/// The refinement that the options ask for, if any, and the mean log-likelihood of a frame under it.
+/// Leaves `groups` unfit for further use.
 pub(super) fn refine(
     data: &Data<'_>,
     model: &Parts,
     groups: &mut Groups,
     notes: &mut Vec<String>,
-) -> Option<Refinement> {
+) -> Option<(Refinement, f64)> {
     let (covariance, cluster, dim) = (data.options.covariance, data.job.cluster, model.front.dim());
     if covariance == Covariance::Diagonal {
         return None;
@@ -100,21 +101,26 @@ pub(super) fn refine(
     let transform = |pdf: usize| &classes[class_of[pdf] as usize].transform;
     let mut mixtures = Fitter { groups, cluster }.transfer(&model.mixtures, None, |pdf| Some(transform(pdf)));
     groups.transform(|pdf| transform(pdf).view());
-    Fitter { groups, cluster }.grow(&mut mixtures, &[], (0, 1), PASSES);
-    Some(Refinement::Classes { classes, class_of, mixtures })
+    let fit = Fitter { groups, cluster }.grow(&mut mixtures, &[], (0, 1), PASSES);
+    let log_dets =
+        class_of.iter().zip(&states).map(|(&class, state)| state.count() * f64::from(classes[class as usize].log_det));
+    let log_det = log_dets.sum::<f64>() / states.iter().map(Moments::count).sum::<f64>().max(1.0);
+    Some((Refinement::Classes { classes, class_of, mixtures }, fit + log_det))
 }
 
-fn full(fitter: Fitter<'_>, model: &Parts, mut stats: Vec<FullStats>, all: &Moments) -> Refinement {
+fn full(fitter: Fitter<'_>, model: &Parts, mut stats: Vec<FullStats>, all: &Moments) -> (Refinement, f64) {
     let options = MleOptions { variance_smoothing: tune("fulltau", 100.0), ..update_options(all) };
     let mut mixtures: Vec<_> = model.mixtures.par_iter().map(FullGmm::from_diag).collect();
+    let mut fit = 0.0;
     for pass in 0..PASSES {
         if pass > 0 {
             stats = fitter.accumulate(&mixtures, FullGmm::means, None, |stats: &mut FullStats, pdf, group, scratch| {
                 stats.accumulate(&mixtures[pdf], group.blocks, group.weights, &mut scratch.kernels);
             });
         }
+        fit = stats.iter().map(FullStats::log_likelihood).sum::<f64>() / all.count().max(1.0);
         let used = std::mem::take(&mut stats);
         mixtures.par_iter_mut().zip(used).for_each(|(gmm, stats)| *gmm = gmm::reestimate_full(gmm, &stats, &options).0);
     }
-    Refinement::Full(mixtures)
+    (Refinement::Full(mixtures), fit)
 }

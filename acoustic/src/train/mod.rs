@@ -46,12 +46,25 @@ pub struct Report {
     pub hours: f64,
     /// The mean log-likelihood of a frame in the last pass.
     pub log_likelihood: f64,
+    /// Each round, in order.
+    pub rounds: Vec<RoundReport>,
     /// Stages that were shrunk or skipped, and why.
     pub notes: Vec<String>,
     /// Words that the lexicon lacks, most frequent first.
     pub unknown_words: Vec<UnknownWord>,
     /// Inputs that were left out.
     pub skipped: Vec<Skipped>,
+}
+
+/// One alignment of some of the corpus, and the model that came of it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RoundReport {
+    /// The stage that it is part of.
+    pub stage: String,
+    /// The frames that it aligned.
+    pub frames: f64,
+    /// Their mean log-likelihood in its last pass; 0 for the flat start. Stages with different features do not compare.
+    pub log_likelihood: f64,
 }
 
 /// A model and its report.
@@ -85,7 +98,7 @@ impl Data<'_> {
 /// What one round hands to the next, and is the same in every process.
 #[derive(Serialize, Deserialize)]
 struct Shared {
-    rounds_done: usize,
+    done: Vec<RoundReport>,
     model: Parts,
     notes: Vec<String>,
 }
@@ -126,9 +139,9 @@ pub fn train(corpus: &Corpus, start: Start, options: &Options, job: &Job<'_>) ->
 
     let (rounds, notes) = plan::plan(&census, first_stage, &model, options);
     let local = Local { speakers: vec![None; corpus.speakers.len()], segments };
-    let (shared, local) = checkpoints.resume(&data, (Shared { rounds_done: 0, model, notes }, local));
+    let (shared, local) = checkpoints.resume(&data, (Shared { done: Vec::new(), model, notes }, local));
     let mut trainer = round::Trainer::new(&data, shared, local);
-    let first = trainer.shared.rounds_done;
+    let first = trainer.shared.done.len();
     let task = if first == 0 { "training" } else { "training, resumed from a checkpoint" };
     job.progress.begin(
         task,
@@ -138,14 +151,15 @@ pub fn train(corpus: &Corpus, start: Start, options: &Options, job: &Job<'_>) ->
     for (index, round) in rounds.iter().enumerate().skip(first) {
         job.progress.step(round.stage.name());
         outcome = trainer.run(round)?;
-        trainer.shared.rounds_done = index + 1;
+        let round::Outcome { frames, log_likelihood, .. } = outcome;
+        trainer.shared.done.push(RoundReport { stage: round.stage.name().into(), frames, log_likelihood });
         let was_long = round.work(census.frames) >= checkpoint::WORTH_SAVING;
         if rounds.get(index + 1).is_some_and(|next| next.stage != round.stage || was_long) {
             checkpoints.save(&trainer.shared, &trainer.local)?;
         }
     }
 
-    let Shared { mut model, notes, .. } = trainer.shared;
+    let Shared { mut model, notes, done } = trainer.shared;
     model.lexicon.truncate(own_words);
     let failed: BTreeMap<_, _> =
         outcome.failures.into_iter().filter(|(utterance, _)| !outcome.used.contains(utterance)).collect();
@@ -163,6 +177,7 @@ pub fn train(corpus: &Corpus, start: Start, options: &Options, job: &Job<'_>) ->
         speakers: totals[1] as usize,
         hours: outcome.frames * model.front.frame_shift() / 3600.0,
         log_likelihood: outcome.log_likelihood,
+        rounds: done,
         notes,
         unknown_words: unknown,
         skipped,

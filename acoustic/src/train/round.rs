@@ -53,7 +53,7 @@ impl<'a> Trainer<'a> {
     pub fn run(&mut self, round: &Round) -> Result<Outcome> {
         let mut timer = Timer(std::time::Instant::now(), String::new());
         let data = self.data;
-        let given = data.given.as_deref().filter(|_| self.shared.rounds_done == 0);
+        let given = data.given.as_deref().filter(|_| self.shared.done.is_empty());
         if round.cut && given.is_none() {
             self.cut_long_utterances();
         }
@@ -117,7 +117,9 @@ impl<'a> Trainer<'a> {
                 sample.rows = labels::project(data, model, None, &sample.segments, Some(sample.rows))?;
                 model.unadapted = Some(fitter.transfer(&model.mixtures, Some(sample.rows.all()), |_| None));
             }
-            model.refinement = covariance::refine(data, model, &mut groups, notes);
+            if let Some((refinement, fit)) = covariance::refine(data, model, &mut groups, notes) {
+                (model.refinement, outcome.log_likelihood) = (Some(refinement), fit);
+            }
         }
         timer.lap("last");
         if tune("v", 0.0) > 0.0 {

@@ -1,0 +1,153 @@
+//! `senone align`: corpora as people have them.
+
+use crate::align::read_covering;
+use crate::{Clip, Work, share_within, word_times};
+use io_formats::textgrid::{Interval, TextGrid, Tier};
+
+fn labels(tier: &Tier) -> Vec<&str> {
+    tier.intervals.iter().map(|it| it.text.as_str()).filter(|text| !text.is_empty()).collect()
+}
+
+#[test]
+fn every_input_is_aligned_or_reported() {
+    let (work, clip) = (Work::new(), Clip::first());
+    let samples = clip.samples(16_000);
+    for name in ["Good one.v2", "unlabelled", "empty", "garbled"] {
+        work.wav(&format!("corpus/sp é/{name}.WAV"), 16_000, &samples);
+    }
+    work.wav("corpus/short.wav", 16_000, &samples[..1600]);
+    work.wav("corpus/nothing.wav", 16_000, &[]);
+    work.write("corpus/broken.wav", "RIFF");
+    for name in ["sp é/Good one.v2", "short", "nothing", "broken", "orphan"] {
+        work.write(&format!("corpus/{name}.lab"), clip.text());
+    }
+    work.write("corpus/sp é/empty.lab", " \n");
+    work.write("corpus/sp é/garbled.lab", b"caf\xe9");
+    work.write("corpus/README.txt", "not a transcript");
+    work.run("align corpus --model MODEL -o out").expect(3);
+    let report = work.json("out/report.json");
+    assert!(report["aligned"][0]["id"] == "Good_one.v2" && report["aligned"][1].is_null());
+    assert_eq!(work.list("out/sp é"), ["Good one.v2.TextGrid"]);
+    let reasons = [
+        ("broken", ""),
+        ("empty", "is empty"),
+        ("garbled", "line 1"),
+        ("nothing", ""),
+        ("orphan", "no audio"),
+        ("short", "frames"),
+        ("unlabelled", "no transcript"),
+    ];
+    assert_eq!(report["skipped"].as_array().unwrap().len(), reasons.len(), "{report}");
+    for (skipped, (id, reason)) in report["skipped"].as_array().unwrap().iter().zip(reasons) {
+        assert!(skipped["id"] == id && skipped["reason"].as_str().unwrap().contains(reason), "{skipped}");
+    }
+}
+
+#[test]
+fn typography_and_encoding_change_no_time_and_spelling_is_kept() {
+    let (work, clip) = (Work::new(), Clip::first());
+    let plain: String = clip.text().to_lowercase().chars().filter(|c| c.is_alphabetic() || " '".contains(*c)).collect();
+    let shouted =
+        format!("“{}!”\r\n", plain.to_uppercase().replace('\'', "’").replacen(' ', "-", 1).replacen(' ', " … ", 2));
+    let utf16: Vec<u8> = format!("\u{feff}{shouted}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (name, text) in [("plain", plain.as_bytes()), ("shouted", &utf16)] {
+        work.wav(&format!("corpus/{name}/a.wav"), 16_000, &clip.samples(16_000));
+        work.write(&format!("corpus/{name}/a.txt"), text);
+    }
+    work.run("align corpus --model MODEL -o out --format json").expect(0);
+    let [plain_json, shouted_json] = ["plain", "shouted"].map(|name| work.json(&format!("out/{name}/a.json")));
+    assert_eq!(word_times(&plain_json), word_times(&shouted_json));
+    assert_eq!(shouted_json["utterances"][0]["words"][0]["word"], plain.split(' ').next().unwrap().to_uppercase());
+}
+
+#[test]
+fn unknown_words_are_guessed_counted_and_marked() {
+    let (work, clip) = (Work::new(), Clip::first());
+    let text = format!("{} Blinter blinter [noise]", clip.text());
+    let summary = work
+        .run_with("align --model MODEL -o out --format json --json --text", &[text.as_ref(), clip.path.as_os_str()])
+        .expect(0)
+        .json();
+    let unknown = &summary["unknown_words"];
+    assert!(
+        unknown[0]["word"] == "Blinter"
+            && unknown[0]["count"] == 2
+            && unknown[0]["guess"].as_str().unwrap().starts_with("b l"),
+        "{unknown}"
+    );
+    assert!(unknown[1]["word"] == "[noise]" && unknown[1]["guess"].is_null(), "{unknown}");
+    let recording = work.json(&format!("out/{}.json", clip.id));
+    let statuses: Vec<_> = recording["utterances"][0]["words"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .rev()
+        .take(4)
+        .map(|word| &word["status"])
+        .collect();
+    assert_eq!(statuses, ["unknown", "guessed", "guessed", "known"]);
+    assert_eq!(work.list(""), ["out"]);
+}
+
+/// Two speakers, one after the other, and where the second starts.
+fn dialogue(work: &Work) -> ([Clip; 2], [f64; 3]) {
+    let clips = [Clip::first(), Clip::all().last().unwrap()];
+    let [first, second] = [0, 1].map(|index| clips[index].samples(16_000));
+    work.wav("corpus/talk.wav", 16_000, &[&first[..], &second].concat());
+    (clips, [0, first.len(), first.len() + second.len()].map(|samples| samples as f64 / 16_000.0))
+}
+
+#[test]
+fn a_textgrid_gives_speakers_keeps_its_tiers_and_is_never_overwritten() {
+    let work = Work::new();
+    let (clips, edges) = dialogue(&work);
+    let tier = |name: &str, at: usize, text: String| {
+        Tier::covering(name, 0.0, edges[2], [Interval { start: edges[at], end: edges[at + 1], text }])
+    };
+    let tiers =
+        vec![tier("Ann", 0, clips[0].text()), tier("Bo", 1, clips[1].text()), tier("notes", 0, "a \"remark\"".into())];
+    TextGrid { start: 0.0, end: edges[2], tiers }.write(work.path("corpus/talk.TextGrid")).unwrap();
+    let before = work.read("corpus/talk.TextGrid");
+    for _ in 0..2 {
+        work.run("align corpus --model MODEL -o corpus/. --format textgrid,json").expect(0);
+        assert_eq!(work.read("corpus/talk.TextGrid"), before);
+    }
+    let grid = read_covering(&work, "corpus/talk.aligned.TextGrid", edges[2]);
+    let names: Vec<_> = grid.tiers.iter().map(|tier| tier.name.as_str()).collect();
+    assert_eq!(names, ["Ann - words", "Ann - phones", "Bo - words", "Bo - phones", "Ann", "Bo", "notes"]);
+    assert_eq!(labels(&grid.tiers[6]), ["a \"remark\""]);
+    let mut truth = clips[0].true_words();
+    truth.extend(clips[1].true_words().iter().map(|word| word.map(|time| time + edges[1])));
+    assert!(share_within(0.04, &word_times(&work.json("corpus/talk.json")), &truth) > 0.85);
+}
+
+#[test]
+fn a_data_directory_may_have_segments_and_odd_ids_but_runs_commands_only_when_allowed() {
+    let work = Work::new();
+    let (clips, edges) = dialogue(&work);
+    work.write("data/wav.scp", "../up cat corpus/talk.wav |\n");
+    work.write("data/segments", format!("z ../up 0 {0}\na ../up {0} -1\nlate ../up 900 901\n", edges[1]));
+    work.write("data/text", format!("z {}\na {}\nlate the\nlost the\n", clips[0].text(), clips[1].text()));
+    work.run("align data --model MODEL -o out").fails_with(1, "--allow-commands");
+    let summary =
+        work.run("align data --model MODEL -o out --allow-commands --format ctm,textgrid --json").expect(3).json();
+    assert!(summary["skipped"][0]["id"] == "late" && summary["skipped"][1]["id"] == "lost", "{summary}");
+    assert_eq!(work.list("out"), ["%2E.%2Fup.TextGrid", "phones.ctm", "report.json", "words.ctm"]);
+    let text = work.read("out/words.ctm");
+    let rows = io_formats::ctm::parse(&text).unwrap();
+    let second: Vec<_> =
+        rows.iter().filter(|row| row.key == "a").map(|row| [row.start, row.start + row.duration]).collect();
+    assert!(share_within(0.04, &second, &clips[1].true_words()) > 0.8);
+}
+
+#[test]
+fn a_damaged_model_or_a_foreign_lexicon_is_refused() {
+    let work = Work::new();
+    let model = std::fs::read(&*crate::MODEL).unwrap();
+    work.write("cut.senone", &model[..model.len() / 2]);
+    work.run("align @test --model cut.senone -o out").fails_with(1, "cut off or damaged");
+    work.write("new.senone", [&model[..8], &[99], &model[9..]].concat());
+    work.run("align @test --model new.senone -o out").fails_with(1, "format version 99");
+    work.write("ipa.txt", "the\tð ə\n");
+    work.run("align @test --model MODEL --lexicon ipa.txt -o out").fails_with(1, "another phone set");
+}

@@ -1,0 +1,120 @@
+//! Long recordings, and transcripts that are not quite right.
+
+use crate::{Clip, Work, share_within, word_times};
+use serde_json::Value;
+
+/// Joins clips into `corpus/long.wav`, and returns each word with its true times.
+fn join(work: &Work, clips: impl Iterator<Item = Clip>) -> Vec<(String, [f64; 2])> {
+    let (mut samples, mut words) = (Vec::new(), Vec::new());
+    let truth = std::fs::read_to_string(crate::demo("words.ctm")).unwrap();
+    let rows = io_formats::ctm::parse(&truth).unwrap();
+    for clip in clips {
+        let offset = samples.len() as f64 / 16_000.0;
+        let own = rows.iter().filter(|row| row.key == clip.id);
+        words.extend(own.map(|row| (row.token.to_string(), [offset + row.start, offset + row.start + row.duration])));
+        samples.extend(clip.samples(16_000));
+    }
+    work.wav("corpus/long.wav", 16_000, &samples);
+    words
+}
+
+fn align(work: &Work, model: &str, words: &[&str]) -> Value {
+    work.write("corpus/long.lab", words.join(" "));
+    work.run(&format!("align corpus --model {model} -o out --format json")).expect(0);
+    work.json("out/long.json")
+}
+
+fn flags(recording: &Value) -> Vec<[f64; 2]> {
+    let flags = recording["utterances"][0]["flags"].as_array().unwrap();
+    flags.iter().map(|flag| ["start", "end"].map(|side| flag[side].as_f64().unwrap())).collect()
+}
+
+#[test]
+fn one_long_recording_of_several_voices_trains_and_aligns() {
+    let work = Work::new();
+    let truth = join(&work, Clip::all().take(64));
+    let (words, times): (Vec<_>, Vec<_>) = truth.iter().map(|(word, times)| (word.as_str(), *times)).unzip();
+    let found = align(&work, "MODEL", &words);
+    assert!(share_within(0.05, &word_times(&found), &times) > 0.95 && flags(&found).len() <= 2);
+    work.run("train corpus --lexicon @lexicon.txt -o own").expect(0);
+    assert!(share_within(0.05, &word_times(&align(&work, "own", &words)), &times) > 0.9);
+}
+
+#[test]
+fn errors_in_a_transcript_stay_local_and_are_flagged() {
+    let work = Work::new();
+    let truth = join(&work, Clip::all().take(32));
+    let (mut typed, mut damage) = (Vec::new(), Vec::new());
+    for (at, (word, times)) in truth.iter().enumerate().filter(|(_, (_, times))| times[0] > 60.0) {
+        let kept = (word.as_str(), Some(*times));
+        typed.extend(match at % 60 {
+            0 => vec![("photograph", None)],
+            20 => vec![],
+            40 => vec![("photograph", None), kept],
+            _ => vec![kept],
+        });
+        damage.extend((at % 20 == 0).then_some(*times));
+    }
+    let recording = align(&work, "MODEL", &typed.iter().map(|(word, _)| *word).collect::<Vec<_>>());
+    let pairs =
+        word_times(&recording).into_iter().zip(&typed).filter_map(|(found, (_, truth))| Some((found, (*truth)?)));
+    let (found, expected): (Vec<_>, Vec<_>) = pairs.unzip();
+    assert!(share_within(0.05, &found, &expected) > 0.93);
+    let flags = flags(&recording);
+    let flagged =
+        damage.iter().filter(|span| flags.iter().any(|flag| flag[0] < span[1] + 0.1 && span[0] < flag[1] + 0.1));
+    assert!(flagged.count() * 10 >= damage.len() * 8);
+    let preamble: f64 = flags.iter().filter(|flag| flag[0] < 60.0).map(|flag| flag[1] - flag[0]).sum();
+    assert!(preamble > 45.0, "{preamble}");
+}
+
+#[test]
+fn a_transcript_that_goes_on_after_the_audio_loses_no_word() {
+    let work = Work::new();
+    let truth = join(&work, Clip::all().take(10));
+    let mut words: Vec<_> = truth.iter().map(|(word, _)| word.as_str()).collect();
+    words.extend(["yellow"; 150]);
+    let found = word_times(&align(&work, "MODEL", &words));
+    assert!(
+        found.len() == words.len() && found.as_flattened().is_sorted() && found.iter().all(|word| word[0] < word[1])
+    );
+    let times: Vec<_> = truth.iter().map(|(_, times)| *times).collect();
+    assert!(share_within(0.05, &found[..times.len()], &times) > 0.9);
+}
+
+#[test]
+fn a_swapped_word_has_the_lowest_confidence() {
+    let (work, clip) = (Work::new(), Clip::first());
+    let truth = join(&work, [clip].into_iter());
+    let mut words: Vec<_> = truth.iter().map(|(word, _)| word.as_str()).collect();
+    words[3] = "yellow";
+    let recording = align(&work, "MODEL", &words);
+    let confidences: Vec<_> = recording["utterances"][0]["words"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|word| word["confidence"].as_f64())
+        .collect();
+    assert_eq!(confidences.iter().filter(|&&other| other <= confidences[3]).count(), 1, "{confidences:?}");
+}
+
+#[test]
+fn digital_zeros_between_two_words_become_one_pause() {
+    let (work, mut cuts) = (Work::new(), Vec::new());
+    for clip in Clip::all().take(16) {
+        let (truth, mut samples) = (clip.true_words(), clip.samples(16_000));
+        let word = (2..truth.len()).find(|&at| truth[at][0] - truth[at - 1][1] < 1e-3).unwrap();
+        let cut = (truth[word][0] * 16_000.0) as usize;
+        samples.splice(cut..cut, [0.0; 4800]);
+        work.wav(&format!("corpus/{}.wav", clip.id), 16_000, &samples);
+        work.write(&format!("corpus/{}.lab", clip.id), clip.text());
+        cuts.push((clip.id, word, truth[word][0]));
+    }
+    work.run("align corpus --model MODEL -o out --format json").expect(0);
+    let gap = |(id, word, _): &(String, usize, f64)| {
+        let times = word_times(&work.json(&format!("out/{id}.json")));
+        [times[word - 1][1], times[*word][0]]
+    };
+    let (found, expected): (Vec<_>, Vec<_>) = cuts.iter().map(|cut| (gap(cut), [cut.2, cut.2 + 0.3])).unzip();
+    assert!(share_within(0.02, &found, &expected) > 0.8, "{found:?} {expected:?}");
+}
