@@ -133,30 +133,24 @@ impl Session<'_> {
         };
         let graph = self.compile(words, Some(prices));
         let beams = widening(price("tbeam", 250.0)).map(|beam| Beam { allow_partial: true, ..beam });
-        let (mut path, mut alignment) = (None::<Path>, Alignment::default());
-        // A search that has lost its place still gets to the end, by passing over everything. So a long stretch
-        // without words is believed only if a wider beam finds nothing better.
-        for beam in &beams[..3] {
-            let Ok(found) = self.search.best_path(graph.graph(), &mut self.scorer, *beam) else { break };
-            if path.as_ref().is_some_and(|last| {
-                last.complete == found.complete && found.score < last.score + f64::from(prices.unheard)
-            }) {
-                break;
-            }
-            alignment = graph.alignment(&found);
-            let is_lost = |frames: &[TransitionId]| {
-                2 * frames.iter().filter(|&&id| id == TransitionId::NONE).count() > frames.len()
-            };
-            let is_sure = found.complete && !alignment.transitions.chunks(500).any(is_lost);
-            path = Some(found);
-            if is_sure {
-                break;
-            }
-        }
         if words.len() >= self.frames {
             return Err(Failure::TooShort { needed: words.len() + 1, frames: self.frames });
         }
-        let path = path.ok_or(Failure::Search(SearchError::Unfinished))?;
+        let mut attempt = |beam| {
+            let path = self.search.best_path(graph.graph(), &mut self.scorer, beam)?;
+            let alignment = graph.alignment(&path);
+            Ok((lost_words(&alignment, words.len()), alignment, path))
+        };
+        let mut found = attempt(beams[0]).map_err(Failure::Search)?;
+        // A search that has lost its place still gets to the end, by passing over the words. So a run of unheard
+        // words is believed only if a wider beam hears no more of them.
+        for &beam in &beams[1..3] {
+            match (found.0 > 0).then(|| attempt(beam)) {
+                Some(Ok(wider)) if wider.0 + RUN <= found.0 => found = wider,
+                _ => break,
+            }
+        }
+        let (_, mut alignment, path) = found;
         self.log_likelihoods = path.log_likelihoods;
         if !path.complete {
             append_the_rest(&mut alignment, words.len(), self.frames, self.matcher.hmms.phones().pause());
@@ -185,6 +179,20 @@ impl Session<'_> {
         };
         (0..self.frames).map(margin).collect()
     }
+}
+
+/// So many words, most of them unheard, are more than a slip in the transcript.
+const RUN: usize = 16;
+
+/// The words that lie in such runs.
+fn lost_words(alignment: &Alignment, words: usize) -> usize {
+    let mut heard = vec![false; words];
+    for span in &alignment.phones {
+        if let Role::Word { index, .. } = span.role {
+            heard[index as usize] = true;
+        }
+    }
+    RUN * heard.chunks_exact(RUN).filter(|run| 2 * run.iter().filter(|&&heard| heard).count() < RUN).count()
 }
 
 /// Ends a path that stopped short of the last word, giving a frame to each word that it did not reach.

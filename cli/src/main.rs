@@ -3,9 +3,9 @@
 mod align;
 mod copy;
 mod decode;
+mod demo;
 mod export;
 mod features;
-mod demo;
 mod hmm;
 mod info;
 mod launch;

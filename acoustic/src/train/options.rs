@@ -157,7 +157,7 @@ impl Start {
                     front,
                     hmms,
                     lexicon,
-                    scales: Scales::default(),
+                    scales: Scales { transition: crate::tune("tscale", 1.0) as f32, ..Scales::default() },
                     mixtures,
                     unadapted: None,
                     refinement: None,
@@ -199,6 +199,9 @@ fn experiment(phones: &speech_graph::PhoneSet, topology: speech_graph::Topology)
     }
     if crate::tune("skip", 0.0) > 0.0 {
         hmms[0] = hmm(&[&[(0, 0.6), (1, 0.35), (2, 0.05)], &[(1, 0.6), (2, 0.4)], &[(2, 0.6), (3, 0.4)]]);
+    }
+    if crate::tune("skip", 0.0) > 1.0 {
+        hmms[0] = hmm(&[&[(0, 0.6), (1, 0.3), (2, 0.1)], &[(1, 0.6), (2, 0.3), (3, 0.1)], &[(2, 0.6), (3, 0.4)]]);
     }
     let _ = phones;
     speech_graph::Topology::new(hmms, topology.hmm_of_phone().to_vec()).unwrap()

@@ -19,7 +19,7 @@ use semitied::LdaStats;
 pub(super) fn lda(data: &Data<'_>, model: &mut Parts, sample: &Sample) -> Result<(), String> {
     /// The scatter matrices are as good from this many frames as from any more.
     const ENOUGH_FRAMES: f64 = 300_000.0;
-    let expansion = Expansion::Splice { left: tune("splice", 4.0) as usize, right: tune("splice", 4.0) as usize };
+    let expansion = Expansion::Splice { left: tune("splice", 3.0) as usize, right: tune("splice", 3.0) as usize };
     let wide = expansion.output_dim(model.front.static_dim);
     let mut frames = [sample.rows.all().rows() as f64];
     data.job.cluster.sum(&mut frames);
