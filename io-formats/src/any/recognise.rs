@@ -179,6 +179,11 @@ pub(super) fn as_stored(kind: Kind, input: &mut Decoder, range: Option<&Range>) 
     stored.decode(input, range)
 }
 
+/// Whether `error` is only that a long stretch of sound text has not ended yet.
+fn runs_on(error: &Error, input: &Decoder, start: usize) -> bool {
+    error.kind() == ErrorKind::Truncated && !input.binary && input.position > start + SAMPLE_BYTES
+}
+
 /// The first kind whose trial succeeds, with its result, or the kind that got furthest, with its error.
 fn best<T>(
     input: &mut Decoder,
@@ -191,6 +196,8 @@ fn best<T>(
     for &kind in candidates {
         (input.position, input.mark) = (start, start);
         match trial(kind, input) {
+            // Text that reads well as far as it goes would only be read again by the other kinds.
+            Err(error) if runs_on(&error, input, start) => return (kind, Err(error)),
             Err(error) if error.kind() != ErrorKind::Unsupported => failures.push((input.mark, kind, error)),
             settled => return (kind, settled),
         }
@@ -242,5 +249,9 @@ pub(super) fn archive_kind(input: &mut Decoder) -> Kind {
         }
         Ok(())
     };
-    best(input, plain, is_fst, trial).0
+    let (kind, outcome) = best(input, plain, is_fst, trial);
+    if outcome.is_err_and(|error| runs_on(&error, input, 0)) {
+        input.wanted = 0;
+    }
+    kind
 }

@@ -100,6 +100,18 @@ fn gzip_that_unpacks_to_gigabytes_is_refused_early() {
 }
 
 #[test]
+fn endless_gzipped_numbers_meet_the_limit() {
+    let folder = Folder::new();
+    let packed = |text: String| {
+        write_atomic(folder.path("part.gz"), |out| out.write_all(text.as_bytes())).unwrap();
+        bytes(folder.path("part.gz"))
+    };
+    let bomb = [packed("utt [ ".into()), packed("0.1234567 ".repeat(400_000)).repeat(1000)].concat();
+    let error = any::describe(&folder.put("bomb.gz", bomb), Options::default()).unwrap_err();
+    assert_eq!((error.kind(), error.key()), (ErrorKind::Limit, Some("utt")));
+}
+
+#[test]
 fn cut_off_gzip_is_an_error() {
     let folder = Folder::new();
     for name in ["feats.ark", "final.mdl"] {
