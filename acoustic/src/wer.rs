@@ -172,3 +172,39 @@ fn read_table(path: &Path) -> Result<Texts> {
     }
     Ok(texts)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The best of all alignments, tried one by one.
+    fn enumerate(said: &[u8], heard: &[u8]) -> Edits {
+        let (Some(a), Some(b)) = (said.first(), heard.first()) else {
+            return Edits { substitutions: 0, deletions: said.len(), insertions: heard.len() };
+        };
+        let [mut paired, mut deleted, mut inserted] =
+            [(1, 1), (1, 0), (0, 1)].map(|(i, j)| enumerate(&said[i..], &heard[j..]));
+        paired.substitutions += usize::from(a != b);
+        deleted.deletions += 1;
+        inserted.insertions += 1;
+        [paired, deleted, inserted].into_iter().min_by_key(|edits| (edits.total(), edits.substitutions)).unwrap()
+    }
+
+    #[test]
+    fn edits_are_the_fewest_of_any_alignment() {
+        let digits = |length, number: u8| (0..length).map(|place| number / 3u8.pow(place) % 3).collect();
+        let all: Vec<Vec<u8>> =
+            (0..=4).flat_map(|length| (0..3u8.pow(length)).map(move |n| digits(length, n))).collect();
+        for (said, heard) in all.iter().flat_map(|said| all.iter().map(move |heard| (said, heard))) {
+            assert_eq!(Edits::between(said, heard), enumerate(said, heard), "{said:?} {heard:?}");
+        }
+    }
+
+    #[test]
+    fn case_and_punctuation_count_only_in_exact_matching() {
+        let texts = |text: &str| Texts::from([("u".into(), text.into())]);
+        let (said, heard) = (texts("“Well, it’s here — <unk>.”"), texts("WELL IT'S HERE <unk>"));
+        let errors = |matching| Score::new(&said, &heard, matching).edits.total();
+        assert_eq!((errors(Matching::Plain), errors(Matching::Exact)), (0, 4));
+    }
+}

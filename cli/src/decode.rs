@@ -1,11 +1,12 @@
 //! `senone decode`.
 
-use crate::outcome::{Result, Summary};
+use crate::outcome::{Result, Summary, usage};
 use crate::speech::{self, CorpusArgs, ModelArgs, OutputArgs, count};
 use acoustic::Cluster;
 use acoustic::align::Output;
 use acoustic::corpus::ReadOptions;
 use acoustic::decode::{self, Graph, Options};
+use acoustic::model::OpenOptions;
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -18,8 +19,14 @@ pub struct Args {
     #[command(flatten)]
     output: OutputArgs,
     /// An n-gram language model in the ARPA format, plain or gzipped
-    #[arg(long, value_name = "ARPA")]
-    lm: PathBuf,
+    #[arg(long, value_name = "ARPA", required_unless_present = "graph")]
+    lm: Option<PathBuf>,
+    /// A folder from --save-graph, or one with Kaldi's HCLG.fst and words.txt
+    #[arg(long, value_name = "DIR", conflicts_with = "lm")]
+    graph: Option<PathBuf>,
+    /// Keep the graph in this folder, for --graph
+    #[arg(long, value_name = "DIR")]
+    save_graph: Option<PathBuf>,
     /// How many times as much the language model counts as the audio
     #[arg(long, value_name = "X", default_value_t = Options::default().lm_weight)]
     lm_weight: f32,
@@ -38,11 +45,20 @@ pub fn run(args: &Args, cluster: &dyn Cluster) -> Result {
     let options = Options { lm_weight: args.lm_weight, beam: args.beam, max_active: args.max_active };
     options.check()?;
     let reading = ReadOptions { untranscribed: true, ..Default::default() };
-    let (corpus, model) = args.model.load(&args.corpus, reading, Default::default())?;
+    let opening = OpenOptions { wordless: args.graph.is_some(), ..Default::default() };
+    let (corpus, model) = args.model.load(&args.corpus, reading, opening)?;
     let (corpus, suffix) = args.output.prepare(corpus, cluster)?;
     let output = Output { folder: &args.output.output, suffix: &suffix, cluster };
     let started = Instant::now();
-    let graph = Graph::build(&model, &args.lm)?.with_word_penalty(args.word_penalty)?;
+    let graph = match (&args.lm, &args.graph) {
+        (Some(arpa), _) => Graph::build(&model, arpa)?,
+        (None, Some(folder)) => Graph::load(&model, folder)?,
+        (None, None) => return Err(usage("give --lm or --graph")),
+    };
+    if let Some(folder) = args.save_graph.as_ref().filter(|_| cluster.rank() == 0) {
+        graph.save(folder)?;
+    }
+    let graph = graph.with_word_penalty(args.word_penalty)?;
     let graph_seconds = started.elapsed().as_secs_f64();
     let decoded =
         speech::with_job(cluster, output.folder, |job| decode::decode(&corpus, &model, &graph, &options, &job))?;

@@ -131,7 +131,7 @@ fn mean_confidence(words: &[AlignedWord<'_>]) -> Option<f32> {
 
 impl AlignedUtterance<'_> {
     /// The utterance that consecutive `pieces` are parts of, if there are any.
-    pub(super) fn joined(pieces: Vec<Self>) -> Option<Self> {
+    pub(crate) fn joined(pieces: Vec<Self>) -> Option<Self> {
         let mut whole = pieces.into_iter().reduce(|mut whole, piece| {
             whole.end = piece.end;
             whole.words.extend(piece.words);

@@ -5,12 +5,13 @@
 
 mod graph;
 mod output;
+mod pieces;
 
 pub use graph::Graph;
 pub use output::{Entry, Report};
 
 use crate::adapt::adapt_speakers;
-use crate::align::{self, Aligned, Timer};
+use crate::align::{self, Aligned, AlignedUtterance, AlignedWord, Status, Timer};
 use crate::features::{Frames, Statics};
 use crate::matcher::Matcher;
 use crate::parallel::Pool;
@@ -21,20 +22,27 @@ use hmm_core::sparse::{Beam, Path, Search, SearchError};
 use rayon::prelude::*;
 use speech_graph::{Hmms, Lexicon, Token, TransitionId};
 
+/// The first pass has only to find about the right states, which a narrow search does.
+const FIRST_BEAM: f32 = 7.0;
+const FIRST_ACTIVE: usize = 500;
+
+/// For each speaker. Recognition goes on gaining from more speech well after alignment has stopped.
+const ADAPTATION_FRAMES: usize = 30_000;
+
 /// How to search.
 #[derive(Clone, Debug)]
 pub struct Options {
-    /// How many times as much the graph's log-probabilities count as those of the frames. Default 14.
+    /// How many times as much the graph's log-probabilities count as those of the frames. Default 13.
     pub lm_weight: f32,
-    /// Paths this far behind the best, in the graph's nats, are dropped. Default 11.
+    /// Paths this far behind the best, in the graph's nats, are dropped. Default 12.
     pub beam: f32,
-    /// At most about this many states live on from each frame. Default 3000.
+    /// At most about this many states live on from each frame. Default 4000.
     pub max_active: usize,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { lm_weight: 14.0, beam: 11.0, max_active: 3000 }
+        Self { lm_weight: 13.0, beam: 12.0, max_active: 4000 }
     }
 }
 
@@ -54,13 +62,22 @@ impl Options {
     }
 }
 
+/// How the search of an utterance ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Ending {
+    /// The score of the best path, in the graph's nats. If a wider beam raises it, the narrower made a search error.
+    pub score: f64,
+    /// Whether the path stopped short of the end of a sentence.
+    pub cut_off: bool,
+}
+
 /// What was recognised in a corpus.
 #[derive(Debug)]
 pub struct Decoded<'a> {
     /// The words of each utterance, with their times.
     pub aligned: Aligned<'a>,
-    /// For each utterance, whether the best path stopped short of the end of a sentence.
-    pub cut_off: Vec<bool>,
+    /// For each utterance.
+    pub endings: Vec<Ending>,
     graph: &'a Graph,
 }
 
@@ -74,9 +91,41 @@ struct Recogniser<'a> {
 impl Recogniser<'_> {
     fn best_path(&self, densities: Densities<'_>, frames: Frames<'_>, beam: Beam) -> Result<Path, SearchError> {
         self.pool.with(|(search, cache)| {
-            search.best_path(self.graph, &mut Scorer::new(densities, frames, self.acoustic_scale, cache), beam)
+            let mut scorer = Scorer::new(densities, frames, self.acoustic_scale, cache);
+            // A beam can be narrower than the price of every way on.
+            let widest = Beam { width: f32::INFINITY, ..beam };
+            search
+                .best_path(self.graph, &mut scorer, beam)
+                .or_else(|_| search.best_path(self.graph, &mut scorer, widest))
         })
     }
+}
+
+/// The times of recognised words. Where the lexicon's phones for them do not fit, they share the time evenly.
+fn time<'a>(
+    timer: &Timer<'a, '_>,
+    frames: Frames<'_>,
+    words: &[&'a str],
+    start: f64,
+    end: f64,
+) -> AlignedUtterance<'a> {
+    let tokens: Vec<_> = words.iter().map(|&text| Token { text, word: timer.lexicon.find(text) }).collect();
+    let ids: Vec<_> = tokens.iter().map(|token| token.word.unwrap_or(Lexicon::UNKNOWN)).collect();
+    let edge = |at: usize| start + (end - start) * at as f64 / words.len() as f64;
+    let even = |(at, &word)| AlignedWord {
+        word,
+        start: edge(at),
+        end: edge(at + 1),
+        confidence: 0.0,
+        status: Status::Unknown,
+        phones: Vec::new(),
+    };
+    timer.time(frames, &tokens, &ids, (start, end)).unwrap_or_else(|_| AlignedUtterance {
+        start,
+        end,
+        words: words.iter().enumerate().map(even).collect(),
+        ..Default::default()
+    })
 }
 
 /// For each pdf, one of the transitions that it scores. Adaptation asks no more of a transition than its pdf
@@ -104,57 +153,52 @@ pub fn decode<'a>(
         || Statics::compute(corpus, &model.front, &workspace, job.progress),
         || background(&model.mixtures, &model.hmms),
     );
-    let statics = statics?;
+    let mut statics = statics?;
+    let cut = |index| pieces::cut(statics.get(index).ok()).into_iter().map(move |frames| (index, frames));
+    let pieces: Vec<_> = (0..corpus.utterances.len()).flat_map(cut).collect();
+    statics.divide(pieces.iter().cloned());
     let recogniser =
         Recogniser { graph: graph.graph(), acoustic_scale: options.lm_weight.recip(), pool: Pool::default() };
     let beam = Beam { width: options.beam, max_active: options.max_active, allow_partial: true, ..Beam::default() };
 
-    let adaptation_frames = crate::tune("dframes", 12000.0) as usize;
     let transitions = transition_of_pdf(&model.hmms);
     let unadapted = Densities::diagonal(model.unadapted.as_ref().unwrap_or(&model.mixtures));
-    let narrow = Beam {
-        width: crate::tune("dbeam", 0.75) as f32 * beam.width,
-        max_active: beam.max_active.div_ceil(crate::tune("dactive", 4.0) as usize),
-        ..beam
-    };
+    let narrow = Beam { width: beam.width.min(FIRST_BEAM), max_active: beam.max_active.min(FIRST_ACTIVE), ..beam };
     let first_pass = |_, frames: Frames<'_>| {
-        let path = recogniser.best_path(unadapted, frames.slice(0..frames.len().min(adaptation_frames)), narrow);
+        let path = recogniser.best_path(unadapted, frames, narrow);
         let pdfs = path.iter().flat_map(|path| &path.arcs).filter_map(|&arc| graph.graph().arc(arc).pdf());
         pdfs.map(|pdf| transitions[pdf.index()]).collect()
     };
-    let speakers = adapt_speakers(
-        model,
-        corpus.utterances.iter().map(|utterance| utterance.speaker),
-        &statics,
-        adaptation_frames,
-        job.progress,
-        first_pass,
-    );
+    let speakers = pieces.iter().map(|&(utterance, _)| corpus.utterances[utterance].speaker);
+    let speakers = adapt_speakers(model, speakers, &statics, ADAPTATION_FRAMES, job.progress, first_pass);
 
     let densities = Densities { background: Some(&background), ..Densities::last_pass(model) };
     let matcher = Matcher::new(&model.hmms, &model.lexicon, densities, model.scales);
     let timer = Timer { model, lexicon: &model.lexicon, matcher, options: &align::Options::default() };
-    let indices = 0..corpus.utterances.len();
-    let length = |index| statics.get(index).map_or(0, |rows| rows.rows() as u64);
-    job.progress.begin("recognising", indices.clone().map(length).sum());
+    job.progress.begin("recognising", pieces.iter().map(|(_, frames)| frames.len() as u64).sum());
     let one = |index: usize| {
-        let (utterance, rows) = (&corpus.utterances[index], statics.get(index)?);
+        let (utterance, range) = (&corpus.utterances[pieces[index].0], &pieces[index].1);
         let matrix = model.front.matrix(speakers[utterance.speaker].as_ref());
-        let frames = model.front.frames(rows, matrix.as_deref());
+        let frames = model.front.frames(statics.get(index)?, matrix.as_deref());
         let path = recogniser.best_path(densities, frames, beam).map_err(|error| error.to_string())?;
-        let token = |text| Token { text, word: model.lexicon.find(text) };
-        let tokens: Vec<_> = graph.words(&path).into_iter().map(token).collect();
-        let words: Vec<_> = tokens.iter().map(|token| token.word.unwrap_or(Lexicon::UNKNOWN)).collect();
-        let timed = timer.time(frames, &tokens, &words, utterance.times(statics.durations[utterance.recording]));
-        Ok::<_, String>((timed.map_err(|failure| failure.to_string())?, !path.complete))
+        let (start, end) = utterance.times(statics.durations[utterance.recording]);
+        let clock = |frame| start + frame as f64 * model.front.frame_shift();
+        let is_last = pieces.get(index + 1).is_none_or(|next| next.0 != pieces[index].0);
+        let end = if is_last { end } else { clock(range.end) };
+        let timed = time(&timer, frames, &graph.words(&path), clock(range.start), end);
+        job.progress.advance(frames.len() as u64);
+        Ok::<_, String>((timed, Ending { score: path.score, cut_off: !path.complete }))
     };
-    let accounted = |index: usize| {
-        let result = one(index).map_err(|reason| corpus.skip(index, reason));
-        job.progress.advance(length(index));
-        let cut_off = matches!(result, Ok((_, true)));
-        (result.map(|(timed, _)| timed), cut_off)
+    let mut found = (0..pieces.len()).into_par_iter().with_max_len(1).map(one).collect::<Vec<_>>().into_iter();
+    let join = |own: &[(usize, _)]| {
+        let results: Vec<_> = found.by_ref().take(own.len()).collect();
+        let endings = results.iter().flatten().map(|&(_, ending)| ending);
+        let ending = endings.reduce(|before, last| Ending { score: before.score + last.score, ..last });
+        let timed = results.into_iter().map(|result| Ok(result?.0)).collect::<Result<_, String>>();
+        let timed = timed.map(AlignedUtterance::joined).map(Option::unwrap_or_default);
+        (timed.map_err(|reason| corpus.skip(own[0].0, reason)), ending.unwrap_or_default())
     };
-    let (utterances, cut_off) = indices.into_par_iter().with_max_len(1).map(accounted).unzip();
+    let (utterances, endings) = pieces.chunk_by(|a, b| a.0 == b.0).map(join).unzip();
     let aligned = Aligned { corpus, utterances, durations: statics.durations, unknown_words: Vec::new() };
-    Ok(Decoded { aligned, cut_off, graph })
+    Ok(Decoded { aligned, endings, graph })
 }

@@ -19,6 +19,8 @@ pub struct Entry {
     pub words: usize,
     /// The mean of their confidences.
     pub confidence: f32,
+    /// See [`Ending::score`](super::Ending::score).
+    pub score: f64,
     /// Whether it seems to stop in the middle of a word or sentence.
     pub cut_off: bool,
 }
@@ -40,8 +42,7 @@ impl Decoded<'_> {
         let corpus = self.aligned.corpus;
         let (mut text, mut ctm) = (Vec::new(), Vec::new());
         let (mut skipped, mut decoded) = (corpus.skipped.clone(), Vec::new());
-        for ((utterance, result), &cut_off) in corpus.utterances.iter().zip(&self.aligned.utterances).zip(&self.cut_off)
-        {
+        for ((utterance, result), ending) in corpus.utterances.iter().zip(&self.aligned.utterances).zip(&self.endings) {
             let Ok(timed) = result.as_ref().map_err(|reason| skipped.push(reason.clone())) else { continue };
             let fields = [utterance.id.as_str()].into_iter().chain(timed.words.iter().map(|word| word.word));
             text.extend((fields.collect::<Vec<_>>().join(" ") + "\n").bytes());
@@ -52,7 +53,8 @@ impl Decoded<'_> {
                 seconds: ((timed.end - timed.start) * 1e3).round() / 1e3,
                 words: timed.words.len(),
                 confidence: timed.confidence,
-                cut_off,
+                score: (ending.score * 100.0).round() / 100.0,
+                cut_off: ending.cut_off,
             });
         }
         output.write_table("text", vec![text])?;

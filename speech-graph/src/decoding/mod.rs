@@ -9,13 +9,16 @@
 
 mod expand;
 mod grammar;
+mod kaldi;
 mod phone_graph;
+#[cfg(test)]
+mod tests;
 mod ways;
 
 use crate::{Error, Hmms, Lexicon, Scales};
 use expand::Expander;
 use grammar::{Grammar, Symbol};
-use hmm_core::sparse::{Graph, Path};
+use hmm_core::sparse::{Graph, GraphBuilder, Path};
 use io_formats::arpa::Arpa;
 use phone_graph::PhoneGraph;
 use serde::{Deserialize, Serialize};
@@ -60,6 +63,10 @@ impl DecodingGraph {
         let phones = PhoneGraph::new(&Grammar::new(arpa, &symbols), lexicon, &entries, hmms.phones().pause());
         let builder = Expander::expand(&phones, hmms, &hmms.log_weights(scales));
         drop(phones);
+        Self::finish(builder, words, missing)
+    }
+
+    fn finish(builder: GraphBuilder, words: Vec<String>, missing: Vec<String>) -> Result<Self, Error> {
         Ok(Self { graph: builder.build().map_err(|error| Error::Decoding(error.to_string()))?, words, missing })
     }
 
