@@ -148,6 +148,7 @@ pub(crate) struct Frames<'a> {
     statics: MatrixView<'a, f32>,
     first: usize,
     len: usize,
+    is_whole: bool,
     expansion: Expansion,
     matrix: Option<MatrixView<'a, f32>>,
 }
@@ -155,7 +156,7 @@ pub(crate) struct Frames<'a> {
 impl<'a> Frames<'a> {
     /// Frames that need no more work.
     pub fn ready(rows: MatrixView<'a, f32>) -> Self {
-        Self { statics: rows, first: 0, len: rows.rows(), expansion: Expansion::None, matrix: None }
+        Self { statics: rows, first: 0, len: rows.rows(), is_whole: true, expansion: Expansion::None, matrix: None }
     }
 
     pub fn len(&self) -> usize {
@@ -164,6 +165,15 @@ impl<'a> Frames<'a> {
 
     pub fn dim(&self) -> usize {
         self.matrix.map_or(self.expansion.output_dim(self.statics.cols()), MatrixView::rows)
+    }
+
+    /// Says whether these are a whole utterance, as is assumed, or a piece that was cut from one.
+    pub fn whole(self, is_whole: bool) -> Self {
+        Self { is_whole, ..self }
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.is_whole
     }
 
     /// What the frames are made from.
@@ -218,6 +228,8 @@ pub(crate) struct Statics {
     places: Vec<Result<Place, String>>,
     /// By recording, in seconds.
     pub durations: Vec<f64>,
+    /// By utterance, the stretches of frames that were digital silence.
+    pub zeros: Vec<Vec<Range<usize>>>,
 }
 
 /// Some rows of one matrix of one batch.
@@ -239,13 +251,15 @@ pub(crate) fn audio(source: &Source) -> Result<AudioSource, String> {
     }
 }
 
-/// A recording's duration, and the raw features of its utterances.
-fn read(
-    front: &FrontEnd,
-    mfcc: Option<&Mfcc>,
-    source: &Source,
-    utterances: &[Utterance],
-) -> Result<(f64, Vec<Matrix<f32>>), String> {
+/// What a recording holds.
+struct Content {
+    duration: f64,
+    /// By utterance, before normalisation.
+    features: Vec<Matrix<f32>>,
+    zeros: Vec<Vec<Range<usize>>>,
+}
+
+fn read(front: &FrontEnd, mfcc: Option<&Mfcc>, source: &Source, utterances: &[Utterance]) -> Result<Content, String> {
     if let Source::Features(entry) = source {
         let features: Matrix<f32> = entry.load(Commands::Allow).map_err(|error| error.to_string())?;
         if features.cols() != front.static_dim && features.rows() > 0 {
@@ -255,16 +269,19 @@ fn read(
                 front.static_dim
             ));
         }
-        return Ok((features.rows() as f64 * front.frame_shift(), vec![features]));
+        let duration = features.rows() as f64 * front.frame_shift();
+        return Ok(Content { duration, features: vec![features], zeros: vec![Vec::new()] });
     }
     let mfcc =
         mfcc.ok_or("the model was trained on ready-made features, so it needs a feats.scp and cannot use audio")?;
     let spans: Vec<_> = utterances.iter().map(|utterance| utterance.span).collect();
     let mut found = mfcc.of_audio(&audio(source)?, &spans).map_err(|error| error.to_string())?;
-    for features in found.features.iter_mut().filter(|_| front.fill_digital_silence) {
-        mfcc.fill_digital_silence(features);
-    }
-    Ok((found.duration, found.features))
+    let fill = |features| {
+        let filled = if front.fill_digital_silence { mfcc.fill_digital_silence(features) } else { Vec::new() };
+        filled.chunk_by(|a, b| a + 1 == *b).map(|run| run[0]..run[0] + run.len()).collect()
+    };
+    let zeros = found.features.iter_mut().map(fill).collect();
+    Ok(Content { duration: found.duration, features: found.features, zeros })
 }
 
 impl Statics {
@@ -274,7 +291,7 @@ impl Statics {
         const BATCH_FRAMES: usize = 4 << 20;
         let mfcc = front.mfcc.as_ref().map(Mfcc::new).transpose()?;
         let ranges = corpus.by_recording();
-        let mut statics = Self { batches: Vec::new(), places: Vec::new(), durations: Vec::new() };
+        let mut statics = Self { batches: Vec::new(), places: Vec::new(), durations: Vec::new(), zeros: Vec::new() };
         progress.begin("reading audio", ranges.len() as u64);
         while statics.durations.len() < ranges.len() {
             let frames = AtomicUsize::new(0);
@@ -284,21 +301,21 @@ impl Statics {
                 let utterances = &corpus.utterances[ranges[index].clone()];
                 let found = read(front, mfcc.as_ref(), &corpus.recordings[index].source, utterances);
                 progress.advance(1);
-                let (duration, matrices) = match found {
+                let Content { duration, features, zeros } = match found {
                     Ok(found) => found,
-                    Err(reason) => return (index, 0.0, vec![Err(reason); utterances.len()]),
+                    Err(reason) => {
+                        return (index, 0.0, vec![Err(reason); utterances.len()], vec![Vec::new(); utterances.len()]);
+                    }
                 };
-                frames.fetch_add(matrices.iter().map(Matrix::rows).sum(), Relaxed);
-                (
-                    index,
-                    duration,
-                    matrices.into_iter().zip(utterances).map(|(matrix, it)| usable(matrix, it, duration)).collect(),
-                )
+                frames.fetch_add(features.iter().map(Matrix::rows).sum(), Relaxed);
+                let matrices = features.into_iter().zip(utterances).map(|(matrix, it)| usable(matrix, it, duration));
+                (index, duration, matrices.collect(), zeros)
             };
             let mut results: Vec<_> = next.par_bridge().map(one).collect();
             results.sort_by_key(|result| result.0);
             let mut batch = Vec::new();
-            for (_, duration, matrices) in results {
+            for (_, duration, matrices, zeros) in results {
+                statics.zeros.extend(zeros);
                 statics.durations.push(duration);
                 statics.places.extend(matrices.into_iter().map(|matrix| {
                     let (matrix, index) = (matrix?, batch.len());

@@ -33,8 +33,12 @@ impl<'a> Densities<'a> {
 /// It is the yardstick for confidence, and scores speech that a transcript does not explain. It is derived,
 /// not trained, so that other people's models have one too.
 pub(crate) fn background(mixtures: &[DiagGmm], hmms: &Hmms) -> DiagGmm {
-    const POINTS: usize = 4096;
-    const COMPONENTS: usize = 24;
+    any_sound(mixtures, hmms, 24)
+}
+
+/// As [`background`], with a given number of components.
+pub(crate) fn any_sound(mixtures: &[DiagGmm], hmms: &Hmms, components: usize) -> DiagGmm {
+    let count = 128 * components.max(16);
     let pauses: Vec<_> = hmms.states().iter().filter(|state| state.phone == hmms.phones().pause()).collect();
     let mut noise = 0u64;
     let mut next = || {
@@ -42,12 +46,12 @@ pub(crate) fn background(mixtures: &[DiagGmm], hmms: &Hmms) -> DiagGmm {
         crate::parallel::scramble(noise)
     };
     let dim = mixtures[0].dim();
-    let mut points = Matrix::zeros(POINTS, dim);
+    let mut points = Matrix::zeros(count, dim);
     for (index, point) in points.iter_rows_mut().enumerate() {
         let pdf = if index % 16 == 0 {
             pauses[next() as usize % pauses.len()].pdf.index()
         } else {
-            index * mixtures.len() / POINTS
+            index * mixtures.len() / count
         };
         let gmm = &mixtures[pdf];
         let mut rest = gmm.weights().iter().sum::<f32>() * (next() % 1024) as f32 / 1024.0;
@@ -59,13 +63,14 @@ pub(crate) fn background(mixtures: &[DiagGmm], hmms: &Hmms) -> DiagGmm {
             *value = gmm.means()[(component, d)] + sign * gmm.variances()[(component, d)].sqrt();
         }
     }
-    let (points, weights) = (blocks::pack_all(points.view()), vec![Lane::splat(1.0); POINTS / LANES]);
+    let (points, weights) = (blocks::pack_all(points.view()), vec![Lane::splat(1.0); count / LANES]);
     let first = &mixtures[0];
     let mut gmm = DiagGmm::new(&[1.0], first.means().slice_rows(0..1), first.variances().slice_rows(0..1))
         .unwrap_or(first.clone());
     let (mut scratch, options) =
         (gmm::Scratch::default(), MleOptions { variance_smoothing: 20.0, ..MleOptions::default() });
-    for size in [1, 2, 2, 4, 4, 8, 8, 16, 16, COMPONENTS, COMPONENTS] {
+    let doublings = (1..).map(|power| 1 << power).take_while(|&size| size < components).chain([components]);
+    for size in [1].into_iter().chain(doublings.flat_map(|size| [size; 2])) {
         gmm = gmm.split(size);
         let mut stats = DiagStats::new(&gmm);
         stats.accumulate(&gmm, &points, &weights, &mut scratch);

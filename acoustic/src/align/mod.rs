@@ -73,15 +73,16 @@ fn worst_loss(margins: &[f32]) -> f32 {
 fn best_alignment(
     session: &mut Session<'_>,
     words: &[WordId],
-    frames: usize,
+    frames: Frames<'_>,
     beam: f32,
 ) -> Result<(Alignment, Vec<f32>), Failure> {
     let beams = widening(beam);
     let mut trusting = None;
-    if frames <= LONG {
+    if frames.len() <= LONG {
         match session.align(words, &beams[..2]).map(|alignment| (alignment, session.margins())) {
             Ok(found) if worst_loss(&found.1) < MISMATCH => return Ok(found),
-            Err(failure @ Failure::TooShort { .. }) => return Err(failure),
+            // Part of a long recording may have words that were never said, and must not fail the rest of it.
+            Err(failure @ Failure::TooShort { .. }) if frames.is_whole() => return Err(failure),
             other => trusting = other.ok(),
         }
     }
@@ -107,7 +108,7 @@ impl<'a> Timer<'a, '_> {
         (start, end): (f64, f64),
     ) -> Result<AlignedUtterance<'a>, Failure> {
         let (alignment, margins, transition_ids) = self.matcher.with_frames(frames, |session| {
-            let (alignment, margins) = best_alignment(session, words, frames.len(), self.options.beam)?;
+            let (alignment, margins) = best_alignment(session, words, frames, self.options.beam)?;
             // Kaldi has no id for a frame outside the transcript, so its alignments must take the words on trust.
             let transition_ids = match self.options.transition_ids {
                 false => Vec::new(),
@@ -175,7 +176,8 @@ pub fn align<'a>(corpus: &'a Corpus, model: &'a Model, options: &Options, job: &
         let is_last = pieces.get(index + 1).is_none_or(|next| next.utterance != piece.utterance);
         let times = (time(piece.frames.start), if is_last { end } else { time(piece.frames.end) });
         let matrix = model.front.matrix(speakers[piece.speaker].as_ref());
-        let frames = model.front.frames(statics.get(index)?, matrix.as_deref());
+        let is_whole = is_last && piece.frames.start == 0;
+        let frames = model.front.frames(statics.get(index)?, matrix.as_deref()).whole(is_whole);
         let timed = timer.time(frames, &tokens[piece.utterance][piece.words.clone()], words_of(piece), times);
         job.progress.advance(frames.len() as u64);
         timed.map_err(|failure| failure.to_string())
@@ -184,7 +186,14 @@ pub fn align<'a>(corpus: &'a Corpus, model: &'a Model, options: &Options, job: &
     let join = |own: &[Piece]| {
         let own_results: Vec<_> = timed.by_ref().take(own.len()).collect();
         let joined = own_results.into_iter().collect::<Result<_, _>>().map(AlignedUtterance::joined);
-        joined.map(Option::unwrap_or_default).map_err(|reason| corpus.skip(own[0].utterance, reason))
+        let mut joined =
+            joined.map(Option::unwrap_or_default).map_err(|reason| corpus.skip(own[0].utterance, reason))?;
+        for zeros in &statics.zeros[own[0].utterance] {
+            let [start, end] =
+                [zeros.start, zeros.end].map(|frame| joined.start + frame as f64 * model.front.frame_shift());
+            joined.snap_to(start..end);
+        }
+        Ok(joined)
     };
     let utterances = pieces.chunk_by(|a, b| a.utterance == b.utterance).map(join).collect();
     Ok(Aligned { corpus, utterances, durations: statics.durations, unknown_words: unknown })

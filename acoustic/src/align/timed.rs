@@ -130,6 +130,28 @@ fn mean_confidence(words: &[AlignedWord<'_>]) -> Option<f32> {
 }
 
 impl AlignedUtterance<'_> {
+    /// Moves the edges of a pause to those of the digital silence in it, if they are near: an edit or a gate is exact.
+    pub(super) fn snap_to(&mut self, zeros: Range<f64>) {
+        const NEAR: f64 = 0.06;
+        const LEAST_PHONE: f64 = 0.01;
+        let [start, end] = [zeros.start, zeros.end].map(|time| (time * 1e4).round() / 1e4);
+        let next = self.words.partition_point(|word| word.end < start.midpoint(end));
+        let (before, after) = self.words.split_at_mut(next);
+        if end - start < NEAR || after.first().is_some_and(|word| word.start < start.midpoint(end)) {
+            return;
+        }
+        if let Some(word) = before.last_mut().filter(|word| (word.end - start).abs() <= NEAR)
+            && let Some(phone) = word.phones.last_mut().filter(|phone| phone.start + LEAST_PHONE <= start)
+        {
+            (word.end, phone.end) = (start, start);
+        }
+        if let Some(word) = after.first_mut().filter(|word| (word.start - end).abs() <= NEAR)
+            && let Some(phone) = word.phones.first_mut().filter(|phone| end + LEAST_PHONE <= phone.end)
+        {
+            (word.start, phone.start) = (end, end);
+        }
+    }
+
     /// The utterance that consecutive `pieces` are parts of, if there are any.
     pub(crate) fn joined(pieces: Vec<Self>) -> Option<Self> {
         let mut whole = pieces.into_iter().reduce(|mut whole, piece| {

@@ -107,11 +107,15 @@ pub(super) fn label(
     let soft = data.options.method == Method::BaumWelch
         || (round.stage == super::Stage::Mono && crate::tune("monobw", 1.0) > 0.0);
     // The higher the scales, the sharper the posteriors.
-    let sharpness = if soft { crate::tune("sharp", 3.0) as f32 } else { 1.0 };
+    let sharpness = if soft {
+        (if round.prefix.is_some() { crate::tune("psharp", 1.0) } else { crate::tune("sharp", 3.0) }) as f32
+    } else {
+        1.0
+    };
     let Scales { acoustic, self_loop, transition } = model.scales;
     let scales = Scales {
         acoustic: acoustic * sharpness,
-        self_loop: self_loop * sharpness * crate::tune("loop", 1.0) as f32,
+        self_loop: self_loop * sharpness * if round.prefix.is_some() { crate::tune("ploop", 5.0) as f32 } else { 1.0 },
         transition,
     };
     let matcher = Matcher::new(&model.hmms, &model.lexicon, Densities::diagonal(&model.mixtures), scales);
@@ -125,7 +129,12 @@ pub(super) fn label(
             return Ok(hard(alignment.ok_or("its alignment does not fit the model or its features")?));
         }
         let Labels::Search(width) = round.labels else {
-            return Ok(hard(flat_start::labels(model, words, statics.slice_rows(segment.frames.clone()))));
+            return Ok(hard(flat_start::labels(
+                model,
+                words,
+                statics.slice_rows(segment.frames.clone()),
+                segment.is_long(),
+            )));
         };
         let allow_partial = round.prefix.is_some() && segment.frames.len() < statics.rows();
         let beams = widening(width * sharpness).map(|beam| Beam { allow_partial, ..beam });

@@ -22,7 +22,7 @@ pub(super) fn update_options(all: &Moments) -> MleOptions {
     let floor = tune("floor", VARIANCE_FLOOR);
     let variance_floor = variance.iter().map(|variance| floor * variance).collect();
     let prior = Some(Prior { mean: all.mean(), variance, count: tune("prior", 1.0) });
-    MleOptions { variance_floor, min_occupancy: tune("minocc", 8.0), variance_smoothing: tune("tau", 20.0), prior }
+    MleOptions { variance_floor, min_occupancy: tune("minocc", 8.0), variance_smoothing: tune("tau", 60.0), prior }
 }
 
 /// One Gaussian for `own`, or for all the data where there is none of its own.

@@ -116,7 +116,7 @@ fn front_end(corpus: &Corpus) -> FrontEnd {
     let ready_made = corpus.recordings.iter().find_map(|recording| dim(&recording.source));
     let mfcc = ready_made.is_none().then(|| MfccOptions {
         sample_rate: sample_rate(corpus),
-        frame_length_ms: crate::tune("win", 25.0) as f32,
+        frame_length_ms: crate::tune("win", 20.0) as f32,
         num_mel_bins: crate::tune("mel", 23.0) as usize,
         num_ceps: crate::tune("ceps", 13.0) as usize,
         low_freq: crate::tune("lowf", 20.0) as f32,

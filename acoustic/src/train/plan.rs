@@ -56,7 +56,7 @@ impl Round {
 /// The default numbers of leaves and Gaussians for so many frames.
 fn default_size(frames: usize) -> (usize, usize) {
     let hours = frames as f64 / 360_000.0;
-    let gaussians = (frames as f64 / tune("fpg", 70.0)).min(10_000.0 * hours.sqrt()).min(200_000.0);
+    let gaussians = (frames as f64 / tune("fpg", 90.0)).min(10_000.0 * hours.sqrt()).min(200_000.0);
     let leaves = (tune("lscale", 1300.0) * hours.powf(0.33)).min(gaussians / 3.0).min(10_000.0);
     (leaves as usize, gaussians as usize)
 }
@@ -119,15 +119,17 @@ pub(super) fn plan(census: &Census, first: Stage, model: &Parts, options: &Optio
         let least_frames = (tune("monof", 250.0) * pdfs as f64) as usize;
         rounds.push(Round {
             labels: Labels::Flat,
-            prefix: census.needs_prefixes.then_some(1_500),
+            prefix: census.needs_prefixes.then_some(60_000),
             ..base(Stage::Mono, least_frames, pdfs)
         });
         if census.needs_prefixes {
-            let lengths = (0..).map(|step: i32| (1_500.0 * tune("pgrow", 1.2).powi((step - 3).max(0))) as usize);
+            let lengths = (0..).map(|step: i32| {
+                (tune("p0", 4000.0) * tune("pgrow", 1.2).powi((step - tune("prep", 3.0) as i32).max(0))) as usize
+            });
             let lengths = lengths.take_while(|&length| length < tune("pmax", 30_000.0) as usize);
             rounds.extend(lengths.map(|length| Round {
                 prefix: Some(length),
-                labels: Labels::Search(20.0),
+                labels: Labels::Search(tune("pbeam", 20.0) as f32),
                 ..base(Stage::Mono, 4 * least_frames, pdfs)
             }));
         }

@@ -8,9 +8,10 @@ use super::segments::{self, Segment};
 use super::{Data, Local, Shared, Stage, covariance, transforms, tree};
 use crate::matcher::Matcher;
 use crate::model::Parts;
-use crate::scorer::{Densities, background};
+use crate::scorer::{Densities, any_sound, background};
 use crate::store::{Buffer, Stack};
 use crate::{Result, tune};
+use gmm::DiagGmm;
 use rayon::prelude::*;
 use speech_graph::{TransitionId, Usage};
 use std::collections::BTreeSet;
@@ -91,7 +92,8 @@ impl<'a> Trainer<'a> {
         (1..counts.len())
             .for_each(|id| occupancies[model.hmms.source(TransitionId(id as u32)).pdf.index()] += counts[id]);
         outcome.frames = occupancies.iter().sum();
-        let targets = gmm::allocate(&occupancies, round.gaussians, tune("power", 0.25), tune("mincount", 20.0));
+        let stand_ins = StandIns::new(model, &occupancies, round);
+        let targets = targets(&model.mixtures, &occupancies, round.gaussians.saturating_sub(stand_ins.gaussians()));
         let wanted = targets
             .iter()
             .zip(&model.mixtures)
@@ -112,7 +114,7 @@ impl<'a> Trainer<'a> {
         }
         timer.lap("em");
         if round.last {
-            stand_in_for_unknown_words(model, &occupancies);
+            stand_ins.install(model);
             if round.stage == Stage::Sat {
                 sample.rows = labels::project(data, model, None, &sample.segments, Some(sample.rows))?;
                 model.unadapted = Some(fitter.transfer(&model.mixtures, Some(sample.rows.all()), |_| None));
@@ -143,7 +145,7 @@ impl<'a> Trainer<'a> {
     /// Takes the round's sample of the corpus, and labels it.
     fn label(&mut self, round: &Round, given: Option<&[Option<Vec<i32>>]>) -> Result<(Sample, Outcome)> {
         let (data, model) = (self.data, &self.shared.model);
-        let slack = if round.labels == Labels::Flat { 1.0 } else { 2.0 };
+        let slack = if round.labels == Labels::Flat { 1.0 } else { 1.5 };
         let is_early = round.stage == Stage::Mono && round.frames < usize::MAX;
         let candidates: Vec<_> = match round.prefix {
             Some(frames) => self.local.segments.iter().map(|segment| segment.prefix(frames, slack)).collect(),
@@ -193,16 +195,46 @@ fn learn_lexicon(data: &Data<'_>, model: &mut Parts, sample: &Sample) {
     usage.apply(&mut model.lexicon);
 }
 
-/// Where the corpus had next to no unknown words, their phone gets a mixture of all sounds, so that it can take any word later.
-fn stand_in_for_unknown_words(model: &mut Parts, occupancies: &[f64]) {
-    const LEAST_FRAMES: f64 = 200.0;
-    let phones = model.hmms.phones();
-    let states =
-        model.hmms.states().iter().filter(|state| state.phone == phones.unknown() && state.phone != phones.pause());
-    let starved: Vec<_> =
-        states.map(|state| state.pdf.index()).filter(|&pdf| occupancies[pdf] < LEAST_FRAMES).collect();
-    if !starved.is_empty() {
-        let any_sound = background(&model.mixtures, &model.hmms);
-        starved.into_iter().for_each(|pdf| model.mixtures[pdf] = any_sound.clone());
+/// How many Gaussians each mixture should grow to. Mixtures never shrink, so those that are past their share leave less for the others.
+fn targets(mixtures: &[DiagGmm], occupancies: &[f64], total: usize) -> Vec<usize> {
+    let allocate = |total| gmm::allocate(occupancies, total, tune("power", 0.25), tune("mincount", 20.0));
+    let (mut offered, mut targets) = (total, allocate(total));
+    loop {
+        let grown: usize = mixtures.iter().zip(&targets).map(|(gmm, &target)| gmm.len().max(target)).sum();
+        if grown <= total || mixtures.iter().zip(&targets).all(|(gmm, &target)| gmm.len() >= target) {
+            return targets;
+        }
+        offered = offered.saturating_sub((grown - total).max(total / 200));
+        targets = allocate(offered);
+    }
+}
+
+/// Where the corpus had next to no unknown words, the pdfs of their phone get a mixture of all sounds, so that
+/// they can take any word later.
+struct StandIns {
+    pdfs: Vec<usize>,
+    components: usize,
+}
+
+impl StandIns {
+    fn new(model: &Parts, occupancies: &[f64], round: &Round) -> Self {
+        const LEAST_FRAMES: f64 = 200.0;
+        let phones = model.hmms.phones();
+        let states =
+            model.hmms.states().iter().filter(|state| state.phone == phones.unknown() && state.phone != phones.pause());
+        let pdfs = states.map(|state| state.pdf.index()).filter(|&pdf| occupancies[pdf] < LEAST_FRAMES).collect();
+        Self { pdfs, components: (2 * round.gaussians / occupancies.len()).clamp(1, 16) }
+    }
+
+    /// How many more than one each they will take.
+    fn gaussians(&self) -> usize {
+        self.pdfs.len() * (self.components - 1)
+    }
+
+    fn install(&self, model: &mut Parts) {
+        if !self.pdfs.is_empty() {
+            let any_sound = any_sound(&model.mixtures, &model.hmms, self.components);
+            self.pdfs.iter().for_each(|&pdf| model.mixtures[pdf] = any_sound.clone());
+        }
     }
 }

@@ -18,13 +18,13 @@ pub(super) fn threshold(options: &MfccOptions) -> Result<f32, OptionsError> {
 
 impl Mfcc {
     /// Replaces the frames that are wholly or mostly digital zeros with a varied choice of the quietest real frames,
-    /// so that an edited or gated pause looks like any other. Returns how many it replaced.
+    /// so that an edited or gated pause looks like any other. Returns the frames that it replaced.
     ///
     /// `features` are as this front end made them, before any normalisation. If none is real, none changes.
-    pub fn fill_digital_silence(&self, features: &mut Matrix<f32>) -> usize {
+    pub fn fill_digital_silence(&self, features: &mut Matrix<f32>) -> Vec<usize> {
         let silent = |row: &[f32]| row.first().is_some_and(|&c0| c0 <= self.silence_c0);
         if !features.iter_rows().any(silent) {
-            return 0;
+            return Vec::new();
         }
         // A frame this close to a silent one has its centre in the zeros.
         let reach = self.options().window_samples() / 2 / self.options().shift_samples();
@@ -32,7 +32,7 @@ impl Mfcc {
         let (gaps, mut real): (Vec<usize>, Vec<usize>) =
             (0..features.rows()).partition(|&t| near(t).any(|u| silent(features.row(u))));
         if real.is_empty() {
-            return 0;
+            return Vec::new();
         }
         real.sort_by(|&a, &b| features[(a, 0)].total_cmp(&features[(b, 0)]));
         // A twentieth is still pause or closure in nearly all speech.
@@ -42,6 +42,6 @@ impl Mfcc {
             let source = real[scramble(t as u32) as usize % real.len()];
             features.as_mut_slice().copy_within(source * dim..(source + 1) * dim, t * dim);
         }
-        gaps.len()
+        gaps
     }
 }

@@ -118,13 +118,13 @@ fn digital_silence_becomes_a_variety_of_the_quietest_frames() {
     let floored = MfccOptions { dither: 1e-4, energy_floor: 1.0, snip_edges: false, ..MfccOptions::kaldi() };
     for options in [MfccOptions::default(), MfccOptions { dither: 1.0, ..Default::default() }, floored] {
         let (mfcc, mut samples) = (Mfcc::new(&options).unwrap(), noisy(32_000));
-        assert_eq!(mfcc.fill_digital_silence(&mut mfcc.compute(&samples)), 0);
-        assert_eq!(mfcc.fill_digital_silence(&mut mfcc.compute(&[0.0; 4000])), 0);
+        assert_eq!(mfcc.fill_digital_silence(&mut mfcc.compute(&samples)).len(), 0);
+        assert_eq!(mfcc.fill_digital_silence(&mut mfcc.compute(&[0.0; 4000])).len(), 0);
 
         samples[8000..12_800].fill(0.0);
         let before = mfcc.compute(&samples);
         let mut after = before.clone();
-        assert_eq!(mfcc.fill_digital_silence(&mut after), 30);
+        assert_eq!(mfcc.fill_digital_silence(&mut after).len(), 30);
         let real: Vec<&[f32]> = (0..50)
             .chain(80..200)
             .inspect(|&t| assert_eq!(after.row(t), before.row(t)))
