@@ -60,8 +60,9 @@ def kaldi_steps(model: Path) -> list[str]:
     return [
         *steps,
         f"gmm-align-compiled {SCALES} model/final.alimdl ark:graphs ark:plain ark:first",
-        "ali-to-post ark:first ark:- | weight-silence-post 0 $(cat model/lang/phones/silence.csl) model/final.mdl"
-        " ark:- ark:- | gmm-post-to-gpost model/final.alimdl ark:plain ark:- ark:gpost",
+        "ali-to-post ark:first ark:all",
+        "weight-silence-post 0 $(cat model/lang/phones/silence.csl) model/final.mdl ark:all ark:post",
+        "gmm-post-to-gpost model/final.alimdl ark:plain ark:post ark:gpost",
         "gmm-est-fmllr-gpost --spk2utt=ark:spk2utt model/final.mdl ark:plain ark:gpost ark:fmllr",
         "transform-feats --utt2spk=ark:data/utt2spk ark:fmllr ark:plain ark:adapted",
         f"gmm-align-compiled {SCALES} model/final.mdl ark:graphs ark:adapted ark,t:kaldi.txt",

@@ -52,6 +52,11 @@ fn guess(spellings: &[&String], lexicon: &Lexicon, phones: &PhoneSet) -> Vec<Opt
 impl<'a> Transcripts<'a> {
     /// Reads the text of `corpus`. Guessed words are added to `lexicon`, after all its own.
     pub fn new(corpus: &'a Corpus, lexicon: &mut Cow<'_, Lexicon>, phones: &PhoneSet) -> Self {
+        Self::read(corpus, lexicon, phones, true)
+    }
+
+    /// The same, but unless `may_guess` every unknown word is the lexicon's word for those.
+    pub fn read(corpus: &'a Corpus, lexicon: &mut Cow<'_, Lexicon>, phones: &PhoneSet, may_guess: bool) -> Self {
         let tokens: Vec<_> = corpus.utterances.par_iter().map(|utterance| lexicon.tokenize(&utterance.text)).collect();
         let mut unknown = BTreeMap::new();
         for token in tokens.iter().flatten().filter(|token| token.word.is_none()) {
@@ -61,7 +66,7 @@ impl<'a> Transcripts<'a> {
                 .or_insert_with(|| UnknownWord { word: token.text.into(), count: 0, guess: None })
                 .count += 1;
         }
-        let spellings: Vec<_> = unknown.keys().flatten().collect();
+        let spellings: Vec<_> = unknown.keys().flatten().filter(|_| may_guess).collect();
         let guessed: Vec<_> = if spellings.is_empty() { Vec::new() } else { guess(&spellings, lexicon, phones) };
         let guessed: Vec<_> = guessed.into_iter().flatten().collect();
         for word in &guessed {

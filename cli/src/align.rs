@@ -43,9 +43,9 @@ pub struct Args {
     /// For durations: the synthesiser's sample rate
     #[arg(long, value_name = "R", requires = "hop")]
     rate: Option<NonZeroU32>,
-    /// The first beam; a search that fails is tried again with wider ones
-    #[arg(long, value_name = "X", default_value_t = Options::default().beam)]
-    beam: f32,
+    /// The first beam; a search that fails is tried again with wider ones [default: 5, or 10 for a Kaldi or MFA model]
+    #[arg(long, value_name = "X")]
+    beam: Option<f32>,
 }
 
 pub fn run(args: &Args, cluster: &dyn Cluster) -> Result {

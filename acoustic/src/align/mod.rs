@@ -23,6 +23,7 @@ use crate::adapt::adapt_speakers;
 use crate::corpus::Skipped;
 use crate::features::{Frames, Statics};
 use crate::matcher::{Failure, LONG, MISMATCH, Matcher, Session, widening};
+use crate::model::Origin;
 use crate::scorer::{Densities, background};
 use crate::store::Workspace;
 use crate::transcripts::Transcripts;
@@ -34,17 +35,18 @@ use speech_graph::{Alignment, Token};
 use std::borrow::Cow;
 
 /// How to align.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Options {
-    /// The first beam, in units of ten nats. A search that fails is tried again with wider ones. Default 5.
-    pub beam: f32,
+    /// The first beam, in units of ten nats. A search that fails is tried again with wider ones. Default 5, and
+    /// for a model of Kaldi's or MFA's their own 10, in both passes.
+    pub beam: Option<f32>,
     /// Whether to keep each utterance's transition-ids, which [`Format::Ali`] needs.
     pub transition_ids: bool,
 }
 
-impl Default for Options {
-    fn default() -> Self {
-        Self { beam: crate::tune("abeam", 5.0) as f32, transition_ids: false }
+impl Options {
+    fn beam(&self, model: &Model) -> f32 {
+        self.beam.unwrap_or(if model.origin() == Origin::Senone { crate::tune("abeam", 5.0) as f32 } else { 10.0 })
     }
 }
 
@@ -108,12 +110,12 @@ impl<'a> Timer<'a, '_> {
         (start, end): (f64, f64),
     ) -> Result<AlignedUtterance<'a>, Failure> {
         let (alignment, margins, transition_ids) = self.matcher.with_frames(frames, |session| {
-            let (alignment, margins) = best_alignment(session, words, frames, self.options.beam)?;
+            let (alignment, margins) = best_alignment(session, words, frames, self.options.beam(self.model))?;
             // Kaldi has no id for a frame outside the transcript, so its alignments must take the words on trust.
             let transition_ids = match self.options.transition_ids {
                 false => Vec::new(),
                 true if alignment.is_whole() => alignment.to_kaldi(&self.model.hmms),
-                true => session.align(words, &widening(self.options.beam))?.to_kaldi(&self.model.hmms),
+                true => session.align(words, &widening(self.options.beam(self.model)))?.to_kaldi(&self.model.hmms),
             };
             Ok((alignment, margins, transition_ids))
         })?;
@@ -124,18 +126,20 @@ impl<'a> Timer<'a, '_> {
 
 /// Aligns a corpus. An utterance that cannot be aligned does not stop the others.
 pub fn align<'a>(corpus: &'a Corpus, model: &'a Model, options: &Options, job: &Job<'_>) -> Result<Aligned<'a>> {
-    if options.beam.is_nan() || options.beam <= 0.0 {
+    if options.beam.is_some_and(|beam| beam.is_nan() || beam <= 0.0) {
         return Err(Error::Options("the beam must be a positive number".into()));
     }
     let workspace = Workspace::new(job);
     let mut lexicon = Cow::Borrowed(&model.lexicon);
+    // A lang directory says what an unknown word is, and Kaldi's programs expect that word in an alignment.
+    let may_guess = model.origin() != Origin::Kaldi;
     let backgrounds = || {
         let first = || model.unadapted.as_ref().map(|mixtures| background(mixtures, &model.hmms));
         rayon::join(first, || background(&model.mixtures, &model.hmms))
     };
     let (statics, (Transcripts { tokens, words, unknown }, (first_background, last_background))) = rayon::join(
         || Statics::compute(corpus, &model.front, &workspace, job.progress),
-        || rayon::join(|| Transcripts::new(corpus, &mut lexicon, model.hmms.phones()), backgrounds),
+        || rayon::join(|| Transcripts::read(corpus, &mut lexicon, model.hmms.phones(), may_guess), backgrounds),
     );
     let mut statics = statics?;
 
@@ -148,11 +152,12 @@ pub fn align<'a>(corpus: &'a Corpus, model: &'a Model, options: &Options, job: &
     );
     let pieces = long::divide(model, corpus, &mut statics, &words, &first);
     let words_of = |piece: &Piece| &words[piece.utterance][piece.words.clone()];
+    let first_beam =
+        if model.origin() == Origin::Senone { crate::tune("fbeam", 4.0) as f32 } else { options.beam(model) };
     let first_pass = |index: usize, frames: Frames<'_>| {
         let words = words_of(&pieces[index]);
         let found = first.with_frames(frames, |session| {
-            let trusting = (frames.len() <= LONG)
-                .then(|| session.align(words, &widening(crate::tune("fbeam", 4.0) as f32)[..2]).ok());
+            let trusting = (frames.len() <= LONG).then(|| session.align(words, &widening(first_beam)[..2]).ok());
             trusting.flatten().or_else(|| session.align_tolerantly(words).ok())
         });
         found.map_or(Vec::new(), |alignment| alignment.transitions)

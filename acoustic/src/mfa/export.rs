@@ -27,7 +27,7 @@ fn mfcc(model: &Model) -> Result<&MfccOptions> {
     if mfcc.sample_rate != 16_000 {
         Err(cannot("it works only at 16 kHz; train on audio of at least that rate"))
     } else if !expansions.contains(&model.front.expansion) {
-        Err(cannot("it splices 3 frames on each side, or takes Kaldi's usual deltas; train with --splice 3"))
+        Err(cannot("it splices 3 frames on each side, or takes Kaldi's usual deltas; train from a flat start"))
     } else if mfcc.window != Window::Povey || !mfcc.remove_dc_offset || model.front.normalisation != Normalisation::Mean
     {
         Err(cannot("it has no settings for the window, the DC offset or the normalisation; train from a flat start"))

@@ -8,6 +8,7 @@
 mod checkpoint;
 mod covariance;
 mod flat_start;
+mod given;
 mod groups;
 mod labels;
 mod mixtures;
@@ -137,7 +138,8 @@ pub fn train(corpus: &Corpus, start: Start, options: &Options, job: &Job<'_>) ->
         return Err(nothing_to_train_on(corpus, job.cluster.share(skipped).concat()));
     }
 
-    let (rounds, notes) = plan::plan(&census, first_stage, &model, options);
+    let (rounds, mut notes) = plan::plan(&census, first_stage, &model, options);
+    notes.extend(given::check(&data, &model.hmms)?);
     let local = Local { speakers: vec![None; corpus.speakers.len()], segments };
     let (shared, local) = checkpoints.resume(&data, (Shared { done: Vec::new(), model, notes }, local));
     let mut trainer = round::Trainer::new(&data, shared, local);

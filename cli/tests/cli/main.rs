@@ -4,6 +4,7 @@ mod align;
 mod decode;
 mod inputs;
 mod jobs;
+mod kaldi;
 mod long;
 mod snapshots;
 mod train;
