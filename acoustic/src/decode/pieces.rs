@@ -40,6 +40,6 @@ mod tests {
             |frame: usize| [100, 3000, 7000].iter().any(|&middle| (middle - REACH..middle + REACH).contains(&frame));
         let statics = Matrix::from_fn(9000, 2, |frame, _| if is_pause(frame) { -5.0 } else { 1.0 });
         assert_eq!(cut(Some(statics.view())), [0..3000, 3000..7000, 7000..9000]);
-        assert_eq!(cut(Some(statics.slice_rows(0..LONG))).len(), 1);
+        assert_eq!(cut(Some(statics.view().slice_rows(0..LONG))).len(), 1);
     }
 }
