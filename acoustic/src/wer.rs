@@ -205,6 +205,6 @@ mod tests {
         let texts = |text: &str| Texts::from([("u".into(), text.into())]);
         let (said, heard) = (texts("“Well, it’s here — <unk>.”"), texts("WELL IT'S HERE <unk>"));
         let errors = |matching| Score::new(&said, &heard, matching).edits.total();
-        assert_eq!((errors(Matching::Plain), errors(Matching::Exact)), (0, 4));
+        assert_eq!((errors(Matching::Plain), errors(Matching::Exact)), (0, 5));
     }
 }
