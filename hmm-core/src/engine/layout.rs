@@ -12,6 +12,9 @@ const SHORTEST_PIECE: usize = 2 * CHUNK_BLOCKS;
 const TRELLIS_CELLS: usize = 1 << 18;
 /// Sequences are cut shorter until there are this many bundles to share among threads.
 const WANTED_BUNDLES: usize = 16;
+/// In pieces shorter than this the work beside the cuts rivals the rest, so they are made only for the first few bundles.
+const THRIFTY_PIECE: usize = 16 * CHUNK_BLOCKS;
+const NEEDED_BUNDLES: usize = 4;
 const MOST_SHARDS: usize = 128;
 /// Sums held by all shards together, unless that would leave fewer than two.
 const MOST_SUMS: usize = 1 << 26;
@@ -71,7 +74,9 @@ impl Layout {
     pub fn new(bounds: &[usize], states: usize, emission_sums: usize, forgets: bool) -> Self {
         let (frames, most) = (bounds[bounds.len() - 1], TRELLIS_CELLS / states);
         // Cuts are dear if the chain cannot forget, so then they are made only to fill lanes or to bound memory.
-        let wanted = if forgets { (frames / (LANES * WANTED_BUNDLES)).min(LONGEST_PIECE) } else { frames / LANES };
+        let each = |bundles: usize| frames / (LANES * bundles);
+        let shared = each(WANTED_BUNDLES).clamp(each(NEEDED_BUNDLES).min(THRIFTY_PIECE), LONGEST_PIECE);
+        let wanted = if forgets { shared } else { each(1) };
         let longest = wanted.clamp(SHORTEST_PIECE, most).next_multiple_of(CHUNK_BLOCKS);
 
         let (mut pieces, mut cuts) = (Vec::with_capacity(bounds.len()), 0);

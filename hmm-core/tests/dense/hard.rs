@@ -29,10 +29,10 @@ fn a_path_that_falls_far_behind_can_still_win() {
 #[test]
 fn frames_beside_the_cuts_cannot_hide_the_evidence_between_them() {
     let chain = Chain::new(vec![0.5, 0.5], matrix(&[[1.0, 1e-200], [1e-200, 1.0]])).unwrap();
-    // 40,960 frames are cut every 160.
+    // 10,240 frames are cut every 160.
     let cell =
         |t: usize, state: usize| if (32..128).contains(&(t % 160)) { [0.0, -1.5][state] } else { [-2.0, 0.0][state] };
-    check(&chain, &Matrix::from_fn(40_960, 2, cell), &[40_960], recursed);
+    check(&chain, &Matrix::from_fn(10_240, 2, cell), &[10_240], recursed);
 }
 
 #[test]

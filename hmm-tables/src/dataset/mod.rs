@@ -12,6 +12,7 @@ use io_formats::tables::{CsvOptions, Words, npy};
 use primitives::Matrix;
 use std::collections::HashMap;
 use std::path::Path;
+use unicode_normalization::UnicodeNormalization;
 
 /// What a frame is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,28 +66,34 @@ pub struct Dataset {
     notes: Vec<String>,
 }
 
-/// A symbol without the `.0` that whole numbers gain in a column of floats.
-pub(crate) fn plain_symbol(symbol: &str) -> &str {
+/// A symbol with its accents composed, and without the `.0` that whole numbers gain in a column of floats.
+pub(crate) fn plain_symbol(symbol: &str) -> String {
     match symbol.split_once(['.', ',']) {
-        Some((whole, "0")) if whole.parse::<i64>().is_ok() => whole,
-        _ => symbol,
+        Some((whole, "0")) if whole.parse::<i64>().is_ok() => whole.into(),
+        _ => symbol.nfc().collect(),
     }
+}
+
+/// Two symbols that may be one, typed in two ways.
+fn lookalikes(symbols: &[String]) -> Option<[&String; 2]> {
+    let mut seen = HashMap::new();
+    let gist = |symbol: &String| symbol.trim_end_matches('.').nfkc().flat_map(char::to_lowercase).collect::<String>();
+    symbols.iter().find_map(|symbol| Some([seen.insert(gist(symbol), symbol)?, symbol]))
 }
 
 /// The same column with its symbols plain and sorted: numbers by value, then words.
 fn sorted_symbols(words: Words) -> Words {
-    let mut distinct: Vec<&str> = words.distinct.iter().map(|word| plain_symbol(word)).collect();
+    let mut distinct: Vec<String> = words.distinct.iter().map(|word| plain_symbol(word)).collect();
     let value = |symbol: &str| symbol.parse().unwrap_or(f64::INFINITY);
     distinct.sort_by(|a, b| f64::total_cmp(&value(a), &value(b)).then(a.cmp(b)));
     distinct.dedup();
-    let distinct: Vec<String> = distinct.into_iter().map(String::from).collect();
     Words { codes: recode(&words, &distinct).expect("every symbol is in the list"), distinct }
 }
 
 /// The codes of `words` in another alphabet, or the first row whose word is not in it.
 fn recode(words: &Words, alphabet: &[String]) -> Result<Vec<u32>, usize> {
-    let index: HashMap<&str, u32> = alphabet.iter().map(|symbol| plain_symbol(symbol)).zip(0..).collect();
-    let codes: Vec<Option<u32>> = words.distinct.iter().map(|word| index.get(plain_symbol(word)).copied()).collect();
+    let index: HashMap<String, u32> = alphabet.iter().map(|symbol| plain_symbol(symbol)).zip(0..).collect();
+    let codes: Vec<Option<u32>> = words.distinct.iter().map(|word| index.get(&plain_symbol(word)).copied()).collect();
     let mut recoded = words.codes.clone();
     for (row, code) in recoded.iter_mut().enumerate().filter(|(_, code)| **code != Words::EMPTY) {
         *code = codes[*code as usize].ok_or(row)?;
@@ -129,6 +136,10 @@ impl Dataset {
         }
         if let Values::Symbols(words) = &mut data.values {
             *words = sorted_symbols(std::mem::take(words));
+            let note = |[a, b]: [&String; 2]| {
+                format!("{a:?} and {b:?} count as two symbols; if they are one, spell them alike")
+            };
+            data.notes.extend(lookalikes(&words.distinct).map(note));
         }
         data.notes.iter_mut().for_each(|note| *note = format!("{name}: {note}"));
         Ok(data)

@@ -44,6 +44,9 @@ pub fn read(bytes: &[u8], options: &ReadOptions) -> Result<Dataset> {
 
     let named = named_columns(&csv, options)?;
     let sequence = sequence_column(&csv, options, named.as_deref().unwrap_or_default())?;
+    if let (Some(name), None) = (&options.model_sequence, sequence) {
+        notes.push(format!("there is no column {name:?} to tell sequences apart, so all rows are one sequence"));
+    }
     let name = |column: usize| csv.header().map(|names| names[column].clone()).filter(|name| !name.is_empty());
     let mut chosen = named.clone().unwrap_or_default();
     for column in (0..csv.width()).filter(|&column| named.is_none() && Some(column) != sequence) {

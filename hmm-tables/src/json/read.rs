@@ -19,9 +19,9 @@ fn matrix(rows: &[Vec<f64>], what: &str) -> Result<Matrix<f64>> {
     Matrix::from_rows(rows).map_err(|_| fault(format!("{what} are not all of one length")).into())
 }
 
-fn check_distinct<'a>(mut names: impl Iterator<Item = &'a str>, what: &str) -> Result<()> {
+fn check_distinct(mut names: impl Iterator<Item = String>, what: &str) -> Result<()> {
     let mut seen = HashSet::new();
-    let repeated = names.find(|&name| !seen.insert(name));
+    let repeated = names.find(|name| !seen.insert(name.clone()));
     require(repeated.is_none(), || format!("two {what} are named {:?}", repeated.unwrap_or_default()))
 }
 
@@ -178,7 +178,7 @@ impl File {
         let model = Model { hmm, columns: self.columns, sequence_column: self.sequence, names };
         let (named, dim) = (model.columns.len(), model.dim());
         require(named == 0 || named == dim, || format!("\"columns\" names {named}, but a frame has {dim}"))?;
-        check_distinct(model.state_names().iter().map(String::as_str), "states")?;
+        check_distinct(model.state_names().into_iter(), "states")?;
         Ok(model)
     }
 }

@@ -60,3 +60,12 @@ fn data_that_does_not_suit_the_model_is_placed_by_line() {
     };
     insta::assert_snapshot!(cases.map(error).join("\n"));
 }
+
+#[test]
+fn spellings_of_a_symbol_are_joined_or_pointed_out() {
+    let table = "word\n3\n3.0\ncafé\ncafe\u{301}\nsun\nSun\nsun\n";
+    let data = Dataset::from_bytes("data.csv", table.as_bytes(), &ReadOptions::default()).unwrap();
+    let expected = serde_json::json!(["3", "3", "café", "café", "sun", "Sun", "sun"]);
+    assert_eq!(Table::Frames(None).to_json(&data)[0]["values"], expected);
+    assert!(data.notes().iter().any(|note| note.contains(r#""Sun" and "sun" count as two symbols"#)));
+}

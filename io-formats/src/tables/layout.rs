@@ -186,14 +186,16 @@ fn find_start(rows: &[Record], numeric: &[bool], options: &CsvOptions) -> (Optio
     };
     let wide = rows.iter().any(|row| row.extent() > 1);
     let is_title = |index: usize| {
-        let (row, next) = (&rows[index], rows.get(index + 1));
+        let row = &rows[index];
         if wide {
             let is_data = has_numbers && !numeric[0] && row.cells.len() > 1 && comes_again(index);
             return row.extent() == 1 && !Cell::of(row.cell(0)).is_number() && !is_data;
         }
         // Above one column, only a gap or its being a phrase tells a title from the header or a stray word.
-        let apart = next.is_some_and(|next| next.line > row.line + 1 || row.cell(0).contains(' '));
-        apart && is_wordy(index) && is_wordy(index + 1) && !row.has_any(&options.known_names)
+        let Some(next) = (index + 1..rows.len()).find(|&next| rows[next].extent() > 0) else { return false };
+        let apart = rows[next].line > row.line + 1 || row.cell(0).contains(' ');
+        let is_gap = index > 0 && row.extent() == 0;
+        is_gap || apart && is_wordy(index) && is_wordy(next) && !row.has_any(&options.known_names)
     };
     let first = (0..rows.len() - 1).find(|&index| !is_title(index)).unwrap_or(rows.len() - 1);
 

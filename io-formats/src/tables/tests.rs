@@ -77,9 +77,14 @@ fn options_settle_what_is_ambiguous() {
 #[test]
 fn a_header_above_words_is_a_row_that_does_not_come_again() {
     let plain = CsvOptions::default();
-    for text in
-        ["a\nb\na\n", "sky\na\nb\na\n", "The sky\nsky\na\nb\na\n", "Log,\n\nid,sky\nx,a\nx,b\ny,a\n", "x,a\nx,b\ny,a\n"]
-    {
+    for text in [
+        "a\nb\na\n",
+        "sky\na\nb\na\n",
+        "The sky\nsky\na\nb\na\n",
+        "Log\n\"\"\nsky\na\nb\na\n",
+        "Log,\n\nid,sky\nx,a\nx,b\ny,a\n",
+        "x,a\nx,b\ny,a\n",
+    ] {
         assert_eq!(words(text, &plain), "a b a", "{text}");
     }
     assert_eq!(words("id,sky\nx,\nx,b\n", &plain), "_ b");
