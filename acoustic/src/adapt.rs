@@ -5,7 +5,7 @@ use crate::model::Origin;
 use crate::parallel::{scramble, sum_runs};
 use crate::{Model, Progress};
 use gmm::DiagGmm;
-use primitives::Matrix;
+use primitives::{Matrix, MatrixView};
 use rayon::prelude::*;
 use semitied::{FmllrOptions, FmllrStats};
 use speech_graph::{Hmms, TransitionId};
@@ -56,9 +56,8 @@ impl Adapter<'_> {
         let wanted = pieces.len().min((pieces.len() * self.max_frames.min(frames)).div_ceil(frames.max(1)));
         let spread: Vec<_> = (0..wanted).map(|index| pieces[index * pieces.len() / wanted]).collect();
         let stats = sum_runs(&spread, 24, &|pieces| self.accumulate(pieces), &FmllrStats::merge);
-        let options = FmllrOptions { prior_frames: crate::tune("fprior", 1000.0), ..FmllrOptions::default() };
         let options = match self.as_peers {
-            false => options,
+            false => FmllrOptions::default(),
             true if stats.count() > PEER_FRAMES => {
                 FmllrOptions { prior_frames: 0.0, max_iterations: 40, tolerance: 0.0 }
             }
@@ -69,7 +68,7 @@ impl Adapter<'_> {
 
     fn accumulate(&self, pieces: &[Evidence<'_>]) -> FmllrStats {
         // Neighbouring frames overlap so much that every other one says nearly all that they say together.
-        let stride = if self.as_peers { 1 } else { crate::tune("stride", 2.0) as usize };
+        let stride = if self.as_peers { 1 } else { 2 };
         let mut stats = FmllrStats::new(self.target[0].dim());
         for piece in pieces {
             let (plain, adapted) = (piece.plain.to_matrix(), piece.adapted.map(Frames::to_matrix));
@@ -91,17 +90,26 @@ impl Adapter<'_> {
     }
 }
 
+/// How much work to put into each speaker's transform.
+#[derive(Clone, Copy)]
+pub(crate) struct Effort {
+    /// Utterances spread over the speaker's are taken until they have this many frames.
+    pub max_frames: usize,
+    /// How often they are labelled: first as they are, and then under the transform so far.
+    pub passes: usize,
+}
+
 /// Each speaker's transform for a speaker-adapted model; none for any other model.
 ///
-/// `speaker_of` has an entry for each of `statics`. `first_pass` gives the transitions of an utterance's unadapted frames, or of some of them from the start.
-/// It is asked for utterances spread over each speaker's, until they have `max_frames`.
+/// `speaker_of` has an entry for each of `statics`. `label` gives the transitions of an entry's frames, and is told
+/// whether they are adapted.
 pub(crate) fn adapt_speakers(
     model: &Model,
     speaker_of: impl Iterator<Item = usize>,
     statics: &Statics,
-    max_frames: usize,
+    effort: Effort,
     progress: &dyn Progress,
-    first_pass: impl Fn(usize, Frames<'_>) -> Vec<TransitionId> + Sync,
+    label: impl Fn(usize, Frames<'_>, bool) -> Vec<TransitionId> + Sync,
 ) -> Vec<Option<Matrix<f32>>> {
     let mut speakers = Vec::<Vec<usize>>::new();
     for (index, speaker) in speaker_of.enumerate() {
@@ -110,8 +118,11 @@ pub(crate) fn adapt_speakers(
     }
     let Some(unadapted) = &model.unadapted else { return vec![None; speakers.len()] };
     let as_peers = model.origin() != Origin::Senone;
-    let max_frames = if as_peers { MAX_PEER_FRAMES } else { max_frames };
-    let adapter = Adapter { hmms: &model.hmms, aligned_with: unadapted, target: &model.mixtures, max_frames, as_peers };
+    let Effort { max_frames, passes } =
+        if as_peers { Effort { max_frames: MAX_PEER_FRAMES, passes: 1 } } else { effort };
+    let project = |rows: MatrixView<'_, f32>, speaker: Option<&Matrix<f32>>| {
+        model.front.frames(rows, model.front.matrix(speaker).as_deref()).to_matrix()
+    };
     let adapt = |utterances: Vec<usize>| {
         let mut utterances: Vec<_> = (0..).map(scramble).zip(utterances).collect();
         utterances.sort_unstable();
@@ -122,19 +133,25 @@ pub(crate) fn adapt_speakers(
                 chosen.push((index, rows));
             }
         }
-        let pass = |&(index, rows): &(usize, _)| {
-            let plain = model.front.frames(rows, model.front.projection.as_ref()).to_matrix();
-            (first_pass(index, Frames::ready(plain.view())), plain)
+        let plain: Vec<_> = chosen.par_iter().map(|&(_, rows)| project(rows, None)).collect();
+        let pass = |transform: Option<Matrix<f32>>, _| {
+            let label = |(&(index, rows), plain): (&(usize, _), &Matrix<f32>)| {
+                let adapted = transform.as_ref().map(|transform| project(rows, Some(transform)));
+                (label(index, Frames::ready(adapted.as_ref().unwrap_or(plain).view()), adapted.is_some()), adapted)
+            };
+            let labelled: Vec<_> = chosen.par_iter().zip(&plain).with_max_len(1).map(label).collect();
+            let evidence = labelled.iter().zip(&plain).map(|((transitions, adapted), plain)| Evidence {
+                plain: Frames::ready(plain.view()),
+                adapted: adapted.as_ref().map(|adapted| Frames::ready(adapted.view())),
+                transitions,
+            });
+            let aligned_with = if transform.is_some() { &model.mixtures } else { unadapted };
+            let adapter = Adapter { hmms: &model.hmms, aligned_with, target: &model.mixtures, max_frames, as_peers };
+            Some(adapter.estimate(&evidence.collect::<Vec<_>>()))
         };
-        let passed: Vec<_> = chosen.par_iter().with_max_len(1).map(pass).collect();
-        let evidence = passed.iter().map(|(transitions, plain)| Evidence {
-            plain: Frames::ready(plain.view()),
-            adapted: None,
-            transitions,
-        });
-        let transform = adapter.estimate(&evidence.collect::<Vec<_>>());
+        let transform = (0..passes).fold(None, pass);
         progress.advance(1);
-        Some(transform)
+        transform
     };
     progress.begin("adapting to speakers", speakers.len() as u64);
     speakers.into_par_iter().with_max_len(1).map(adapt).collect()

@@ -124,15 +124,10 @@ impl Session<'_> {
 
     /// The best alignment when the transcript may be wrong in places. It needs a background.
     pub fn align_tolerantly(&mut self, words: &[WordId]) -> Result<Alignment, Failure> {
-        let price = |name, nats: f64| crate::tune(name, nats) as f32 * self.matcher.acoustic_scale;
-        let prices = Mismatch {
-            unheard: price("unheard", MISMATCH.into()),
-            next_unheard: price("next", 20.0),
-            untranscribed: price("untr", MISMATCH.into()),
-            per_frame: price("perframe", 0.0),
-        };
+        let price = |nats: f32| nats * self.matcher.acoustic_scale;
+        let prices = Mismatch { unheard: price(MISMATCH), next_unheard: price(20.0), untranscribed: price(MISMATCH) };
         let graph = self.compile(words, Some(prices));
-        let beams = widening(price("tbeam", 250.0)).map(|beam| Beam { allow_partial: true, ..beam });
+        let beams = widening(price(250.0)).map(|beam| Beam { allow_partial: true, ..beam });
         if words.len() >= self.frames {
             return Err(Failure::TooShort { needed: words.len() + 1, frames: self.frames });
         }

@@ -13,8 +13,6 @@ pub struct Mismatch {
     pub next_unheard: f32,
     /// For a stretch of speech that the transcript lacks.
     pub untranscribed: f32,
-    /// For each frame of either.
-    pub per_frame: f32,
 }
 
 /// One occurrence of a phone.

@@ -99,8 +99,8 @@ impl<'a> GraphCompiler<'a> {
                 for state in entry..entry + grid.states {
                     slot_of_state.push(slot as u32);
                     if tied_states[state as usize] == BACKGROUND {
-                        if let Some(prices) = mismatch.filter(|_| lattice.slots[slot].is_background()) {
-                            builder.add_arc(StateId(state), StateId(state), -prices.per_frame, 0);
+                        if lattice.slots[slot].is_background() {
+                            builder.add_arc(StateId(state), StateId(state), 0.0, 0);
                         }
                         leave(&mut builder, state, column, 0.0, 0);
                         continue;

@@ -112,8 +112,8 @@ fn voices(offsets: &[Moments]) -> Vec<usize> {
             voice_of.iter().zip(offsets).for_each(|(&voice, offset)| sums[voice].merge(offset));
             centres = sums.iter().map(Moments::mean).collect();
         }
-        let apart = crate::tune("apart", VOICES_APART);
-        let is_distinct = |voice: usize| centres[..voice].iter().all(|other| distance(other, &centres[voice]) >= apart);
+        let is_distinct =
+            |voice: usize| centres[..voice].iter().all(|other| distance(other, &centres[voice]) >= VOICES_APART);
         let is_sound = (0..centres.len()).all(|voice| sums[voice].count() >= VOICE_FRAMES && is_distinct(voice));
         (centres, voice_of, is_sound)
     };

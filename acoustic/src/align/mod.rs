@@ -19,7 +19,7 @@ pub(crate) use output::BESIDE_INPUT;
 pub use output::{Entry, Format, Output, Report};
 pub use timed::{AlignedPhone, AlignedUtterance, AlignedWord, Flag, FlagKind, Status};
 
-use crate::adapt::adapt_speakers;
+use crate::adapt::{Effort, adapt_speakers};
 use crate::corpus::Skipped;
 use crate::features::{Frames, Statics};
 use crate::matcher::{Failure, LONG, MISMATCH, Matcher, Session, widening};
@@ -34,6 +34,10 @@ use rayon::prelude::*;
 use speech_graph::{Alignment, Token};
 use std::borrow::Cow;
 
+/// The first pass has only to be good enough to adapt on, and a minute of each speaker is enough for that.
+const FIRST_BEAM: f32 = 4.0;
+const ADAPTATION_FRAMES: usize = 6_000;
+
 /// How to align.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -46,7 +50,7 @@ pub struct Options {
 
 impl Options {
     fn beam(&self, model: &Model) -> f32 {
-        self.beam.unwrap_or(if model.origin() == Origin::Senone { crate::tune("abeam", 5.0) as f32 } else { 10.0 })
+        self.beam.unwrap_or(if model.origin() == Origin::Senone { 5.0 } else { 10.0 })
     }
 }
 
@@ -152,9 +156,8 @@ pub fn align<'a>(corpus: &'a Corpus, model: &'a Model, options: &Options, job: &
     );
     let pieces = long::divide(model, corpus, &mut statics, &words, &first);
     let words_of = |piece: &Piece| &words[piece.utterance][piece.words.clone()];
-    let first_beam =
-        if model.origin() == Origin::Senone { crate::tune("fbeam", 4.0) as f32 } else { options.beam(model) };
-    let first_pass = |index: usize, frames: Frames<'_>| {
+    let first_beam = if model.origin() == Origin::Senone { FIRST_BEAM } else { options.beam(model) };
+    let first_pass = |index: usize, frames: Frames<'_>, _| {
         let words = words_of(&pieces[index]);
         let found = first.with_frames(frames, |session| {
             let trusting = (frames.len() <= LONG).then(|| session.align(words, &widening(first_beam)[..2]).ok());
@@ -163,8 +166,14 @@ pub fn align<'a>(corpus: &'a Corpus, model: &'a Model, options: &Options, job: &
         found.map_or(Vec::new(), |alignment| alignment.transitions)
     };
     let speakers = pieces.iter().map(|piece| piece.speaker);
-    let speakers =
-        adapt_speakers(model, speakers, &statics, crate::tune("aframes", 6000.0) as usize, job.progress, first_pass);
+    let speakers = adapt_speakers(
+        model,
+        speakers,
+        &statics,
+        Effort { max_frames: ADAPTATION_FRAMES, passes: 1 },
+        job.progress,
+        first_pass,
+    );
 
     let densities = Densities { background: Some(&last_background), ..Densities::last_pass(model) };
     let timer = Timer {

@@ -44,7 +44,7 @@ pub(super) fn refined(options: &MfccOptions, statics: MatrixView<'_, f32>, spans
             }
             spectrum.store(simd::exp(exponent.clamp(-15.0, 15.0)));
         }
-        for _ in 0..crate::tune("rit", 2.0) as usize {
+        for _ in 0..2 {
             let before = edges.clone();
             for ((pair, around), edge) in spans.windows(2).zip(before.windows(3)).zip(&mut edges[1..]) {
                 if pair.iter().all(is_heard) {

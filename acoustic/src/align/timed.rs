@@ -174,7 +174,7 @@ impl<'a> Timer<'a, '_> {
     /// Where each of `spans` starts and the last ends, in frames.
     fn edges(&self, frames: Frames<'_>, spans: &[PhoneSpan]) -> Vec<f64> {
         let front = &self.model.front;
-        match front.mfcc.as_ref().filter(|_| front.refine_boundaries && crate::tune("refine", 1.0) > 0.0) {
+        match front.mfcc.as_ref().filter(|_| front.refine_boundaries) {
             Some(options) => refined(options, frames.statics(), spans),
             None => unrefined(spans),
         }

@@ -10,7 +10,7 @@ mod pieces;
 pub use graph::Graph;
 pub use output::{Entry, Report};
 
-use crate::adapt::adapt_speakers;
+use crate::adapt::{Effort, adapt_speakers};
 use crate::align::{self, Aligned, AlignedUtterance, AlignedWord, Status, Timer};
 use crate::features::{Frames, Statics};
 use crate::matcher::Matcher;
@@ -164,13 +164,29 @@ pub fn decode<'a>(
     let transitions = transition_of_pdf(&model.hmms);
     let unadapted = Densities::diagonal(model.unadapted.as_ref().unwrap_or(&model.mixtures));
     let narrow = Beam { width: beam.width.min(FIRST_BEAM), max_active: beam.max_active.min(FIRST_ACTIVE), ..beam };
-    let first_pass = |_, frames: Frames<'_>| {
-        let path = recogniser.best_path(unadapted, frames, narrow);
+    let first_pass = |_, frames: Frames<'_>, is_adapted| {
+        let densities = if is_adapted { Densities::diagonal(&model.mixtures) } else { unadapted };
+        let narrow = if is_adapted {
+            Beam { width: crate::tune("b2", 8.0) as f32, max_active: crate::tune("a2", 800.0) as usize, ..narrow }
+        } else {
+            narrow
+        };
+        let path = recogniser.best_path(densities, frames, narrow);
         let pdfs = path.iter().flat_map(|path| &path.arcs).filter_map(|&arc| graph.graph().arc(arc).pdf());
         pdfs.map(|pdf| transitions[pdf.index()]).collect()
     };
     let speakers = pieces.iter().map(|&(utterance, _)| corpus.utterances[utterance].speaker);
-    let speakers = adapt_speakers(model, speakers, &statics, ADAPTATION_FRAMES, job.progress, first_pass);
+    let speakers = adapt_speakers(
+        model,
+        speakers,
+        &statics,
+        Effort {
+            max_frames: crate::tune("df", ADAPTATION_FRAMES as f64) as usize,
+            passes: crate::tune("dp", 2.0) as usize,
+        },
+        job.progress,
+        first_pass,
+    );
 
     let densities = Densities { background: Some(&background), ..Densities::last_pass(model) };
     let matcher = Matcher::new(&model.hmms, &model.lexicon, densities, model.scales);

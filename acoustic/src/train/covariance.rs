@@ -4,7 +4,6 @@ use super::groups::Groups;
 use super::mixtures::{Fitter, update_options};
 use super::{Classes, Covariance, Data};
 use crate::model::{Class, Parts, Refinement};
-use crate::tune;
 use gmm::{FullGmm, FullStats, MleOptions};
 use primitives::{Matrix, Moments, linalg};
 use rayon::prelude::*;
@@ -21,7 +20,7 @@ pub(super) fn semi_tied<'a>(components: impl IntoIterator<Item = &'a Moments>) -
     if usable.is_empty() {
         return Err("no Gaussian has more frames than dimensions".into());
     }
-    let options = StcOptions { max_iterations: tune("stcit", 20.0) as usize, ..StcOptions::default() };
+    let options = StcOptions { max_iterations: 20, ..StcOptions::default() };
     semitied::estimate_transform(&usable, &options).map(|found| found.transform).map_err(|error| error.to_string())
 }
 
@@ -69,8 +68,7 @@ pub(super) fn refine(
     };
 
     // A transform has dim² values. Classes with too few frames for so many share one.
-    let least =
-        if covariance == Covariance::Rotation { tune("rotmin", 10.0) } else { tune("stcmin", 50.0) } * dim as f64;
+    let least = if covariance == Covariance::Rotation { 10.0 } else { 50.0 } * dim as f64;
     let mut members = BTreeMap::<_, Vec<_>>::new();
     class_of.iter().enumerate().for_each(|(pdf, &class)| members.entry(class).or_default().push(pdf));
     let has_enough = |pdfs: &Vec<usize>| pdfs.iter().map(|&pdf| states[pdf].count()).sum::<f64>() >= least;
@@ -109,7 +107,7 @@ pub(super) fn refine(
 }
 
 fn full(fitter: Fitter<'_>, model: &Parts, mut stats: Vec<FullStats>, all: &Moments) -> (Refinement, f64) {
-    let options = MleOptions { variance_smoothing: tune("fulltau", 100.0), ..update_options(all) };
+    let options = MleOptions { variance_smoothing: 100.0, ..update_options(all) };
     let mut mixtures: Vec<_> = model.mixtures.par_iter().map(FullGmm::from_diag).collect();
     let mut fit = 0.0;
     for pass in 0..PASSES {

@@ -19,7 +19,7 @@ fn loud_frames(statics: MatrixView<'_, f32>) -> Vec<bool> {
     let mut levels: Vec<_> = statics.iter_rows().map(|frame| frame[0]).collect();
     levels.sort_by(f32::total_cmp);
     let (quiet, loud) = (levels[levels.len() / 20], levels[levels.len() - 1 - levels.len() / 20]);
-    let threshold = quiet + crate::tune("vad", 0.35) as f32 * (loud - quiet);
+    let threshold = quiet + 0.35 * (loud - quiet);
     let mut is_loud: Vec<_> = statics.iter_rows().map(|frame| frame[0] >= threshold).collect();
     is_loud
         .chunk_by_mut(|a, b| a == b)
@@ -90,14 +90,8 @@ pub(super) fn labels(model: &Parts, words: &[WordId], statics: MatrixView<'_, f3
         let (open, closed): (Vec<_>, Vec<_>) =
             speech.iter().partition(|&&id| vowels.contains(&sound(hmms.source(id).phone)));
         // Adding some of c1 weighs the low bands, where vowels are strong and fricatives weak.
-        let loudness = |frame: usize| {
-            statics
-                .row(frame)
-                .iter()
-                .zip([1.0, crate::tune("c1", 0.5) as f32])
-                .map(|(value, weight)| value * weight)
-                .sum::<f32>()
-        };
+        let loudness =
+            |frame: usize| statics.row(frame).iter().zip([1.0, 0.5]).map(|(value, weight)| value * weight).sum::<f32>();
         spoken.sort_by(|&a, &b| loudness(a).total_cmp(&loudness(b)));
         let consonants = spoken.len() * closed.len() / speech.len().max(1);
         let (soft, loud) = spoken.split_at_mut(consonants);

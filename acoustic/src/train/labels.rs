@@ -104,20 +104,11 @@ pub(super) fn label(
     segments: &[Segment],
     rows: &Stack,
 ) -> Vec<Result<Label, String>> {
-    let soft = data.options.method == Method::BaumWelch
-        || (round.stage == super::Stage::Mono && crate::tune("monobw", 1.0) > 0.0);
-    // The higher the scales, the sharper the posteriors.
-    let sharpness = if soft {
-        (if round.prefix.is_some() { crate::tune("psharp", 1.0) } else { crate::tune("sharp", 3.0) }) as f32
-    } else {
-        1.0
-    };
+    let soft = round.soft || data.options.method == Method::BaumWelch;
+    // At a search's usual scale posteriors are spread over too many frames, and at scale 1 they are nearly hard.
+    let sharpness = if soft { 3.0 } else { 1.0 };
     let Scales { acoustic, self_loop, transition } = model.scales;
-    let scales = Scales {
-        acoustic: acoustic * sharpness,
-        self_loop: self_loop * sharpness * if round.prefix.is_some() { crate::tune("ploop", 5.0) as f32 } else { 1.0 },
-        transition,
-    };
+    let scales = Scales { acoustic: acoustic * sharpness, self_loop: self_loop * sharpness, transition };
     let matcher = Matcher::new(&model.hmms, &model.lexicon, Densities::diagonal(&model.mixtures), scales);
     let one = |index: usize, segment: &Segment| {
         let words = &data.words[segment.utterance][segment.words.clone()];

@@ -13,16 +13,18 @@ use rayon::prelude::*;
 /// The least variance, as a share of the variance of all the data.
 const VARIANCE_FLOOR: f64 = 0.003;
 
+/// Each Gaussian's variances are mixed with this many frames' worth of its mixture's.
+const VARIANCE_SMOOTHING: f64 = 80.0;
+
 /// How to update mixtures, given the moments of all their data.
 pub(super) fn update_options(all: &Moments) -> MleOptions {
     let variance = all.variance();
     // A constant feature gets a small variance of its own.
     let least = (1e-4 * variance.iter().sum::<f64>() / variance.len() as f64).max(1e-4);
     let variance: Vec<_> = variance.iter().map(|variance| variance.max(least)).collect();
-    let floor = tune("floor", VARIANCE_FLOOR);
-    let variance_floor = variance.iter().map(|variance| floor * variance).collect();
-    let prior = Some(Prior { mean: all.mean(), variance, count: tune("prior", 1.0) });
-    MleOptions { variance_floor, min_occupancy: tune("minocc", 8.0), variance_smoothing: tune("tau", 60.0), prior }
+    let variance_floor = variance.iter().map(|variance| VARIANCE_FLOOR * variance).collect();
+    let prior = Some(Prior { mean: all.mean(), variance, count: 1.0 });
+    MleOptions { variance_floor, min_occupancy: 8.0, variance_smoothing: tune("tau", VARIANCE_SMOOTHING), prior }
 }
 
 /// One Gaussian for `own`, or for all the data where there is none of its own.

@@ -116,19 +116,16 @@ fn front_end(corpus: &Corpus) -> FrontEnd {
     let ready_made = corpus.recordings.iter().find_map(|recording| dim(&recording.source));
     let mfcc = ready_made.is_none().then(|| MfccOptions {
         sample_rate: sample_rate(corpus),
-        frame_length_ms: crate::tune("win", 20.0) as f32,
-        num_mel_bins: crate::tune("mel", 23.0) as usize,
-        num_ceps: crate::tune("ceps", 13.0) as usize,
-        low_freq: crate::tune("lowf", 20.0) as f32,
-        high_freq: crate::tune("highf", 0.0) as f32,
+        // Shorter than the usual 25 ms, for sharper boundaries; it recognises no worse.
+        frame_length_ms: 20.0,
         ..MfccOptions::default()
     });
     FrontEnd {
         static_dim: ready_made.or(mfcc.as_ref().map(|options| options.num_ceps)).unwrap_or_default(),
         fill_digital_silence: mfcc.is_some(),
         mfcc,
-        normalisation: if crate::tune("cvn", 0.0) > 0.0 { Normalisation::MeanAndVariance } else { Normalisation::Mean },
-        expansion: Expansion::Deltas { order: 2, window: crate::tune("dwin", 2.0) as usize },
+        normalisation: Normalisation::Mean,
+        expansion: Expansion::Deltas { order: 2, window: 2 },
         projection: None,
         time_offset: 0.0,
         refine_boundaries: true,
@@ -147,7 +144,6 @@ impl Start {
     pub(super) fn into_model(self, corpus: &Corpus, options: &Options) -> Result<(Parts, Stage, Option<Alignments>)> {
         match self {
             Self::Flat(Language { phones, topology, lexicon }) => {
-                let topology = experiment(&phones, topology);
                 let (front, tree) = (front_end(corpus), Tree::monophone(&roots(&phones, &topology))?);
                 let ones = Matrix::from_fn(1, front.dim(), |_, _| 1.0);
                 let mixtures =
@@ -157,7 +153,7 @@ impl Start {
                     front,
                     hmms,
                     lexicon,
-                    scales: Scales { transition: crate::tune("tscale", 1.0) as f32, ..Scales::default() },
+                    scales: Scales::default(),
                     mixtures,
                     unadapted: None,
                     refinement: None,
@@ -178,31 +174,4 @@ impl Start {
             }
         }
     }
-}
-
-fn experiment(phones: &speech_graph::PhoneSet, topology: speech_graph::Topology) -> speech_graph::Topology {
-    let hmm = |states: &[&[(u32, f32)]]| -> Vec<speech_graph::State> {
-        states.iter().zip(0..).map(|(arcs, pdf_class)| speech_graph::State { pdf_class, arcs: arcs.to_vec() }).collect()
-    };
-    let mut hmms = topology.hmms().to_vec();
-    match crate::tune("sil", 0.0) as u32 {
-        1 => hmms[1] = hmm(&[&[(0, 0.6), (1, 0.4)], &[(1, 0.9), (2, 0.1)], &[(2, 0.6), (3, 0.4)]]),
-        2 => {
-            hmms[1] = hmm(&[
-                &[(0, 0.6), (1, 0.4)],
-                &[(1, 0.8), (2, 0.1), (3, 0.1)],
-                &[(1, 0.1), (2, 0.8), (3, 0.1)],
-                &[(3, 0.6), (4, 0.4)],
-            ])
-        }
-        _ => {}
-    }
-    if crate::tune("skip", 0.0) > 0.0 {
-        hmms[0] = hmm(&[&[(0, 0.6), (1, 0.35), (2, 0.05)], &[(1, 0.6), (2, 0.4)], &[(2, 0.6), (3, 0.4)]]);
-    }
-    if crate::tune("skip", 0.0) > 1.0 {
-        hmms[0] = hmm(&[&[(0, 0.6), (1, 0.3), (2, 0.1)], &[(1, 0.6), (2, 0.3), (3, 0.1)], &[(2, 0.6), (3, 0.4)]]);
-    }
-    let _ = phones;
-    speech_graph::Topology::new(hmms, topology.hmm_of_phone().to_vec()).unwrap()
 }

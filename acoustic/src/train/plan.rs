@@ -28,6 +28,8 @@ pub(super) struct Round {
     /// How many frames to take, at least.
     pub frames: usize,
     pub labels: Labels,
+    /// Share frames by posterior, whatever the method asked for.
+    pub soft: bool,
     pub lda: bool,
     /// Estimate each speaker's transform, from at most so many frames.
     pub adapt: Option<usize>,
@@ -47,149 +49,159 @@ pub(super) struct Round {
 }
 
 impl Round {
+    /// A round that only aligns, splits once and re-estimates.
+    fn plain(stage: Stage, frames: usize, gaussians: usize) -> Self {
+        Self {
+            stage,
+            cut: false,
+            prefix: None,
+            frames,
+            labels: Labels::Search(5.0),
+            soft: false,
+            lda: false,
+            adapt: None,
+            leaves: None,
+            learn_lexicon: false,
+            mllt: false,
+            gaussians,
+            growth: (1, 1),
+            passes: 0,
+            frames_per_gaussian: 200.0,
+            last: false,
+        }
+    }
+
     /// The units of progress that the round reports: one for each frame that it labels, and one for each that it fits.
     pub fn work(&self, corpus_frames: usize) -> u64 {
         2 * self.frames.min(corpus_frames) as u64
     }
 }
 
-/// The default numbers of leaves and Gaussians for so many frames.
-fn default_size(frames: usize) -> (usize, usize) {
-    let hours = frames as f64 / 360_000.0;
-    let gaussians = (frames as f64 / tune("fpg", 90.0)).min(10_000.0 * hours.sqrt()).min(200_000.0);
-    let leaves = (tune("lscale", 1300.0) * hours.powf(0.33)).min(gaussians / 3.0).min(10_000.0);
-    (leaves as usize, gaussians as usize)
+/// All the frames there are.
+pub(super) const ALL: usize = usize::MAX;
+
+/// The most leaves and Gaussians that a model may have.
+#[derive(Clone, Copy)]
+struct Size {
+    leaves: usize,
+    gaussians: usize,
 }
 
-/// With fewer frames than this, a projection of the spliced features fits noise.
-const LDA_FRAMES: usize = 6_000;
-/// With fewer than this, no context has enough to be split off.
-const TREE_FRAMES: usize = 1_000;
+impl Size {
+    /// The default for so many frames.
+    fn for_frames(frames: usize) -> Self {
+        let hours = frames as f64 / 360_000.0;
+        let gaussians = (frames as f64 / tune("fpg", 90.0)).min(8_000.0 * hours.sqrt()).min(200_000.0);
+        let leaves = (tune("lscale", 1_300.0) * hours.cbrt()).min(gaussians / 3.0).min(10_000.0);
+        Self { leaves: leaves as usize, gaussians: gaussians as usize }
+    }
+}
 
-/// The rounds, and a note on each stage that the corpus is too small for.
-pub(super) fn plan(census: &Census, first: Stage, model: &Parts, options: &Options) -> (Vec<Round>, Vec<String>) {
-    let mut notes = Vec::new();
-    let mut until = options.until;
-    for (stage, needed, fallback) in [(Stage::Tri, TREE_FRAMES, Stage::Mono), (Stage::LdaMllt, LDA_FRAMES, Stage::Tri)]
-    {
-        if until >= stage && census.frames < needed && first <= fallback {
+/// The last stage that the corpus has enough frames for, and a note if that is not the one asked for.
+fn last_stage(census: &Census, first: Stage, model: &Parts, wanted: Stage) -> (Stage, Option<String>) {
+    // With fewer frames no context has enough to be split off, or a projection of spliced frames fits noise.
+    for (stage, needed, fallback) in [(Stage::Tri, 1_000, Stage::Mono), (Stage::LdaMllt, 6_000, Stage::Tri)] {
+        if wanted >= stage && census.frames < needed && first <= fallback {
             let [has, needed] = [census.frames, needed].map(|frames| frames as f64 * model.front.frame_shift());
-            notes.push(format!(
-                "skipped {} and what follows: it needs {needed:.0} s of audio, and the corpus has {has:.1} s",
-                stage.name()
-            ));
-            until = fallback;
+            let name = stage.name();
+            return (
+                fallback,
+                Some(format!(
+                    "skipped {name} and what follows: it needs {needed:.0} s of audio, and the corpus has {has:.1} s"
+                )),
+            );
         }
     }
-    let (default_leaves, default_gaussians) = default_size(census.frames);
-    let gaussians = options.gaussians.unwrap_or(default_gaussians.max(options.leaves.unwrap_or(0)));
-    let leaves = options.leaves.unwrap_or(default_leaves.min(gaussians));
+    (wanted, None)
+}
 
-    let mut rounds = Vec::new();
-    let base = |stage, frames, gaussians| Round {
-        stage,
-        cut: false,
-        prefix: None,
-        frames,
-        labels: Labels::Search(tune("beam", 5.0) as f32),
-        lda: false,
-        adapt: None,
-        leaves: None,
-        learn_lexicon: false,
-        mllt: false,
-        gaussians,
-        growth: (1, 1),
-        passes: 0,
-        frames_per_gaussian: tune("cap", 200.0),
-        last: false,
+/// From a flat start to monophones of a few Gaussians, on a growing sample. These rounds are always soft: early hard
+/// decisions leave a bias in the boundaries that later stages inherit.
+fn first_monophones(census: &Census, pdfs: usize, size: Size) -> Vec<Round> {
+    const ROUNDS: usize = 10;
+    let least_frames = 250 * pdfs;
+    let soft = |frames, gaussians| Round {
+        labels: Labels::Search(6.0),
+        soft: true,
+        ..Round::plain(Stage::Mono, frames, gaussians)
     };
-    // A stage that is not the last takes a part of the corpus, and a share of the default size for that part.
-    let small = |frames: f64, scale: f64| {
-        let frames = (frames as usize).min(census.frames);
-        let (small_leaves, small_gaussians) = default_size(frames);
-        (
-            frames,
-            leaves.min((small_leaves as f64 * scale.sqrt()) as usize),
-            gaussians.min((small_gaussians as f64 * scale) as usize),
-        )
-    };
-    if first == Stage::Mono {
-        let (pdfs, count) = (model.hmms.num_pdfs(), tune("mono", 10.0) as usize);
-        let most = (tune("monog", 5.0) * pdfs as f64) as usize;
-        let least_frames = (tune("monof", 250.0) * pdfs as f64) as usize;
-        rounds.push(Round {
-            labels: Labels::Flat,
-            prefix: census.needs_prefixes.then_some(60_000),
-            ..base(Stage::Mono, least_frames, pdfs)
-        });
-        if census.needs_prefixes {
-            let lengths = (0..).map(|step: i32| {
-                (tune("p0", 4000.0) * tune("pgrow", 1.2).powi((step - tune("prep", 3.0) as i32).max(0))) as usize
-            });
-            let lengths = lengths.take_while(|&length| length < tune("pmax", 30_000.0) as usize);
-            rounds.extend(lengths.map(|length| Round {
-                prefix: Some(length),
-                labels: Labels::Search(tune("pbeam", 20.0) as f32),
-                ..base(Stage::Mono, 4 * least_frames, pdfs)
-            }));
-        }
-        for step in 0..count {
-            let progress = step as f64 / (count - 1) as f64;
-            let frames = (least_frames as f64 * tune("monox", 2.5).powf(progress)) as usize;
-            let gaussians = (pdfs as f64 * (most as f64 / pdfs as f64).powf((1.5 * progress - 0.5).max(0.0))) as usize;
-            let cut = step == 0 && census.needs_prefixes;
-            rounds.push(Round {
-                cut,
-                labels: Labels::Search(tune("mbeam", 6.0) as f32),
-                ..base(Stage::Mono, frames, gaussians)
-            });
-        }
+    let mut rounds = vec![Round {
+        labels: Labels::Flat,
+        prefix: census.needs_prefixes.then_some(60_000),
+        ..soft(least_frames, pdfs)
+    }];
+    if census.needs_prefixes {
+        let lengths = (0..)
+            .map(|step: i32| (4_000.0 * 1.2f64.powi((step - 3).max(0))) as usize)
+            .take_while(|&length| length < 30_000);
+        rounds.extend(lengths.map(|length| Round {
+            prefix: Some(length),
+            labels: Labels::Search(20.0),
+            ..soft(4 * least_frames, pdfs)
+        }));
     }
-    let stages = [Stage::Tri, Stage::LdaMllt, Stage::Sat].into_iter().filter(|stage| (first..=until).contains(stage));
-    for stage in stages {
-        let (frames, leaves, gaussians) = match stage {
-            _ if stage == until => (usize::MAX, leaves, gaussians),
-            Stage::Tri => small(tune("trif", 200_000.0), tune("tris", 0.5)),
-            _ => small(tune("ldaf", 500_000.0), tune("ldas", 0.5)),
-        };
-        let adapt = |frames: f64| (stage == Stage::Sat).then_some(frames as usize);
-        let finish = stage == until;
-        rounds.push(Round {
-            cut: census.has_long,
-            lda: stage == Stage::LdaMllt,
-            adapt: adapt(tune("ad1", 6000.0)),
-            leaves: Some(leaves),
-            learn_lexicon: stage > Stage::Tri && tune("lex", 1.0) > 0.0,
-            mllt: stage == Stage::LdaMllt || (stage == Stage::Sat && tune("satmllt", 1.0) > 0.0),
+    rounds.extend((0..ROUNDS).map(|step| {
+        let progress = step as f64 / (ROUNDS - 1) as f64;
+        let frames = least_frames as f64 * 2.5f64.powf(progress);
+        let gaussians = pdfs as f64 * 5f64.powf((1.5 * progress - 0.5).max(0.0));
+        Round {
+            cut: step == 0 && census.needs_prefixes,
+            ..soft(frames as usize, size.gaussians.min(gaussians as usize))
+        }
+    }));
+    rounds
+}
+
+/// The round that gives a stage its transforms and its tree.
+fn opening(census: &Census, stage: Stage, frames: usize, size: Size) -> Round {
+    Round {
+        cut: census.has_long,
+        lda: stage == Stage::LdaMllt,
+        adapt: (stage == Stage::Sat).then_some(6_000),
+        leaves: (stage > Stage::Mono).then_some(size.leaves),
+        learn_lexicon: stage > Stage::Tri,
+        mllt: stage > Stage::Tri,
+        growth: (2, 2),
+        ..Round::plain(stage, frames, size.gaussians)
+    }
+}
+
+/// A stage that only aligns for the next: part of the corpus, and half the default model for that part.
+fn passing_stage(census: &Census, stage: Stage, limit: Size) -> Vec<Round> {
+    let frames = census.frames.min(if stage == Stage::Tri { 200_000 } else { 500_000 });
+    let Size { leaves, gaussians } = Size::for_frames(frames);
+    let size = Size { leaves: limit.leaves.min(leaves * 7 / 10), gaussians: limit.gaussians.min(gaussians / 2) };
+    let again = Round { passes: 1, ..Round::plain(stage, frames, size.gaussians) };
+    [opening(census, stage, frames, size)].into_iter().chain((stage == Stage::Tri).then_some(again)).collect()
+}
+
+/// The stage whose model is kept: the whole corpus, three times.
+fn final_stage(census: &Census, stage: Stage, size: Size) -> [Round; 3] {
+    let full = Round { passes: 2, ..Round::plain(stage, ALL, size.gaussians) };
+    [
+        opening(census, stage, ALL, Size { gaussians: size.gaussians * 2 / 5, ..size }),
+        Round {
+            adapt: (stage == Stage::Sat).then_some(tune("ad2", 12_000.0) as usize),
+            leaves: (tune("retree", 0.0) > 0.0).then_some(size.leaves),
             growth: (2, 2),
-            ..base(stage, frames, if finish { (gaussians as f64 * tune("g1", 0.4)) as usize } else { gaussians })
-        });
-        for step in 0..if finish {
-            tune("fin", 2.0)
-        } else if stage == Stage::Tri {
-            tune("trir", 1.0)
-        } else {
-            tune("ldar", 0.0)
-        } as usize
-        {
-            rounds.push(Round {
-                adapt: adapt(tune("ad2", 12000.0)).filter(|_| step == 0 || tune("ad3", 0.0) > 0.0),
-                leaves: Some(leaves).filter(|_| finish && step == 0 && tune("retree", 0.0) > 0.0),
-                growth: if step == 0 && finish { (tune("gs", 2.0) as usize, tune("gp", 2.0) as usize) } else { (1, 1) },
-                passes: if finish { tune("passes", 2.0) as usize } else { 1 },
-                ..base(stage, frames, gaussians)
-            });
-        }
+            ..full.clone()
+        },
+        Round { learn_lexicon: true, frames_per_gaussian: 400.0, last: true, ..full },
+    ]
+}
+
+/// The rounds, and a note if the corpus is too small for some stages.
+pub(super) fn plan(census: &Census, first: Stage, model: &Parts, options: &Options) -> (Vec<Round>, Vec<String>) {
+    let (last, note) = last_stage(census, first, model, options.until);
+    let (default, pdfs) = (Size::for_frames(census.frames), model.hmms.num_pdfs());
+    let default_gaussians = if last == Stage::Mono { default.gaussians.min(20 * pdfs) } else { default.gaussians };
+    let gaussians = options.gaussians.unwrap_or(default_gaussians.max(options.leaves.unwrap_or(0)));
+    let size = Size { leaves: options.leaves.unwrap_or(default.leaves).min(gaussians), gaussians };
+
+    let mut rounds = if first == Stage::Mono { first_monophones(census, pdfs, size) } else { Vec::new() };
+    for stage in [Stage::Tri, Stage::LdaMllt].into_iter().filter(|stage| (first..last).contains(stage)) {
+        rounds.extend(passing_stage(census, stage, size));
     }
-    if until == Stage::Mono {
-        let gaussians = gaussians.min(options.gaussians.unwrap_or(20 * model.hmms.num_pdfs()));
-        let round = Round { cut: census.has_long, growth: (2, 2), ..base(Stage::Mono, usize::MAX, gaussians) };
-        rounds.extend([round.clone(), Round { cut: false, growth: (1, 3), ..round }]);
-    }
-    if let Some(round) = rounds.last_mut() {
-        round.last = true;
-        round.learn_lexicon = tune("lex", 1.0) > 0.0;
-        round.frames_per_gaussian *= 2.0;
-    }
-    (rounds, notes)
+    rounds.extend(final_stage(census, last, size));
+    (rounds, note.into_iter().collect())
 }

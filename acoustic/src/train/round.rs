@@ -3,14 +3,14 @@
 use super::groups::Groups;
 use super::labels::{self, Label, Sample};
 use super::mixtures::Fitter;
-use super::plan::{Labels, Round};
+use super::plan::{ALL, Labels, Round};
 use super::segments::{self, Segment};
 use super::{Data, Local, Shared, Stage, covariance, transforms, tree};
+use crate::Result;
 use crate::matcher::Matcher;
 use crate::model::Parts;
 use crate::scorer::{Densities, any_sound, background};
 use crate::store::{Buffer, Stack};
-use crate::{Result, tune};
 use gmm::DiagGmm;
 use rayon::prelude::*;
 use speech_graph::{TransitionId, Usage};
@@ -38,28 +38,18 @@ pub(super) struct Trainer<'a> {
     room: Option<Buffer>,
 }
 
-struct Timer(std::time::Instant, String);
-impl Timer {
-    fn lap(&mut self, name: &str) {
-        self.1 += &format!(" {name} {:.0}", self.0.elapsed().as_secs_f64() * 1e3);
-        self.0 = std::time::Instant::now();
-    }
-}
-
 impl<'a> Trainer<'a> {
     pub fn new(data: &'a Data<'a>, shared: Shared, local: Local) -> Self {
         Self { data, shared, local, rows: None, room: None }
     }
 
     pub fn run(&mut self, round: &Round) -> Result<Outcome> {
-        let mut timer = Timer(std::time::Instant::now(), String::new());
         let data = self.data;
         let given = data.given.as_deref().filter(|_| self.shared.done.is_empty());
         if round.cut && given.is_none() {
             self.cut_long_utterances();
         }
         let (mut sample, mut outcome) = self.label(round, given)?;
-        timer.lap("label");
         let Shared { model, notes, .. } = &mut self.shared;
         let mut skip = |step: &str, result: Result<(), String>| {
             notes.extend(result.err().map(|why| format!("skipped {step}: {why}")))
@@ -71,15 +61,12 @@ impl<'a> Trainer<'a> {
         if let Some(max_frames) = round.adapt {
             self.local.speakers = transforms::adapt(data, model, &sample, max_frames);
         }
-        timer.lap("xform");
         if round.lda || round.adapt.is_some() {
             sample.rows = labels::project(data, model, Some(&self.local), &sample.segments, Some(sample.rows))?;
         }
-        timer.lap("project");
         if let Some(leaves) = round.leaves {
             tree::retie(data, model, &mut sample, leaves)?;
         }
-        timer.lap("tree");
         let counts = sample.transition_counts(data, &model.hmms);
         if round.labels != Labels::Flat {
             model.hmms.reestimate(&counts);
@@ -99,20 +86,16 @@ impl<'a> Trainer<'a> {
             .zip(&model.mixtures)
             .map(|(&target, gmm)| round.frames_per_gaussian * target.max(gmm.len()).max(5) as f64);
         let keep: Vec<_> = wanted.zip(&occupancies).map(|(wanted, occupancy)| (wanted / occupancy).min(1.0)).collect();
-        timer.lap("counts");
         let mut groups = Groups::new(data, &sample, &model.hmms, &keep, self.room.take())?;
-        timer.lap("group");
         if round.mllt {
             skip("MLLT", transforms::mllt(data, model, &mut self.local, &mut groups));
         }
-        timer.lap("mllt");
         let fitter = Fitter { groups: &groups, cluster: data.job.cluster };
         if round.labels == Labels::Flat {
             fitter.start(&mut model.mixtures);
         } else {
             outcome.log_likelihood = fitter.grow(&mut model.mixtures, &targets, round.growth, round.passes);
         }
-        timer.lap("em");
         if round.last {
             stand_ins.install(model);
             if round.stage == Stage::Sat {
@@ -122,19 +105,6 @@ impl<'a> Trainer<'a> {
             if let Some((refinement, fit)) = covariance::refine(data, model, &mut groups, notes) {
                 (model.refinement, outcome.log_likelihood) = (Some(refinement), fit);
             }
-        }
-        timer.lap("last");
-        if tune("v", 0.0) > 0.0 {
-            let g: usize = model.mixtures.iter().map(|g| g.len()).sum();
-            eprintln!(
-                "{} fr {:.0} pdfs {} g {g} ll {:.2} fail {}:{}",
-                round.stage.name(),
-                outcome.frames,
-                model.mixtures.len(),
-                outcome.log_likelihood,
-                outcome.failures.len(),
-                timer.1
-            );
         }
         data.job.progress.advance(sample.rows.all().rows() as u64);
         self.rows = Some((sample.rows, (!round.mllt).then_some(sample.segments)));
@@ -146,7 +116,7 @@ impl<'a> Trainer<'a> {
     fn label(&mut self, round: &Round, given: Option<&[Option<Vec<i32>>]>) -> Result<(Sample, Outcome)> {
         let (data, model) = (self.data, &self.shared.model);
         let slack = if round.labels == Labels::Flat { 1.0 } else { 1.5 };
-        let is_early = round.stage == Stage::Mono && round.frames < usize::MAX;
+        let is_early = round.stage == Stage::Mono && round.frames < ALL;
         let candidates: Vec<_> = match round.prefix {
             Some(frames) => self.local.segments.iter().map(|segment| segment.prefix(frames, slack)).collect(),
             None => self.local.segments.iter().filter(|segment| !(is_early && segment.is_long())).cloned().collect(),
@@ -197,7 +167,10 @@ fn learn_lexicon(data: &Data<'_>, model: &mut Parts, sample: &Sample) {
 
 /// How many Gaussians each mixture should grow to. Mixtures never shrink, so those that are past their share leave less for the others.
 fn targets(mixtures: &[DiagGmm], occupancies: &[f64], total: usize) -> Vec<usize> {
-    let allocate = |total| gmm::allocate(occupancies, total, tune("power", 0.25), tune("mincount", 20.0));
+    /// A mixture's share goes with this power of its occupancy, while each Gaussian has enough frames.
+    const POWER: f64 = 0.25;
+    const LEAST_FRAMES: f64 = 20.0;
+    let allocate = |total| gmm::allocate(occupancies, total, POWER, LEAST_FRAMES);
     let (mut offered, mut targets) = (total, allocate(total));
     loop {
         let grown: usize = mixtures.iter().zip(&targets).map(|(gmm, &target)| gmm.len().max(target)).sum();

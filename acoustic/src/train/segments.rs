@@ -72,8 +72,7 @@ impl Census {
 
 /// Segments with at least `frames` in all, over all processes. A larger sample contains a smaller one.
 pub(super) fn sample(data: &Data<'_>, segments: &[Segment], frames: usize, prefer_short: bool) -> Vec<Segment> {
-    let short = crate::tune("short", 0.5);
-    let rank = |it: &Segment| if prefer_short { (it.chance(0) + short) * it.frames.len() as f64 } else { it.chance(0) };
+    let rank = |it: &Segment| if prefer_short { (it.chance(0) + 0.5) * it.frames.len() as f64 } else { it.chance(0) };
     let mut all =
         data.job.cluster.share(segments.iter().map(|it| (rank(it), it.frames.len())).collect::<Vec<_>>()).concat();
     all.sort_by(|a, b| a.0.total_cmp(&b.0));

@@ -8,7 +8,6 @@ use crate::adapt::{Adapter, Evidence};
 use crate::features::{Frames, compose};
 use crate::model::Parts;
 use crate::parallel::sum_runs;
-use crate::tune;
 use frontend::Expansion;
 use primitives::{Matrix, MatrixView, linalg};
 use rayon::prelude::*;
@@ -19,24 +18,22 @@ use semitied::LdaStats;
 pub(super) fn lda(data: &Data<'_>, model: &mut Parts, sample: &Sample) -> Result<(), String> {
     /// The scatter matrices are as good from this many frames as from any more.
     const ENOUGH_FRAMES: f64 = 300_000.0;
-    let expansion = Expansion::Splice { left: tune("splice", 3.0) as usize, right: tune("splice", 3.0) as usize };
+    const DIM: usize = 40;
+    // Three frames either way is what the Montreal Forced Aligner assumes of every model.
+    let expansion = Expansion::Splice { left: 3, right: 3 };
     let wide = expansion.output_dim(model.front.static_dim);
     let mut frames = [sample.rows.all().rows() as f64];
     data.job.cluster.sum(&mut frames);
     let pairs = sample.segments.iter().zip(&sample.labels);
     let taken: Vec<_> = pairs.filter(|(segment, _)| segment.chance(1) * frames[0] < ENOUGH_FRAMES).collect();
-    let with_silence = tune("ldasil", 0.0) > 0.0;
     let accumulate = |taken: &[(&super::Segment, &super::labels::Label)]| {
         let mut stats = LdaStats::new(model.hmms.num_pdfs(), wide);
         let (mut rows, mut classes) = (Vec::new(), Vec::new());
         for (segment, label) in taken {
             let (statics, states) =
                 (data.statics(segment), label.alignment.transitions.iter().map(|&id| model.hmms.source(id)));
-            for (frame, state) in segment
-                .frames
-                .clone()
-                .zip(states)
-                .filter(|(_, state)| with_silence || !model.hmms.phones().is_silence(state.phone))
+            for (frame, state) in
+                segment.frames.clone().zip(states).filter(|(_, state)| !model.hmms.phones().is_silence(state.phone))
             {
                 rows.resize(rows.len() + wide, 0.0);
                 expansion.frame(statics, frame, &mut rows[classes.len() * wide..]);
@@ -53,7 +50,7 @@ pub(super) fn lda(data: &Data<'_>, model: &mut Parts, sample: &Sample) -> Result
     };
     let mut stats = sum_runs(&taken, taken.len().div_ceil(16), &accumulate, &LdaStats::merge);
     data.job.cluster.sum(stats.values_mut());
-    let projection = stats.estimate(wide.min(tune("dim", 40.0) as usize)).map_err(|error| error.to_string())?;
+    let projection = stats.estimate(wide.min(DIM)).map_err(|error| error.to_string())?;
     model.front.expansion = expansion;
     model.front.projection = Some(projection.map(|value| value as f32));
     Ok(())

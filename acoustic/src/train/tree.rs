@@ -3,9 +3,9 @@
 use super::groups::Sorted;
 use super::labels::Sample;
 use super::{Data, mixtures};
+use crate::Result;
 use crate::model::Parts;
 use crate::parallel::scramble;
-use crate::{Result, tune};
 use primitives::{Moments, PhoneId};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -19,7 +19,7 @@ pub(crate) fn roots(phones: &PhoneSet, topology: &Topology) -> Vec<Root> {
     for mut family in phones.by_family() {
         family.sort_by_key(shape);
         for alike in family.chunk_by(|a, b| shape(a) == shape(b)) {
-            let split = !phones.is_silence(alike[0]) || tune("cdsil", 0.0) > 0.0;
+            let split = !phones.is_silence(alike[0]);
             roots.push(Root { split, ..Root::new(alike.to_vec(), topology.pdf_classes(alike[0])) });
         }
     }
@@ -31,14 +31,13 @@ type Context = ([PhoneId; 3], u32);
 /// The moments of each state of each triphone.
 fn context_stats(data: &Data<'_>, hmms: &Hmms, sample: &Sample) -> Result<ContextStats> {
     const BUCKETS: usize = 256;
-    let cdsil = tune("cdsil", 0.0) > 0.0;
     let rows = sample.rows.all();
     let mut buckets = vec![(FxHashMap::<Context, usize>::default(), Vec::<(Context, Moments)>::new()); BUCKETS];
     for segments in sample.parts() {
         let runs = Sorted::<(Context, usize, u32)>::new(BUCKETS, segments, |index, out| {
             let alignment = &sample.labels[index].alignment;
             for (triphone @ [_, phone, _], span) in alignment.triphones() {
-                let is_silence = hmms.phones().is_silence(phone) && !cdsil;
+                let is_silence = hmms.phones().is_silence(phone);
                 let triphone =
                     if is_silence { [ContextStats::UNKNOWN, phone, ContextStats::UNKNOWN] } else { triphone };
                 let seed = triphone.iter().fold(0, |seed, phone| (seed << 16) ^ u64::from(phone.0));
@@ -85,10 +84,10 @@ pub(super) fn retie(data: &Data<'_>, model: &mut Parts, sample: &mut Sample, max
     questions.iter_mut().filter(|set| set.contains(&phones.pause())).for_each(|set| set.push(PhoneId::EDGE));
     let options = GrowOptions {
         max_leaves,
-        min_gain: tune("gain", 200.0),
-        min_occupancy: tune("leafocc", 30.0),
+        min_gain: 200.0,
+        min_occupancy: 30.0,
         variance_floor: update.variance_floor.clone(),
-        merge: if tune("merge", 1.0) > 0.0 { Merge::BelowSmallestSplit } else { Merge::Never },
+        merge: Merge::BelowSmallestSplit,
     };
     let grown = grow(&stats, &roots(phones, topology), &questions, &options)?;
     let hmms = Hmms::new(phones.clone(), topology.clone(), grown.tree)?;
