@@ -280,6 +280,7 @@ def main() -> int:
     parser.add_argument("--senone", type=Path, default=BUILT / "senone")
     parser.add_argument("--example", type=Path, default=BUILT / "examples/timing", help="the built `timing` example")
     args = parser.parse_args()
+    args.senone, args.example = args.senone.resolve(), args.example.resolve()
     for program in [args.senone, args.example][: 2 if args.comparison == "speed" else 1]:
         if not program.exists():
             parser.error(f"{program} is missing; --help gives the command that builds it")
