@@ -10,7 +10,6 @@ use crate::model::Parts;
 use crate::parallel::sum_runs;
 use crate::scorer::Densities;
 use crate::store::Stack;
-use hmm_core::sparse::Beam;
 use primitives::PdfId;
 use rayon::prelude::*;
 use speech_graph::{Alignment, Hmms, Scales};
@@ -120,15 +119,9 @@ pub(super) fn label(
             return Ok(hard(alignment.ok_or("its alignment does not fit the model or its features")?));
         }
         let Labels::Search(width) = round.labels else {
-            return Ok(hard(flat_start::labels(
-                model,
-                words,
-                statics.slice_rows(segment.frames.clone()),
-                segment.is_long(),
-            )));
+            return Ok(hard(flat_start::labels(model, words, statics.slice_rows(segment.frames.clone()))));
         };
-        let allow_partial = round.prefix.is_some() && segment.frames.len() < statics.rows();
-        let beams = widening(width * sharpness).map(|beam| Beam { allow_partial, ..beam });
+        let beams = widening(width * sharpness);
         let found = matcher.with_frames(Frames::ready(rows.get(index)), |session| {
             if !soft {
                 return session.align(words, &beams).map(hard);

@@ -5,8 +5,10 @@
 //! A round needs nothing of the one before but the model and the speakers' transforms, which is all that a
 //! checkpoint holds. Sums are taken in a fixed order, within a process and then over the [`Cluster`](crate::Cluster).
 
+mod chain;
 mod checkpoint;
 mod covariance;
+mod first_cut;
 mod flat_start;
 mod given;
 mod groups;
@@ -141,7 +143,12 @@ pub fn train(corpus: &Corpus, start: Start, options: &Options, job: &Job<'_>) ->
     let (rounds, mut notes) = plan::plan(&census, first_stage, &model, options);
     notes.extend(given::check(&data, &model.hmms)?);
     let local = Local { speakers: vec![None; corpus.speakers.len()], segments };
-    let (shared, local) = checkpoints.resume(&data, (Shared { done: Vec::new(), model, notes }, local));
+    let (shared, mut local) = checkpoints.resume(&data, (Shared { done: Vec::new(), model, notes }, local));
+    if census.needs_first_cut && first_stage == Stage::Mono && shared.done.is_empty() && data.given.is_none() {
+        job.progress.begin("cutting long recordings", 1);
+        local.segments = first_cut::segments(&data, &shared.model, &local.segments)?;
+        job.progress.advance(1);
+    }
     let mut trainer = round::Trainer::new(&data, shared, local);
     let first = trainer.shared.done.len();
     let task = if first == 0 { "training" } else { "training, resumed from a checkpoint" };

@@ -23,8 +23,6 @@ pub(super) struct Round {
     pub stage: Stage,
     /// First cut long recordings into segments, with the present model.
     pub cut: bool,
-    /// Use only the start of each long recording, this many frames of it, with an open end.
-    pub prefix: Option<usize>,
     /// How many frames to take, at least.
     pub frames: usize,
     pub labels: Labels,
@@ -54,7 +52,6 @@ impl Round {
         Self {
             stage,
             cut: false,
-            prefix: None,
             frames,
             labels: Labels::Search(5.0),
             soft: false,
@@ -117,7 +114,7 @@ fn last_stage(census: &Census, first: Stage, model: &Parts, wanted: Stage) -> (S
 
 /// From a flat start to monophones of a few Gaussians, on a growing sample. These rounds are always soft: early hard
 /// decisions leave a bias in the boundaries that later stages inherit.
-fn first_monophones(census: &Census, pdfs: usize, size: Size) -> Vec<Round> {
+fn first_monophones(pdfs: usize, size: Size) -> Vec<Round> {
     const ROUNDS: usize = 10;
     let least_frames = 250 * pdfs;
     let soft = |frames, gaussians| Round {
@@ -125,29 +122,12 @@ fn first_monophones(census: &Census, pdfs: usize, size: Size) -> Vec<Round> {
         soft: true,
         ..Round::plain(Stage::Mono, frames, gaussians)
     };
-    let mut rounds = vec![Round {
-        labels: Labels::Flat,
-        prefix: census.needs_prefixes.then_some(60_000),
-        ..soft(least_frames, pdfs)
-    }];
-    if census.needs_prefixes {
-        let lengths = (0..)
-            .map(|step: i32| (4_000.0 * 1.2f64.powi((step - 3).max(0))) as usize)
-            .take_while(|&length| length < 30_000);
-        rounds.extend(lengths.map(|length| Round {
-            prefix: Some(length),
-            labels: Labels::Search(20.0),
-            ..soft(4 * least_frames, pdfs)
-        }));
-    }
+    let mut rounds = vec![Round { labels: Labels::Flat, ..soft(least_frames, pdfs) }];
     rounds.extend((0..ROUNDS).map(|step| {
         let progress = step as f64 / (ROUNDS - 1) as f64;
         let frames = least_frames as f64 * 2.5f64.powf(progress);
         let gaussians = pdfs as f64 * 5f64.powf((1.5 * progress - 0.5).max(0.0));
-        Round {
-            cut: step == 0 && census.needs_prefixes,
-            ..soft(frames as usize, size.gaussians.min(gaussians as usize))
-        }
+        soft(frames as usize, size.gaussians.min(gaussians as usize))
     }));
     rounds
 }
@@ -198,7 +178,7 @@ pub(super) fn plan(census: &Census, first: Stage, model: &Parts, options: &Optio
     let gaussians = options.gaussians.unwrap_or(default_gaussians.max(options.leaves.unwrap_or(0)));
     let size = Size { leaves: options.leaves.unwrap_or(default.leaves).min(gaussians), gaussians };
 
-    let mut rounds = if first == Stage::Mono { first_monophones(census, pdfs, size) } else { Vec::new() };
+    let mut rounds = if first == Stage::Mono { first_monophones(pdfs, size) } else { Vec::new() };
     for stage in [Stage::Tri, Stage::LdaMllt].into_iter().filter(|stage| (first..last).contains(stage)) {
         rounds.extend(passing_stage(census, stage, size));
     }

@@ -115,12 +115,9 @@ impl<'a> Trainer<'a> {
     /// Takes the round's sample of the corpus, and labels it.
     fn label(&mut self, round: &Round, given: Option<&[Option<Vec<i32>>]>) -> Result<(Sample, Outcome)> {
         let (data, model) = (self.data, &self.shared.model);
-        let slack = if round.labels == Labels::Flat { 1.0 } else { 1.5 };
         let is_early = round.stage == Stage::Mono && round.frames < ALL;
-        let candidates: Vec<_> = match round.prefix {
-            Some(frames) => self.local.segments.iter().map(|segment| segment.prefix(frames, slack)).collect(),
-            None => self.local.segments.iter().filter(|segment| !(is_early && segment.is_long())).cloned().collect(),
-        };
+        let candidates: Vec<_> =
+            self.local.segments.iter().filter(|segment| !(is_early && segment.is_long())).cloned().collect();
         let segments = segments::sample(data, &candidates, round.frames, is_early);
         let rows = match self.rows.take() {
             Some((rows, Some(same))) if same == segments => rows,

@@ -28,15 +28,6 @@ impl Segment {
     pub fn chance(&self, purpose: u64) -> f64 {
         fraction(self.seed.wrapping_add(((self.frames.start as u64) << 32) + purpose))
     }
-
-    /// The first `frames`, with the words that they would hold at the segment's mean rate, times `slack`.
-    pub fn prefix(&self, frames: usize, slack: f64) -> Self {
-        if !self.is_long() || self.frames.len() <= frames {
-            return self.clone();
-        }
-        let words = (slack * self.words.len() as f64 * frames as f64 / self.frames.len() as f64).ceil() as usize;
-        Self { frames: 0..frames, words: 0..words.min(self.words.len()), ..self.clone() }
-    }
 }
 
 /// A segment for each utterance that has features, and a reason for each that has none.
@@ -57,7 +48,7 @@ pub(super) struct Census {
     pub frames: usize,
     pub has_long: bool,
     /// Whether there is too little in short utterances to start from.
-    pub needs_prefixes: bool,
+    pub needs_first_cut: bool,
 }
 
 impl Census {
@@ -66,7 +57,7 @@ impl Census {
         segments.iter().for_each(|segment| frames[usize::from(segment.is_long())] += segment.frames.len() as f64);
         data.job.cluster.sum(&mut frames);
         let [short, long] = frames.map(|frames| frames as usize);
-        Self { frames: short + long, has_long: long > 0, needs_prefixes: long > short && short < 20_000 }
+        Self { frames: short + long, has_long: long > 0, needs_first_cut: long > short && short < 20_000 }
     }
 }
 

@@ -41,6 +41,15 @@ fn one_long_recording_of_several_voices_trains_and_aligns() {
 }
 
 #[test]
+fn training_on_a_long_recording_with_the_wrong_transcript_is_refused() {
+    let work = Work::new();
+    let truth = join(&work, Clip::all().take(16));
+    work.write("corpus/long.lab", truth.iter().rev().map(|(word, _)| word.as_str()).collect::<Vec<_>>().join(" "));
+    work.run("train corpus --lexicon @lexicon.txt -o own").fails_with(1, "could not match the long recordings");
+    assert!(!work.path("own").exists());
+}
+
+#[test]
 fn errors_in_a_transcript_stay_local_and_are_flagged() {
     let work = Work::new();
     let truth = join(&work, Clip::all().take(32));
