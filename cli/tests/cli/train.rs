@@ -117,8 +117,11 @@ fn tiny_and_odd_corpora_give_usable_models_and_say_what_was_skipped() {
     let cases = [("short", clip.samples(16_000), true), ("zeros", vec![0.0; 48_000], true), ("constant", hum, false)];
     for (name, samples, is_shrunk) in cases {
         let work = Work::new();
-        work.wav("corpus/a.wav", 16_000, &samples);
-        work.write("corpus/a.lab", clip.text());
+        // In parts, since one long recording that does not match its transcript is refused.
+        for (id, part) in ["a", "b"].into_iter().zip(samples.chunks(35 * 16_000)) {
+            work.wav(&format!("corpus/{id}.wav"), 16_000, part);
+            work.write(&format!("corpus/{id}.lab"), clip.text());
+        }
         for covariance in ["diagonal", "semitied", "full"] {
             let summary = work.run(&format!("{TRAIN} -o model --json --covariance {covariance}")).expect(0).json();
             assert!(summary["log_likelihood"].is_f64(), "{name}: {summary}");
