@@ -47,7 +47,3 @@ pub use language::Language;
 pub use model::Model;
 pub use speech_graph::Units;
 pub use transcripts::UnknownWord;
-
-pub(crate) fn tune(name: &str, default: f64) -> f64 {
-    std::env::var(format!("T_{name}")).map_or(default, |value| value.parse().unwrap())
-}

@@ -125,24 +125,32 @@ impl Session<'_> {
     /// The best alignment when the transcript may be wrong in places. It needs a background.
     pub fn align_tolerantly(&mut self, words: &[WordId]) -> Result<Alignment, Failure> {
         let price = |nats: f32| nats * self.matcher.acoustic_scale;
-        let prices = Mismatch { unheard: price(MISMATCH), next_unheard: price(20.0), untranscribed: price(MISMATCH) };
+        let prices = Mismatch {
+            unheard: price(MISMATCH),
+            next_unheard: price(20.0),
+            untranscribed: price(MISMATCH),
+            unheard_frame: price(0.5),
+        };
         let graph = self.compile(words, Some(prices));
-        let beams = widening(price(250.0)).map(|beam| Beam { allow_partial: true, ..beam });
+        let beams = widening(price(250.0)).map(|beam| Beam { allow_partial: true, max_active: 3_000, ..beam });
         if words.len() >= self.frames {
             return Err(Failure::TooShort { needed: words.len() + 1, frames: self.frames });
         }
         let mut attempt = |beam| {
             let path = self.search.best_path(graph.graph(), &mut self.scorer, beam)?;
             let alignment = graph.alignment(&path);
-            Ok((lost_words(&alignment, words.len()), alignment, path))
+            Ok((may_be_lost(&alignment, words.len()), alignment, path))
         };
         let mut found = attempt(beams[0]).map_err(Failure::Search)?;
-        // A search that has lost its place still gets to the end, by passing over the words. So a run of unheard
-        // words is believed only if a wider beam hears no more of them.
-        for &beam in &beams[1..3] {
-            match (found.0 > 0).then(|| attempt(beam)) {
-                Some(Ok(wider)) if wider.0 + RUN <= found.0 => found = wider,
-                _ => break,
+        // A search that has lost its place still gets to the end, by passing over the words. So a run of unheard words
+        // is believed only if wider beams find nothing better. A whole long recording is not worth the widest, since
+        // the doubtful piece of it will be searched again by itself.
+        for &beam in &beams[1..if self.frames > 8 * LONG { 2 } else { 3 }] {
+            let rank = |path: &Path| (path.complete, path.score);
+            if let Some(Ok(wider)) = found.0.then(|| attempt(beam))
+                && rank(&wider.2) > rank(&found.2)
+            {
+                found = wider;
             }
         }
         let (_, mut alignment, path) = found;
@@ -176,18 +184,15 @@ impl Session<'_> {
     }
 }
 
-/// So many words, most of them unheard, are more than a slip in the transcript.
-const RUN: usize = 16;
-
-/// The words that lie in such runs.
-fn lost_words(alignment: &Alignment, words: usize) -> usize {
+/// Whether, somewhere, more words are unheard than slips in a transcript would explain.
+fn may_be_lost(alignment: &Alignment, words: usize) -> bool {
     let mut heard = vec![false; words];
     for span in &alignment.phones {
         if let Role::Word { index, .. } = span.role {
             heard[index as usize] = true;
         }
     }
-    RUN * heard.chunks_exact(RUN).filter(|run| 2 * run.iter().filter(|&&heard| heard).count() < RUN).count()
+    heard.windows(16).any(|run| run.iter().filter(|&&heard| !heard).count() >= 7)
 }
 
 /// Ends a path that stopped short of the last word, giving a frame to each word that it did not reach.

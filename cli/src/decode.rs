@@ -30,9 +30,9 @@ pub struct Args {
     /// How many times as much the language model counts as the audio
     #[arg(long, value_name = "X", default_value_t = Options::default().lm_weight)]
     lm_weight: f32,
-    /// A cost for each word, in the language model's nats; more gives fewer words
-    #[arg(long, value_name = "X", default_value_t = 0.0, allow_negative_numbers = true)]
-    word_penalty: f32,
+    /// A cost for each word, in the language model's nats; more gives fewer words [default: 0.69; 0 for a model of Kaldi's or MFA's]
+    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    word_penalty: Option<f32>,
     /// Drop paths this far behind the best; wider is slower and misses less
     #[arg(long, value_name = "X", default_value_t = Options::default().beam)]
     beam: f32,
@@ -58,7 +58,7 @@ pub fn run(args: &Args, cluster: &dyn Cluster) -> Result {
     if let Some(folder) = args.save_graph.as_ref().filter(|_| cluster.rank() == 0) {
         graph.save(folder)?;
     }
-    let graph = graph.with_word_penalty(args.word_penalty)?;
+    let graph = graph.with_word_penalty(args.word_penalty.unwrap_or(decode::word_penalty(&model)))?;
     let graph_seconds = started.elapsed().as_secs_f64();
     let decoded =
         speech::with_job(cluster, output.folder, |job| decode::decode(&corpus, &model, &graph, &options, &job))?;

@@ -37,7 +37,9 @@ impl Display {
             Some(step) if step != last.1 => eprintln!("{task}: {step}"),
             None if last.0.elapsed() >= Self::INTERVAL => {
                 let percent = 100 * self.bar.position() / self.bar.length().unwrap_or(0).max(1);
-                eprintln!("{task}: {}%, {} s left", percent.min(100), self.bar.eta().as_secs());
+                // The bar's own estimate goes by the last seconds, in which a long step may have reported nothing.
+                let left = self.bar.elapsed().as_secs() * 100u64.saturating_sub(percent) / percent.max(1);
+                eprintln!("{task}: {}%, about {left} s left", percent.min(100));
             }
             _ => return,
         }

@@ -70,7 +70,7 @@ pub struct Stretch {
 
 impl Alignment {
     /// Cuts all the frames and words into stretches of some seconds. Cuts are made in the middle of pauses or, where
-    /// there are none for long, between words; and only between words that were heard, two on either side.
+    /// there are none for long, between words; and only between words that were heard, four on either side.
     pub fn stretches(&self) -> Vec<Stretch> {
         const ENOUGH_FRAMES: usize = 600;
         const LEAST_PAUSE: usize = 12;
@@ -79,12 +79,12 @@ impl Alignment {
         let words = self.phones.iter().rev().find_map(|span| span.role.word()).map_or(0, |last| last + 1);
         let mut cuts = vec![(0, 0)];
         for around in
-            parts.windows(4).filter(|around| around.iter().all(|spans| matches!(spans[0].role, Role::Word { .. })))
+            parts.windows(8).filter(|around| around.iter().all(|spans| matches!(spans[0].role, Role::Word { .. })))
         {
-            let gap = around[1][around[1].len() - 1].range().end..around[2][0].range().start;
+            let gap = around[3][around[3].len() - 1].range().end..around[4][0].range().start;
             let (middle, last) = (gap.start.midpoint(gap.end), cuts[cuts.len() - 1].0);
             if middle - last >= if gap.len() >= LEAST_PAUSE { ENOUGH_FRAMES } else { 5 * ENOUGH_FRAMES } {
-                cuts.extend(around[2][0].role.word().map(|word| (middle, word)));
+                cuts.extend(around[4][0].role.word().map(|word| (middle, word)));
             }
         }
         cuts.push((self.transitions.len(), words));

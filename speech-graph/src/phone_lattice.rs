@@ -13,6 +13,8 @@ pub struct Mismatch {
     pub next_unheard: f32,
     /// For a stretch of speech that the transcript lacks.
     pub untranscribed: f32,
+    /// For each frame of an unheard word, so that a long stretch counts as untranscribed instead.
+    pub unheard_frame: f32,
 }
 
 /// One occurrence of a phone.
@@ -112,6 +114,10 @@ impl PhoneLattice {
             let slot = self.add(pause, Role::Untranscribed);
             endings.iter().for_each(|ending| self.link(ending.slot, slot, -prices.untranscribed));
             self.link(pause_slot, slot, -prices.untranscribed);
+            // Such speech has pauses of its own. If each cost the full price, moving on through the words would pay.
+            let inner_pause = self.add(pause, Role::Pause);
+            self.link(slot, inner_pause, 0.5f32.ln());
+            self.link(inner_pause, slot, 0.5f32.ln());
             endings.push(Ending { slot, pause: 0.5f32.ln(), no_pause: 0.5f32.ln() });
         }
         endings.iter().for_each(|ending| self.link(ending.slot, pause_slot, ending.pause));

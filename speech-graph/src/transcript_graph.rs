@@ -100,7 +100,13 @@ impl<'a> GraphCompiler<'a> {
                     slot_of_state.push(slot as u32);
                     if tied_states[state as usize] == BACKGROUND {
                         if lattice.slots[slot].is_background() {
-                            builder.add_arc(StateId(state), StateId(state), 0.0, 0);
+                            let prices = mismatch.filter(|_| lattice.slots[slot].role.word().is_some());
+                            builder.add_arc(
+                                StateId(state),
+                                StateId(state),
+                                prices.map_or(0.0, |it| -it.unheard_frame),
+                                0,
+                            );
                         }
                         leave(&mut builder, state, column, 0.0, 0);
                         continue;

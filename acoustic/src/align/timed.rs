@@ -236,8 +236,16 @@ impl<'a> Timer<'a, '_> {
             let (role, place) = (spans[0].role, extent(spans));
             let mut flag = |kind, word: &str| {
                 let (start, end) = (times[0], times[spans.len()]);
-                match utterance.flags.last_mut().filter(|last| last.kind == kind && last.end == start) {
-                    Some(last) => (last.end, last.words) = (end, format!("{} {word}", std::mem::take(&mut last.words))),
+                let last_word = utterance.words.last().map_or(0.0, |word| word.end);
+                let goes_on = |last: &&mut Flag| {
+                    last.kind == kind
+                        && if kind == FlagKind::Unheard { last.end == start } else { last.start >= last_word }
+                };
+                match utterance.flags.last_mut().filter(goes_on) {
+                    Some(last) => {
+                        last.end = end;
+                        last.words.extend([" ", word].into_iter().filter(|_| !word.is_empty()));
+                    }
                     None => utterance.flags.push(Flag { kind, start, end, words: word.into() }),
                 }
             };

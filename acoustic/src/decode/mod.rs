@@ -22,12 +22,12 @@ use hmm_core::sparse::{Beam, Path, Search, SearchError};
 use rayon::prelude::*;
 use speech_graph::{Hmms, Lexicon, Token, TransitionId};
 
-/// The first pass has only to find about the right states, which a narrow search does.
-const FIRST_BEAM: f32 = 7.0;
-const FIRST_ACTIVE: usize = 500;
+/// The beam and the cap of the passes that adaptation learns from, before and after a speaker has a transform. They have
+/// only to find about the right states, which a narrow search does.
+const NARROW: [(f32, usize); 2] = [(7.0, 500), (8.0, 800)];
 
-/// For each speaker. Recognition goes on gaining from more speech well after alignment has stopped.
-const ADAPTATION_FRAMES: usize = 30_000;
+/// Recognition goes on gaining from more speech well after alignment has stopped, and each pass has fewer errors to learn from.
+const ADAPTATION: Effort = Effort { max_frames: 60_000, passes: 3 };
 
 /// How to search.
 #[derive(Clone, Debug)]
@@ -36,14 +36,20 @@ pub struct Options {
     pub lm_weight: f32,
     /// Paths this far behind the best, in the graph's nats, are dropped. Default 12.
     pub beam: f32,
-    /// At most about this many states live on from each frame. Default 4000.
+    /// At most about this many states live on from each frame. Default 5000.
     pub max_active: usize,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { lm_weight: 13.0, beam: 12.0, max_active: 4000 }
+        Self { lm_weight: 13.0, beam: 12.0, max_active: 5000 }
     }
+}
+
+/// The usual cost of a word. A Senone model has learnt where pauses go, and so no longer pays the ln 2 at each word that
+/// an even chance of a pause costs; this puts it back. Other models get none, as in their own decoders.
+pub fn word_penalty(model: &Model) -> f32 {
+    if model.origin() == crate::model::Origin::Senone { std::f32::consts::LN_2 } else { 0.0 }
 }
 
 impl Options {
@@ -163,30 +169,16 @@ pub fn decode<'a>(
 
     let transitions = transition_of_pdf(&model.hmms);
     let unadapted = Densities::diagonal(model.unadapted.as_ref().unwrap_or(&model.mixtures));
-    let narrow = Beam { width: beam.width.min(FIRST_BEAM), max_active: beam.max_active.min(FIRST_ACTIVE), ..beam };
     let first_pass = |_, frames: Frames<'_>, is_adapted| {
         let densities = if is_adapted { Densities::diagonal(&model.mixtures) } else { unadapted };
-        let narrow = if is_adapted {
-            Beam { width: crate::tune("b2", 8.0) as f32, max_active: crate::tune("a2", 800.0) as usize, ..narrow }
-        } else {
-            narrow
-        };
+        let (width, max_active) = NARROW[usize::from(is_adapted)];
+        let narrow = Beam { width: beam.width.min(width), max_active: beam.max_active.min(max_active), ..beam };
         let path = recogniser.best_path(densities, frames, narrow);
         let pdfs = path.iter().flat_map(|path| &path.arcs).filter_map(|&arc| graph.graph().arc(arc).pdf());
         pdfs.map(|pdf| transitions[pdf.index()]).collect()
     };
     let speakers = pieces.iter().map(|&(utterance, _)| corpus.utterances[utterance].speaker);
-    let speakers = adapt_speakers(
-        model,
-        speakers,
-        &statics,
-        Effort {
-            max_frames: crate::tune("df", ADAPTATION_FRAMES as f64) as usize,
-            passes: crate::tune("dp", 2.0) as usize,
-        },
-        job.progress,
-        first_pass,
-    );
+    let speakers = adapt_speakers(model, speakers, &statics, ADAPTATION, job.progress, first_pass);
 
     let densities = Densities { background: Some(&background), ..Densities::last_pass(model) };
     let matcher = Matcher::new(&model.hmms, &model.lexicon, densities, model.scales);

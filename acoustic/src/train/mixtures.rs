@@ -3,7 +3,6 @@
 use super::groups::{Group, Groups, Scratch};
 use crate::Cluster;
 use crate::parallel::sum_runs;
-use crate::tune;
 use gmm::{DiagGmm, DiagStats, FullStats, MleOptions, Prior, Stats};
 use primitives::blocks::{self, Lane};
 use primitives::linalg::{Factor, add_product_f32};
@@ -14,7 +13,7 @@ use rayon::prelude::*;
 const VARIANCE_FLOOR: f64 = 0.003;
 
 /// Each Gaussian's variances are mixed with this many frames' worth of its mixture's.
-const VARIANCE_SMOOTHING: f64 = 80.0;
+const VARIANCE_SMOOTHING: f64 = 50.0;
 
 /// How to update mixtures, given the moments of all their data.
 pub(super) fn update_options(all: &Moments) -> MleOptions {
@@ -24,7 +23,7 @@ pub(super) fn update_options(all: &Moments) -> MleOptions {
     let variance: Vec<_> = variance.iter().map(|variance| variance.max(least)).collect();
     let variance_floor = variance.iter().map(|variance| VARIANCE_FLOOR * variance).collect();
     let prior = Some(Prior { mean: all.mean(), variance, count: 1.0 });
-    MleOptions { variance_floor, min_occupancy: 8.0, variance_smoothing: tune("tau", VARIANCE_SMOOTHING), prior }
+    MleOptions { variance_floor, min_occupancy: 8.0, variance_smoothing: VARIANCE_SMOOTHING, prior }
 }
 
 /// One Gaussian for `own`, or for all the data where there is none of its own.

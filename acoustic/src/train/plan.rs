@@ -6,7 +6,6 @@
 use super::segments::Census;
 use super::{Options, Stage};
 use crate::model::Parts;
-use crate::tune;
 
 /// Where a round's labels come from.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -88,8 +87,8 @@ impl Size {
     /// The default for so many frames.
     fn for_frames(frames: usize) -> Self {
         let hours = frames as f64 / 360_000.0;
-        let gaussians = (frames as f64 / tune("fpg", 90.0)).min(8_000.0 * hours.sqrt()).min(200_000.0);
-        let leaves = (tune("lscale", 1_300.0) * hours.cbrt()).min(gaussians / 3.0).min(10_000.0);
+        let gaussians = (frames as f64 / 70.0).min(10_000.0 * hours.sqrt()).min(200_000.0);
+        let leaves = (1_450.0 * hours.cbrt()).min(gaussians / 3.0).min(10_000.0);
         Self { leaves: leaves as usize, gaussians: gaussians as usize }
     }
 }
@@ -155,19 +154,15 @@ fn passing_stage(census: &Census, stage: Stage, limit: Size) -> Vec<Round> {
     [opening(census, stage, frames, size)].into_iter().chain((stage == Stage::Tri).then_some(again)).collect()
 }
 
-/// The stage whose model is kept: the whole corpus, three times.
-fn final_stage(census: &Census, stage: Stage, size: Size) -> [Round; 3] {
+/// The stage whose model is kept, on the whole corpus. Its tree is grown again once its features have settled.
+fn final_stage(census: &Census, stage: Stage, size: Size) -> Vec<Round> {
+    let first = opening(census, stage, ALL, Size { gaussians: size.gaussians * 2 / 5, ..size });
     let full = Round { passes: 2, ..Round::plain(stage, ALL, size.gaussians) };
-    [
-        opening(census, stage, ALL, Size { gaussians: size.gaussians * 2 / 5, ..size }),
-        Round {
-            adapt: (stage == Stage::Sat).then_some(tune("ad2", 12_000.0) as usize),
-            leaves: (tune("retree", 0.0) > 0.0).then_some(size.leaves),
-            growth: (2, 2),
-            ..full.clone()
-        },
-        Round { learn_lexicon: true, frames_per_gaussian: 400.0, last: true, ..full },
-    ]
+    let adapt = (stage == Stage::Sat).then_some(24_000);
+    let second = Round { adapt, leaves: first.leaves, growth: (2, 2), ..full.clone() };
+    let third = adapt.map(|_| Round { adapt, ..full.clone() });
+    let last = Round { learn_lexicon: true, frames_per_gaussian: 400.0, last: true, ..full };
+    [first, second].into_iter().chain(third).chain([last]).collect()
 }
 
 /// The rounds, and a note if the corpus is too small for some stages.

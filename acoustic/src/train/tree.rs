@@ -84,7 +84,8 @@ pub(super) fn retie(data: &Data<'_>, model: &mut Parts, sample: &mut Sample, max
     questions.iter_mut().filter(|set| set.contains(&phones.pause())).for_each(|set| set.push(PhoneId::EDGE));
     let options = GrowOptions {
         max_leaves,
-        min_gain: 200.0,
+        // Smaller gains mostly tell the training speakers apart.
+        min_gain: 500.0,
         min_occupancy: 30.0,
         variance_floor: update.variance_floor.clone(),
         merge: Merge::BelowSmallestSplit,

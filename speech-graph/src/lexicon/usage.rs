@@ -71,7 +71,8 @@ impl Usage {
             let rows = &self.counts[first..first + word.pronunciations.len()];
             let most = rows.iter().map(|row| row[0]).fold(0.0, f64::max);
             for (way, &row) in word.pronunciations.iter_mut().zip(rows).filter(|_| most > 0.0) {
-                way.log_weight = ((row[0] + 1.0) / (most + 1.0)).max(0.01).ln() as f32;
+                // Halved, since the counts are the model's own choices, and other speakers will choose otherwise.
+                way.log_weight = 0.5 * ((row[0] + 1.0) / (most + 1.0)).max(0.01).ln() as f32;
                 way.pause_after = Some(chance(row[1], row[0], between) as f32);
                 (way.after_pause, way.after_word) = factors(row);
             }

@@ -151,6 +151,6 @@ fn usage_gives_smoothed_relative_frequencies() {
     }
     usage.apply(&mut lexicon);
     let [common, rare] = &lexicon.word(word).pronunciations[..] else { panic!("two pronunciations") };
-    assert!(common.log_weight == 0.0 && (rare.log_weight.exp() - 2.0 / 8.0).abs() < 1e-6);
+    assert!(common.log_weight == 0.0 && ((2.0 * rare.log_weight).exp() - 2.0 / 8.0).abs() < 1e-6);
     assert!((lexicon.pauses().between - 0.8).abs() < 1e-6 && (rare.pause_after.unwrap() - 1.6 / 3.0).abs() < 1e-6);
 }
