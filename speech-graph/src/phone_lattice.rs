@@ -15,6 +15,8 @@ pub struct Mismatch {
     pub untranscribed: f32,
     /// For each frame of an unheard word, so that a long stretch counts as untranscribed instead.
     pub unheard_frame: f32,
+    /// For each frame of untranscribed speech before the first word. It may be negative.
+    pub opening_frame: f32,
 }
 
 /// One occurrence of a phone.
@@ -22,6 +24,8 @@ pub struct Mismatch {
 pub(crate) struct Slot {
     pub phone: PhoneId,
     pub role: Role,
+    /// Added for each frame that stays in it, if it is background.
+    pub stay: f32,
 }
 
 impl Slot {
@@ -57,7 +61,8 @@ impl PhoneLattice {
     pub const END: u32 = 1;
 
     pub fn new(lexicon: &Lexicon, words: &[WordId], pause: PhoneId, mismatch: Option<Mismatch>) -> Self {
-        let mut lattice = Self { slots: vec![Slot { phone: PhoneId::EDGE, role: Role::Pause }; 2], edges: Vec::new() };
+        let mut lattice =
+            Self { slots: vec![Slot { phone: PhoneId::EDGE, role: Role::Pause, stay: 0.0 }; 2], edges: Vec::new() };
         let pauses = lexicon.pauses();
         let mut endings =
             vec![Ending { slot: Self::START, pause: pauses.initial.ln(), no_pause: (1.0 - pauses.initial).ln() }];
@@ -68,9 +73,11 @@ impl PhoneLattice {
             endings.clear();
             for (way, pronunciation) in lexicon.word(word).pronunciations.iter().zip(0..) {
                 let first = lattice.slots.len() as u32;
-                lattice
-                    .slots
-                    .extend(way.phones.iter().map(|&phone| Slot { phone, role: Role::Word { index, pronunciation } }));
+                lattice.slots.extend(way.phones.iter().map(|&phone| Slot {
+                    phone,
+                    role: Role::Word { index, pronunciation },
+                    stay: 0.0,
+                }));
                 let last = lattice.slots.len() as u32 - 1;
                 lattice.enter(
                     &before,
@@ -84,7 +91,7 @@ impl PhoneLattice {
                 endings.push(Ending { slot: last, pause, no_pause });
             }
             if let Some(prices) = mismatch {
-                let slot = lattice.add(pause, Role::Unheard(index));
+                let slot = lattice.add(pause, Role::Unheard(index), -prices.unheard_frame);
                 lattice.link(pause_slot, slot, -prices.unheard);
                 for ending in &before {
                     let in_a_row = matches!(lattice.slots[ending.slot as usize].role, Role::Unheard(_));
@@ -98,8 +105,8 @@ impl PhoneLattice {
         lattice
     }
 
-    fn add(&mut self, phone: PhoneId, role: Role) -> u32 {
-        self.slots.push(Slot { phone, role });
+    fn add(&mut self, phone: PhoneId, role: Role, stay: f32) -> u32 {
+        self.slots.push(Slot { phone, role, stay });
         self.slots.len() as u32 - 1
     }
 
@@ -109,13 +116,17 @@ impl PhoneLattice {
 
     /// Adds what may stand between two words, and returns the slot of the pause.
     fn gap(&mut self, endings: &mut Vec<Ending>, pause: PhoneId, mismatch: Option<Mismatch>) -> u32 {
-        let pause_slot = self.add(pause, Role::Pause);
+        let pause_slot = self.add(pause, Role::Pause, 0.0);
         if let Some(prices) = mismatch {
-            let slot = self.add(pause, Role::Untranscribed);
+            let slot = self.add(
+                pause,
+                Role::Untranscribed,
+                if endings[0].slot == Self::START { -prices.opening_frame } else { 0.0 },
+            );
             endings.iter().for_each(|ending| self.link(ending.slot, slot, -prices.untranscribed));
             self.link(pause_slot, slot, -prices.untranscribed);
             // Such speech has pauses of its own. If each cost the full price, moving on through the words would pay.
-            let inner_pause = self.add(pause, Role::Pause);
+            let inner_pause = self.add(pause, Role::Pause, 0.0);
             self.link(slot, inner_pause, 0.5f32.ln());
             self.link(inner_pause, slot, 0.5f32.ln());
             endings.push(Ending { slot, pause: 0.5f32.ln(), no_pause: 0.5f32.ln() });

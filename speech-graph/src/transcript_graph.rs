@@ -100,13 +100,7 @@ impl<'a> GraphCompiler<'a> {
                     slot_of_state.push(slot as u32);
                     if tied_states[state as usize] == BACKGROUND {
                         if lattice.slots[slot].is_background() {
-                            let prices = mismatch.filter(|_| lattice.slots[slot].role.word().is_some());
-                            builder.add_arc(
-                                StateId(state),
-                                StateId(state),
-                                prices.map_or(0.0, |it| -it.unheard_frame),
-                                0,
-                            );
+                            builder.add_arc(StateId(state), StateId(state), lattice.slots[slot].stay, 0);
                         }
                         leave(&mut builder, state, column, 0.0, 0);
                         continue;
@@ -192,7 +186,7 @@ impl TranscriptGraph {
             match alignment.phones.last_mut() {
                 Some(span) if slot == current => span.frames.end += 1,
                 _ => {
-                    let Slot { phone, role } = self.slots[slot as usize];
+                    let Slot { phone, role, .. } = self.slots[slot as usize];
                     alignment.phones.push(PhoneSpan { phone, frames: frame..frame + 1, role });
                 }
             }

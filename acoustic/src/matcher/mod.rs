@@ -1,13 +1,15 @@
 //! Matches one transcript to its frames. Training and alignment both search through this.
 
+mod tolerant;
+
+pub(crate) use tolerant::MISMATCH;
+
 use crate::features::Frames;
 use crate::parallel::Pool;
 use crate::scorer::{Cache, Densities, Scorer};
 use hmm_core::sparse::{Beam, FrameScores, Graph, Path, Search, SearchError};
 use primitives::WordId;
-use speech_graph::{
-    Alignment, GraphCompiler, Hmms, Lexicon, Mismatch, PhoneSpan, Role, Scales, TranscriptGraph, TransitionId,
-};
+use speech_graph::{Alignment, GraphCompiler, Hmms, Lexicon, Mismatch, Scales, TranscriptGraph, TransitionId};
 
 /// Why a transcript could not be matched.
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
@@ -65,9 +67,6 @@ pub(crate) struct Share {
 /// An utterance of more frames than this is a long recording, whose transcript is not taken on trust.
 pub(crate) const LONG: usize = 4_500;
 
-/// By how many nats the background must beat a transcript, over some stretch, for the transcript to be wrong there.
-pub(crate) const MISMATCH: f32 = 70.0;
-
 /// No transcript has use for more, and with the search's bound on back-pointers it bounds time and memory.
 const MAX_ACTIVE: usize = 20_000;
 
@@ -122,45 +121,6 @@ impl Session<'_> {
         Ok(graph.alignment(&self.best_path(&graph, beams)?))
     }
 
-    /// The best alignment when the transcript may be wrong in places. It needs a background.
-    pub fn align_tolerantly(&mut self, words: &[WordId]) -> Result<Alignment, Failure> {
-        let price = |nats: f32| nats * self.matcher.acoustic_scale;
-        let prices = Mismatch {
-            unheard: price(MISMATCH),
-            next_unheard: price(20.0),
-            untranscribed: price(MISMATCH),
-            unheard_frame: price(0.5),
-        };
-        let graph = self.compile(words, Some(prices));
-        let beams = widening(price(250.0)).map(|beam| Beam { allow_partial: true, max_active: 3_000, ..beam });
-        if words.len() >= self.frames {
-            return Err(Failure::TooShort { needed: words.len() + 1, frames: self.frames });
-        }
-        let mut attempt = |beam| {
-            let path = self.search.best_path(graph.graph(), &mut self.scorer, beam)?;
-            let alignment = graph.alignment(&path);
-            Ok((may_be_lost(&alignment, words.len()), alignment, path))
-        };
-        let mut found = attempt(beams[0]).map_err(Failure::Search)?;
-        // A search that has lost its place still gets to the end, by passing over the words. So a run of unheard words
-        // is believed only if wider beams find nothing better. A whole long recording is not worth the widest, since
-        // the doubtful piece of it will be searched again by itself.
-        for &beam in &beams[1..if self.frames > 8 * LONG { 2 } else { 3 }] {
-            let rank = |path: &Path| (path.complete, path.score);
-            if let Some(Ok(wider)) = found.0.then(|| attempt(beam))
-                && rank(&wider.2) > rank(&found.2)
-            {
-                found = wider;
-            }
-        }
-        let (_, mut alignment, path) = found;
-        self.log_likelihoods = path.log_likelihoods;
-        if !path.complete {
-            append_the_rest(&mut alignment, words.len(), self.frames, self.matcher.hmms.phones().pause());
-        }
-        Ok(alignment)
-    }
-
     /// The best alignment, and every frame's posterior over transitions.
     pub fn align_softly(&mut self, words: &[WordId], beams: &[Beam]) -> Result<(Alignment, Vec<Share>), Failure> {
         let graph = self.compile(words, None);
@@ -182,45 +142,4 @@ impl Session<'_> {
         };
         (0..self.frames).map(margin).collect()
     }
-}
-
-/// Whether, somewhere, more words are unheard than slips in a transcript would explain.
-fn may_be_lost(alignment: &Alignment, words: usize) -> bool {
-    let mut heard = vec![false; words];
-    for span in &alignment.phones {
-        if let Role::Word { index, .. } = span.role {
-            heard[index as usize] = true;
-        }
-    }
-    heard.windows(16).any(|run| run.iter().filter(|&&heard| !heard).count() >= 7)
-}
-
-/// Ends a path that stopped short of the last word, giving a frame to each word that it did not reach.
-fn append_the_rest(alignment: &mut Alignment, words: usize, frames: usize, pause: primitives::PhoneId) {
-    let reached =
-        |spans: &[PhoneSpan]| spans.iter().rev().find_map(|span| span.role.word()).map_or(0, |index| index + 1);
-    let end = |spans: &[PhoneSpan]| spans.last().map_or(0, |span| span.range().end);
-    // The last word goes in any case, since it may be unfinished.
-    while let Some(last) = alignment.phones.pop() {
-        alignment
-            .phones
-            .truncate(alignment.phones.iter().rposition(|span| span.role != last.role).map_or(0, |at| at + 1));
-        if end(&alignment.phones) + words - reached(&alignment.phones) < frames {
-            break;
-        }
-    }
-    let (start, first) = (end(&alignment.phones), reached(&alignment.phones));
-    let roles: Vec<_> = if first == words {
-        vec![Role::Untranscribed]
-    } else {
-        (first as u32..words as u32).map(Role::Unheard).collect()
-    };
-    let edge = |at: usize| (start + at * (frames - start) / roles.len()) as u32;
-    alignment.phones.extend(roles.iter().enumerate().map(|(at, &role)| PhoneSpan {
-        phone: pause,
-        frames: edge(at)..edge(at + 1),
-        role,
-    }));
-    alignment.transitions.truncate(start);
-    alignment.transitions.resize(frames, TransitionId::NONE);
 }
