@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import Any
 
 RATE = 16000
+CASES = ["16000", "22050", "44100", "twice", "wrong", "missing", "extra", "preamble", "swapped", "zeros", "noise"]
 Json = dict[str, Any]
 
 
@@ -40,10 +41,16 @@ class Bench:
         shutil.rmtree(out, ignore_errors=True)
         command = [self.senone, "align", str(corpus), "--model", self.model, "-o", str(out), "--format", "json", *flags]
         start = time.perf_counter()
-        _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL).pid, 0)
+        _, status, usage = os.wait4(
+            subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL).pid, 0
+        )
         if status:
             raise SystemExit(f"failed: {' '.join(command)}")
-        cost = {"seconds": round(time.perf_counter() - start, 2), "cpu": round(usage.ru_utime, 2), "mb": usage.ru_maxrss >> 10}
+        cost = {
+            "seconds": round(time.perf_counter() - start, 2),
+            "cpu": round(usage.ru_utime, 2),
+            "mb": usage.ru_maxrss >> 10,
+        }
         files = (json.loads(path.read_text()) for path in out.rglob("*.json") if path.name != "report.json")
         return {utterance["id"]: utterance for file in files for utterance in file["utterances"]}, cost
 
@@ -68,7 +75,7 @@ class Bench:
 
 def read_wav(path: str) -> bytes:
     with wave.open(path) as file:
-        return file.readframes(file.getnframes())
+        return bytes(file.readframes(file.getnframes()))
 
 
 def write_wav(path: Path, audio: bytes) -> None:
@@ -85,7 +92,9 @@ def join(bench: Bench, reference: dict[str, Json]) -> tuple[bytes, list[Json]]:
     audio, words = bytearray(), []
     for key, path in bench.table("wav.scp").items():
         offset = len(audio) / 2 / RATE
-        words += [{**word, "start": word["start"] + offset, "end": word["end"] + offset} for word in reference[key]["words"]]
+        words += [
+            {**word, "start": word["start"] + offset, "end": word["end"] + offset} for word in reference[key]["words"]
+        ]
         audio += read_wav(path)
     return bytes(audio), words
 
@@ -111,7 +120,10 @@ def damaged(bench: Bench, reference: dict[str, Json], kind: str) -> Json:
             text.append((word["word"], word))
         else:
             other = chance.choice([it["word"] for it in chance.sample(truth, 20) if it["word"] != word["word"]])
-            text += {"wrong": [(other, None)], "missing": [], "extra": [(other, None), (word["word"], word)]}[kind]
+            if kind != "missing":
+                text.append((other, None))
+            if kind == "extra":
+                text.append((word["word"], word))
             spans.append((word["start"], word["start" if kind == "extra" else "end"]))
     found, cost = bench.align_one(kind, audio, [word for word, _ in text])
     pairs = [(new, old) for new, (_, old) in zip(found["words"], text) if old]
@@ -134,7 +146,9 @@ def swapped(bench: Bench, reference: dict[str, Json]) -> Json:
     for key, at in wrong.items():
         text[key][at] = chance.choice([word for word in vocabulary if word != text[key][at]])
     found = bench.variant("swapped", {key: " ".join(words) for key, words in text.items()}, bench.table("wav.scp"))
-    scores = [(word["confidence"], wrong.get(key) == at) for key in found for at, word in enumerate(found[key]["words"])]
+    scores = [
+        (word["confidence"], wrong.get(key) == at) for key in found for at, word in enumerate(found[key]["words"])
+    ]
     bad, good = ([score for score, is_wrong in scores if is_wrong == side] for side in (True, False))
     auc = sum((a < b) + (a == b) / 2 for a in bad for b in good) / len(bad) / len(good)
     return {"swapped": len(bad), "auc": round(auc, 3)}
@@ -160,7 +174,11 @@ def paused(bench: Bench, reference: dict[str, Json], zeros: bool) -> Json:
     for key, (at, start) in places.items():
         errors += [found[key]["words"][at - 1]["end"] - start, found[key]["words"][at]["start"] - start - 0.3]
     signed = [round(1000 * sum(errors[side::2]) / len(places), 1) for side in (0, 1)]
-    return {"pauses": len(places), "edges_within_20ms": percent([abs(error) <= 0.0201 for error in errors]), "signed_ms": signed}
+    return {
+        "pauses": len(places),
+        "edges_within_20ms": percent([abs(error) <= 0.0201 for error in errors]),
+        "signed_ms": signed,
+    }
 
 
 def main() -> None:
@@ -170,7 +188,7 @@ def main() -> None:
     bench.work.mkdir(parents=True, exist_ok=True)
     reference, cost = bench.align(bench.data)
     print(json.dumps({"case": "reference", "flags": sum(len(it["flags"]) for it in reference.values()), **cost}))
-    for case in sys.argv[5:] or "16000 22050 44100 twice wrong missing extra preamble swapped zeros noise".split():
+    for case in sys.argv[5:] or CASES:
         if case.isdigit() or case == "twice":
             result = joined(bench, reference, int(case)) if case.isdigit() else joined(bench, reference, RATE, 2)
         elif case in ("zeros", "noise"):
