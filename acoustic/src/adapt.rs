@@ -1,8 +1,9 @@
 //! Speaker adaptation: one affine transform of the features (fMLLR) for each speaker.
 
-use crate::features::{Frames, Statics};
+use crate::features::Frames;
 use crate::model::Origin;
 use crate::parallel::{scramble, sum_runs};
+use crate::statics::Statics;
 use crate::{Model, Progress};
 use gmm::DiagGmm;
 use primitives::{Matrix, MatrixView};

@@ -32,6 +32,7 @@ pub mod model;
 pub mod mpi;
 mod parallel;
 mod scorer;
+mod statics;
 mod store;
 pub mod train;
 mod transcripts;

@@ -30,7 +30,7 @@ pub struct Args {
     /// How many times as much the language model counts as the audio
     #[arg(long, value_name = "X", default_value_t = Options::default().lm_weight)]
     lm_weight: f32,
-    /// A cost for each word, in the language model's nats; more gives fewer words [default: 0.69; 0 for a model of Kaldi's or MFA's]
+    /// A cost for each word, in the language model's nats; more gives fewer words [default: 0.3; 0 for a model of Kaldi's or MFA's]
     #[arg(long, value_name = "X", allow_negative_numbers = true)]
     word_penalty: Option<f32>,
     /// Drop paths this far behind the best; wider is slower and misses less

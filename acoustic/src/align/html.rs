@@ -89,7 +89,7 @@ impl Aligned<'_> {
         let pairs = self.corpus.utterances.iter().zip(&self.utterances);
         let utterances =
             pairs.filter_map(|(utterance, aligned)| Some(self.for_report(utterance, aligned.as_ref().ok()?)));
-        let audio = |recording: usize| crate::features::audio(&self.corpus.recordings[recording].source);
+        let audio = |recording: usize| crate::statics::audio(&self.corpus.recordings[recording].source);
         Ok(report.write(utterances, &audio, &output.page())?)
     }
 }

@@ -1,8 +1,8 @@
 //! Long recordings: a first alignment cuts each at pauses and tells its voices apart, and from there on
 //! the pieces are utterances like any others, shared among threads and normalised and adapted by voice.
 
-use crate::features::Statics;
 use crate::matcher::{LONG, Matcher};
+use crate::statics::Statics;
 use crate::{Corpus, Model};
 use gmm::DiagGmm;
 use primitives::{Matrix, Moments, WordId};

@@ -21,10 +21,11 @@ pub use timed::{AlignedPhone, AlignedUtterance, AlignedWord, Flag, FlagKind, Sta
 
 use crate::adapt::{Effort, adapt_speakers};
 use crate::corpus::Skipped;
-use crate::features::{Frames, Statics};
+use crate::features::Frames;
 use crate::matcher::{Failure, LONG, MISMATCH, Matcher, Session, widening};
 use crate::model::Origin;
 use crate::scorer::{Densities, background};
+use crate::statics::Statics;
 use crate::store::Workspace;
 use crate::transcripts::Transcripts;
 use crate::{Corpus, Error, Job, Model, Result, UnknownWord};

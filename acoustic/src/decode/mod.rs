@@ -12,10 +12,11 @@ pub use output::{Entry, Report};
 
 use crate::adapt::{Effort, adapt_speakers};
 use crate::align::{self, Aligned, AlignedUtterance, AlignedWord, Status, Timer};
-use crate::features::{Frames, Statics};
+use crate::features::Frames;
 use crate::matcher::Matcher;
 use crate::parallel::Pool;
 use crate::scorer::{Cache, Densities, Scorer, background};
+use crate::statics::Statics;
 use crate::store::Workspace;
 use crate::{Corpus, Error, Job, Model, Result};
 use hmm_core::sparse::{Beam, Path, Search, SearchError};
@@ -32,24 +33,24 @@ const ADAPTATION: Effort = Effort { max_frames: 60_000, passes: 3 };
 /// How to search.
 #[derive(Clone, Debug)]
 pub struct Options {
-    /// How many times as much the graph's log-probabilities count as those of the frames. Default 13.
+    /// How many times as much the graph's log-probabilities count as those of the frames. Default 15.
     pub lm_weight: f32,
     /// Paths this far behind the best, in the graph's nats, are dropped. Default 12.
     pub beam: f32,
-    /// At most about this many states live on from each frame. Default 5000.
+    /// At most about this many states live on from each frame. Default 4000.
     pub max_active: usize,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { lm_weight: 13.0, beam: 12.0, max_active: 5000 }
+        Self { lm_weight: 15.0, beam: 12.0, max_active: 4000 }
     }
 }
 
 /// The usual cost of a word. A Senone model has learnt where pauses go, and so no longer pays the ln 2 at each word that
-/// an even chance of a pause costs; this puts it back. Other models get none, as in their own decoders.
+/// an even chance of a pause costs; this puts some back. Other models get none, as in their own decoders.
 pub fn word_penalty(model: &Model) -> f32 {
-    if model.origin() == crate::model::Origin::Senone { std::f32::consts::LN_2 } else { 0.0 }
+    if model.origin() == crate::model::Origin::Senone { 0.3 } else { 0.0 }
 }
 
 impl Options {

@@ -26,8 +26,8 @@ pub use options::{Classes, Covariance, Method, Options, Stage, Start};
 pub(crate) use tree::roots;
 
 use crate::corpus::Skipped;
-use crate::features::Statics;
 use crate::model::Parts;
+use crate::statics::Statics;
 use crate::store::Workspace;
 use crate::transcripts::Transcripts;
 use crate::{Corpus, Error, Job, Model, Result, UnknownWord};

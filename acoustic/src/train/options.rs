@@ -100,7 +100,7 @@ pub enum Start {
 /// 16 kHz, unless most of the audio has less: empty bands would only add noise to the features.
 fn sample_rate(corpus: &Corpus) -> u32 {
     let some = corpus.recordings.iter().step_by(corpus.recordings.len().div_ceil(15).max(1));
-    let audio = some.filter_map(|recording| crate::features::audio(&recording.source).ok());
+    let audio = some.filter_map(|recording| crate::statics::audio(&recording.source).ok());
     let mut rates: Vec<_> = audio.filter_map(|audio| Some(frontend::probe(&audio).ok()?.rate)).collect();
     rates.sort_unstable();
     if rates.get(rates.len() / 2).is_some_and(|&rate| rate < 12_000) { 8_000 } else { 16_000 }

@@ -241,10 +241,12 @@ fn kaldi_scores_aligns_and_decodes_with_an_export() {
     assert_close(&features, &folder.matrices("plain.ark"), 1e-3);
     let scores: Vec<_> = features.iter().map(|frames| model.log_likelihoods(frames.view()).unwrap()).collect();
     assert_close(&scores, &folder.matrices("likes.ark"), 1e-3);
-    let agreement = folder.agreement("ali.ark", "ours");
-    assert!(agreement > 0.995, "{agreement}");
     let errors: f64 = printed.split("%WER ").nth(1).unwrap().split(' ').next().unwrap().parse().unwrap();
     assert!(errors < 10.0, "{printed}");
+    // Ten seconds do not determine an unsmoothed transform, and rounding then decides it. So here the voices share one.
+    folder.run(&format!("sed -i 's/ .*/ all/' data/utt2spk\n{KALDI}{script}"));
+    let agreement = folder.agreement("ali.ark", "ours");
+    assert!(agreement > 0.995, "{agreement}");
 }
 
 #[test]

@@ -53,7 +53,7 @@ fn training_on_a_long_recording_with_the_wrong_transcript_is_refused() {
 fn errors_in_a_transcript_stay_local_and_are_flagged() {
     let work = Work::new();
     let truth = join(&work, Clip::all().take(32));
-    let (mut typed, mut damage) = (Vec::new(), Vec::new());
+    let (mut typed, mut missing) = (Vec::new(), Vec::new());
     for (at, (word, times)) in truth.iter().enumerate().filter(|(_, (_, times))| times[0] > 60.0) {
         let kept = (word.as_str(), Some(*times));
         typed.extend(match at % 60 {
@@ -62,7 +62,8 @@ fn errors_in_a_transcript_stay_local_and_are_flagged() {
             40 => vec![("photograph", None), kept],
             _ => vec![kept],
         });
-        damage.extend((at % 20 == 0).then_some(*times));
+        // A missing word shorter than this can merge with its neighbours and do no harm.
+        missing.extend((at % 60 == 20 && times[1] - times[0] > 0.15).then_some(*times));
     }
     let recording = align(&work, "MODEL", &typed.iter().map(|(word, _)| *word).collect::<Vec<_>>());
     let pairs =
@@ -70,9 +71,12 @@ fn errors_in_a_transcript_stay_local_and_are_flagged() {
     let (found, expected): (Vec<_>, Vec<_>) = pairs.unzip();
     assert!(share_within(0.05, &found, &expected) > 0.93);
     let flags = flags(&recording);
-    let flagged =
-        damage.iter().filter(|span| flags.iter().any(|flag| flag[0] < span[1] + 0.1 && span[0] < flag[1] + 0.1));
-    assert!(flagged.count() * 10 >= damage.len() * 8);
+    assert!(
+        missing.len() >= 3
+            && missing.iter().all(|span| flags.iter().any(|flag| flag[0] < span[1] && span[0] < flag[1]))
+    );
+    let unheard = recording["utterances"][0]["flags"].to_string().matches("photograph").count();
+    assert_eq!(unheard, typed.iter().filter(|(word, truth)| *word == "photograph" && truth.is_none()).count());
     let preamble: f64 = flags.iter().filter(|flag| flag[0] < 60.0).map(|flag| flag[1] - flag[0]).sum();
     assert!(preamble > 45.0, "{preamble}");
 }
