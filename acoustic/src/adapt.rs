@@ -1,15 +1,16 @@
 //! Speaker adaptation: one affine transform of the features (fMLLR) for each speaker.
 
+use crate::Model;
 use crate::features::Frames;
 use crate::model::Origin;
 use crate::parallel::{scramble, sum_runs};
 use crate::statics::Statics;
-use crate::{Model, Progress};
 use gmm::DiagGmm;
 use primitives::{Matrix, MatrixView};
 use rayon::prelude::*;
 use semitied::{FmllrOptions, FmllrStats};
 use speech_graph::{Hmms, TransitionId};
+use std::borrow::Cow;
 
 /// Some of a speaker's frames, with their states.
 #[derive(Clone, Copy)]
@@ -22,6 +23,8 @@ pub(crate) struct Evidence<'a> {
     pub transitions: &'a [TransitionId],
 }
 
+/// Past this a transform hardly improves.
+const MAX_FRAMES: usize = 60_000;
 const PEER_FRAMES: f64 = 500.0;
 /// Kaldi takes all of a speaker. An hour gives the same transform as more would, and bounds the memory.
 const MAX_PEER_FRAMES: usize = 360_000;
@@ -32,7 +35,7 @@ pub(crate) struct Adapter<'a> {
     pub aligned_with: &'a [DiagGmm],
     /// The mixtures to adapt to.
     pub target: &'a [DiagGmm],
-    /// About how many frames to use. Past a minute or two, a transform hardly improves.
+    /// About how many frames to use.
     pub max_frames: usize,
     /// Whether to do as Kaldi and MFA do: every frame, no prior, and no transform from under [`PEER_FRAMES`].
     pub as_peers: bool,
@@ -91,69 +94,67 @@ impl Adapter<'_> {
     }
 }
 
-/// How much work to put into each speaker's transform.
-#[derive(Clone, Copy)]
-pub(crate) struct Effort {
-    /// Utterances spread over the speaker's are taken until they have this many frames.
-    pub max_frames: usize,
-    /// How often they are labelled: first as they are, and then under the transform so far.
-    pub passes: usize,
+/// One speaker of a corpus, and what the passes so far have found of them.
+pub(crate) struct Speaker<'a> {
+    model: &'a Model,
+    /// The speaker's entries that have features, shuffled.
+    entries: Vec<(usize, MatrixView<'a, f32>)>,
+    /// The model's projection, followed by the speaker's transform once there is one.
+    matrix: Option<Cow<'a, Matrix<f32>>>,
+    /// For the first few entries, their frames' transitions.
+    labels: Vec<Vec<TransitionId>>,
 }
 
-/// Each speaker's transform for a speaker-adapted model; none for any other model.
-///
-/// `speaker_of` has an entry for each of `statics`. `label` gives the transitions of an entry's frames, and is told
-/// whether they are adapted.
-pub(crate) fn adapt_speakers(
-    model: &Model,
-    speaker_of: impl Iterator<Item = usize>,
-    statics: &Statics,
-    effort: Effort,
-    progress: &dyn Progress,
-    label: impl Fn(usize, Frames<'_>, bool) -> Vec<TransitionId> + Sync,
-) -> Vec<Option<Matrix<f32>>> {
-    let mut speakers = Vec::<Vec<usize>>::new();
-    for (index, speaker) in speaker_of.enumerate() {
-        speakers.resize(speakers.len().max(speaker + 1), Vec::new());
-        speakers[speaker].push(index);
+impl<'a> Speaker<'a> {
+    /// The speaker of some `entries` of `statics`, before any pass.
+    pub fn new(model: &'a Model, entries: &[usize], statics: &'a Statics) -> Self {
+        let mut entries: Vec<_> = (0..).map(scramble).zip(entries).collect();
+        entries.sort_unstable();
+        let entries = entries.iter().filter_map(|&(_, &index)| Some((index, statics.get(index).ok()?))).collect();
+        Self { model, entries, matrix: model.front.matrix(None), labels: Vec::new() }
     }
-    let Some(unadapted) = &model.unadapted else { return vec![None; speakers.len()] };
-    let as_peers = model.origin() != Origin::Senone;
-    let Effort { max_frames, passes } =
-        if as_peers { Effort { max_frames: MAX_PEER_FRAMES, passes: 1 } } else { effort };
-    let project = |rows: MatrixView<'_, f32>, speaker: Option<&Matrix<f32>>| {
-        model.front.frames(rows, model.front.matrix(speaker).as_deref()).to_matrix()
-    };
-    let adapt = |utterances: Vec<usize>| {
-        let mut utterances: Vec<_> = (0..).map(scramble).zip(utterances).collect();
-        utterances.sort_unstable();
-        let (mut chosen, mut frames) = (Vec::new(), 0);
-        for (index, rows) in utterances.into_iter().filter_map(|(_, index)| Some((index, statics.get(index).ok()?))) {
-            if frames < max_frames {
-                frames += rows.rows();
-                chosen.push((index, rows));
-            }
-        }
-        let plain: Vec<_> = chosen.par_iter().map(|&(_, rows)| project(rows, None)).collect();
-        let pass = |transform: Option<Matrix<f32>>, _| {
-            let label = |(&(index, rows), plain): (&(usize, _), &Matrix<f32>)| {
-                let adapted = transform.as_ref().map(|transform| project(rows, Some(transform)));
-                (label(index, Frames::ready(adapted.as_ref().unwrap_or(plain).view()), adapted.is_some()), adapted)
-            };
-            let labelled: Vec<_> = chosen.par_iter().zip(&plain).with_max_len(1).map(label).collect();
-            let evidence = labelled.iter().zip(&plain).map(|((transitions, adapted), plain)| Evidence {
-                plain: Frames::ready(plain.view()),
-                adapted: adapted.as_ref().map(|adapted| Frames::ready(adapted.view())),
-                transitions,
-            });
-            let aligned_with = if transform.is_some() { &model.mixtures } else { unadapted };
-            let adapter = Adapter { hmms: &model.hmms, aligned_with, target: &model.mixtures, max_frames, as_peers };
-            Some(adapter.estimate(&evidence.collect::<Vec<_>>()))
-        };
-        let transform = (0..passes).fold(None, pass);
-        progress.advance(1);
-        transform
-    };
-    progress.begin("adapting to speakers", speakers.len() as u64);
-    speakers.into_par_iter().with_max_len(1).map(adapt).collect()
+
+    /// All the frames that the speaker has.
+    pub fn len(&self) -> usize {
+        self.entries.iter().map(|(_, rows)| rows.rows()).sum()
+    }
+
+    fn is_adapted(&self) -> bool {
+        !self.labels.is_empty()
+    }
+
+    /// The frames of `statics` under the transform so far.
+    pub fn frames<'s>(&'s self, statics: MatrixView<'s, f32>) -> Frames<'s> {
+        self.model.front.frames(statics, self.matrix.as_deref())
+    }
+
+    /// The entries that the last pass labelled, with their frames and those frames' transitions.
+    pub fn labelled(&self) -> impl IndexedParallelIterator<Item = (usize, Frames<'_>, &[TransitionId])> {
+        self.entries
+            .par_iter()
+            .zip(&self.labels)
+            .map(|(&(index, rows), labels)| (index, self.frames(rows), &labels[..]))
+    }
+
+    /// Labels entries until they have `wanted` frames, and estimates a new transform from them. `label` gives the
+    /// transitions of an entry's frames. It does nothing unless the model is speaker-adapted.
+    pub fn adapt(&mut self, wanted: usize, label: impl Fn(usize, Frames<'_>) -> Vec<TransitionId> + Sync) {
+        let (model, as_peers) = (self.model, self.model.origin() != Origin::Senone);
+        let Some(unadapted) = &model.unadapted else { return };
+        let (wanted, max_frames) =
+            if as_peers { (MAX_PEER_FRAMES, MAX_PEER_FRAMES) } else { (wanted, wanted.min(MAX_FRAMES)) };
+        let mut taken = 0;
+        let count = self.entries.iter().take_while(|(_, rows)| (taken < wanted, taken += rows.rows()).0).count();
+        let chosen = self.entries[..count].par_iter().with_max_len(1);
+        let labels: Vec<_> = chosen.map(|&(index, rows)| label(index, self.frames(rows))).collect();
+        let evidence = labels.iter().zip(&self.entries).map(|(transitions, &(_, rows))| Evidence {
+            plain: model.front.frames(rows, model.front.projection.as_ref()),
+            adapted: self.is_adapted().then(|| self.frames(rows)),
+            transitions,
+        });
+        let aligned_with = if self.is_adapted() { &model.mixtures } else { unadapted };
+        let adapter = Adapter { hmms: &model.hmms, aligned_with, target: &model.mixtures, max_frames, as_peers };
+        let transform = adapter.estimate(&evidence.collect::<Vec<_>>());
+        (self.matrix, self.labels) = (model.front.matrix(Some(&transform)), labels);
+    }
 }

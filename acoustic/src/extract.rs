@@ -1,8 +1,9 @@
 //! A corpus's features and a model's scores of them, for use outside Senone.
 
 use crate::corpus::Skipped;
+use crate::densities::Densities;
 use crate::features::Frames;
-use crate::scorer::{Cache, Densities, Scorer};
+use crate::scorer::{Cache, Scorer};
 use crate::statics::Statics;
 use crate::store::Workspace;
 use crate::{Corpus, Error, FrontEnd, Job, Model, Result};

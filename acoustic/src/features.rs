@@ -141,7 +141,6 @@ pub(crate) struct Frames<'a> {
     statics: MatrixView<'a, f32>,
     first: usize,
     len: usize,
-    is_whole: bool,
     expansion: Expansion,
     matrix: Option<MatrixView<'a, f32>>,
 }
@@ -149,7 +148,7 @@ pub(crate) struct Frames<'a> {
 impl<'a> Frames<'a> {
     /// Frames that need no more work.
     pub fn ready(rows: MatrixView<'a, f32>) -> Self {
-        Self { statics: rows, first: 0, len: rows.rows(), is_whole: true, expansion: Expansion::None, matrix: None }
+        Self { statics: rows, first: 0, len: rows.rows(), expansion: Expansion::None, matrix: None }
     }
 
     pub fn len(&self) -> usize {
@@ -158,15 +157,6 @@ impl<'a> Frames<'a> {
 
     pub fn dim(&self) -> usize {
         self.matrix.map_or(self.expansion.output_dim(self.statics.cols()), MatrixView::rows)
-    }
-
-    /// Says whether these are a whole utterance, as is assumed, or a piece that was cut from one.
-    pub fn whole(self, is_whole: bool) -> Self {
-        Self { is_whole, ..self }
-    }
-
-    pub fn is_whole(&self) -> bool {
-        self.is_whole
     }
 
     /// What the frames are made from.

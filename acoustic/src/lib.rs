@@ -19,6 +19,7 @@ pub mod align;
 mod cluster;
 pub mod corpus;
 pub mod decode;
+mod densities;
 mod error;
 mod extract;
 mod features;
@@ -31,6 +32,7 @@ pub mod model;
 #[cfg(feature = "mpi")]
 pub mod mpi;
 mod parallel;
+mod pieces;
 mod scorer;
 mod statics;
 mod store;

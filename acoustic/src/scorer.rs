@@ -1,83 +1,10 @@
 //! Log-likelihoods for a search, computed a block of frames at a time and only for the pdfs that it asks for.
 
+use crate::densities::Densities;
 use crate::features::Frames;
-use crate::model::{Parts, Refinement};
-use gmm::{DiagGmm, DiagStats, MleOptions};
 use hmm_core::sparse::FrameScores;
+use primitives::PdfId;
 use primitives::blocks::{self, LANES, Lane};
-use primitives::{Matrix, PdfId};
-use speech_graph::Hmms;
-
-/// The densities of one pass.
-#[derive(Clone, Copy)]
-pub(crate) struct Densities<'a> {
-    pub mixtures: &'a [DiagGmm],
-    pub refinement: Option<&'a Refinement>,
-    /// The pdf one past the last: any sound at all. Without it, that pdf cannot occur.
-    pub background: Option<&'a DiagGmm>,
-}
-
-impl<'a> Densities<'a> {
-    pub fn diagonal(mixtures: &'a [DiagGmm]) -> Self {
-        Self { mixtures, refinement: None, background: None }
-    }
-
-    /// The best that a model has, for features that are adapted if it expects that.
-    pub fn last_pass(model: &'a Parts) -> Self {
-        Self { refinement: model.refinement.as_ref(), ..Self::diagonal(&model.mixtures) }
-    }
-}
-
-/// A small mixture of all that `mixtures` can emit, fitted to points spread around their components.
-///
-/// It is the yardstick for confidence, and scores speech that a transcript does not explain. It is derived,
-/// not trained, so that other people's models have one too.
-pub(crate) fn background(mixtures: &[DiagGmm], hmms: &Hmms) -> DiagGmm {
-    any_sound(mixtures, hmms, 24)
-}
-
-/// As [`background`], with a given number of components.
-pub(crate) fn any_sound(mixtures: &[DiagGmm], hmms: &Hmms, components: usize) -> DiagGmm {
-    let count = 128 * components.max(16);
-    let pauses: Vec<_> = hmms.states().iter().filter(|state| state.phone == hmms.phones().pause()).collect();
-    let mut noise = 0u64;
-    let mut next = || {
-        noise += 1;
-        crate::parallel::scramble(noise)
-    };
-    let dim = mixtures[0].dim();
-    let mut points = Matrix::zeros(count, dim);
-    for (index, point) in points.iter_rows_mut().enumerate() {
-        let pdf = if index % 16 == 0 {
-            pauses[next() as usize % pauses.len()].pdf.index()
-        } else {
-            index * mixtures.len() / count
-        };
-        let gmm = &mixtures[pdf];
-        let mut rest = gmm.weights().iter().sum::<f32>() * (next() % 1024) as f32 / 1024.0;
-        let component =
-            gmm.weights().iter().take(gmm.len() - 1).take_while(|&weight| (rest -= weight, rest >= 0.0).1).count();
-        let signs = next();
-        for (d, value) in point.iter_mut().enumerate() {
-            let sign = if signs >> (d % 64) & 1 == 0 { 1.0 } else { -1.0 };
-            *value = gmm.means()[(component, d)] + sign * gmm.variances()[(component, d)].sqrt();
-        }
-    }
-    let (points, weights) = (blocks::pack_all(points.view()), vec![Lane::splat(1.0); count / LANES]);
-    let first = &mixtures[0];
-    let mut gmm = DiagGmm::new(&[1.0], first.means().slice_rows(0..1), first.variances().slice_rows(0..1))
-        .unwrap_or(first.clone());
-    let (mut scratch, options) =
-        (gmm::Scratch::default(), MleOptions { variance_smoothing: 20.0, ..MleOptions::default() });
-    let doublings = (1..).map(|power| 1 << power).take_while(|&size| size < components).chain([components]);
-    for size in [1].into_iter().chain(doublings.flat_map(|size| [size; 2])) {
-        gmm = gmm.split(size);
-        let mut stats = DiagStats::new(&gmm);
-        stats.accumulate(&gmm, &points, &weights, &mut scratch);
-        gmm = gmm::reestimate(&gmm, &stats, &options).0;
-    }
-    gmm
-}
 
 /// A scorer's memory, to keep and reuse.
 #[derive(Default)]
@@ -132,8 +59,7 @@ impl<'a> Scorer<'a> {
     /// Scores `frames`, times `scale`.
     pub fn new(densities: Densities<'a>, frames: Frames<'_>, scale: f32, cache: &'a mut Cache) -> Self {
         let (pdfs, dim) = (densities.mixtures.len() + 1, frames.dim());
-        let classes =
-            if let Some(Refinement::Classes { classes, .. }) = densities.refinement { classes.len() } else { 0 };
+        let classes = densities.classes().len();
         frames.to_blocks(&mut cache.blocks);
         cache.blocks.resize(cache.blocks.len() + dim, Lane::default());
         cache.pairs.resize(dim, [0.0; 2 * LANES]);
@@ -160,21 +86,18 @@ impl<'a> Scorer<'a> {
         let first = if self.cache.transformed.is_empty() { frame } else { frame / LANES * LANES };
         self.cache.shift_to(first);
         let Cache { block, scores, scored, class_blocks, transformed, .. } = self.cache;
-        let (lane, offset) = match (self.densities.mixtures.get(pdf), self.densities.refinement) {
-            (None, _) => {
-                (self.densities.background.map_or(Lane::splat(f32::NEG_INFINITY), |gmm| gmm.score_block(block)), 0.0)
-            }
-            (Some(gmm), None) => (gmm.score_block(block), 0.0),
-            (_, Some(Refinement::Full(mixtures))) => (mixtures[pdf].score_block(block), 0.0),
-            (_, Some(Refinement::Classes { classes, class_of, mixtures })) => {
-                let class = class_of[pdf] as usize;
-                let class_block = &mut class_blocks[class * self.dim..][..self.dim];
-                if std::mem::replace(&mut transformed[class], first as u32) != first as u32 {
-                    blocks::transform(classes[class].transform.view(), block, class_block);
+        let (block, offset) = match self.densities.class_of(pdf) {
+            None => (&block[..], 0.0),
+            Some(index) => {
+                let (class, class_block) =
+                    (&self.densities.classes()[index], &mut class_blocks[index * self.dim..][..self.dim]);
+                if std::mem::replace(&mut transformed[index], first as u32) != first as u32 {
+                    blocks::transform(class.transform.view(), block, class_block);
                 }
-                (mixtures[pdf].score_block(class_block), classes[class].log_det)
+                (&*class_block, class.log_det)
             }
         };
+        let lane = self.densities.mixture(pdf).map_or(Lane::splat(f32::NEG_INFINITY), |gmm| gmm.score_block(block));
         scores[pdf] = Lane(lane.0.map(|score| (score + offset) * self.scale));
         scored[pdf] = first as u32;
     }

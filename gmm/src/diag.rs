@@ -58,6 +58,12 @@ impl DiagGmm {
         Ok(Self { weights, means, variances, kernel })
     }
 
+    /// The same variances with other weights and means, which must be sound. A weight of zero must stay zero.
+    pub(crate) fn moved(&self, weights: Vec<f32>, means: Matrix<f32>) -> Self {
+        let kernel = self.kernel.moved([&self.weights, &weights], means.view());
+        Self { weights, means, variances: self.variances.clone(), kernel }
+    }
+
     /// The number of components.
     pub fn len(&self) -> usize {
         self.weights.len()

@@ -51,6 +51,12 @@ impl FullGmm {
         Ok(Self { weights: weights.to_vec(), means: means.to_matrix(), covariances, kernel })
     }
 
+    /// As [`DiagGmm::moved`].
+    pub(crate) fn moved(&self, weights: Vec<f32>, means: Matrix<f32>) -> Self {
+        let kernel = self.kernel.moved([&self.weights, &weights], means.view());
+        Self { weights, means, covariances: self.covariances.clone(), kernel }
+    }
+
     /// The same distribution as a diagonal mixture.
     pub fn from_diag(diag: &DiagGmm) -> Self {
         let covariances = diag.variances().iter_rows().map(diagonal_matrix).collect();

@@ -22,6 +22,7 @@
 //! | Train a hidden Markov model | `GaussianEmission`, with the `hmm` feature |
 //! | Run thousands of small mixtures in your own loops | [`DiagGmm`], [`DiagStats`], [`reestimate`], [`allocate`] |
 //! | The same with full covariances | [`FullGmm`], [`FullStats`], [`reestimate_full`] |
+//! | Adapt those to a little new data | [`DiagGmm::adapted`], [`FullGmm::adapted`] |
 //! | Exchange those with Kaldi | `TryFrom`, both ways, with the `kaldi` feature |
 //!
 //! # The method
@@ -33,6 +34,7 @@
 //! shares of the data's variances. So the unit and the origin of the data change no decision, and results agree with
 //! `f64` arithmetic to about 1e-6, times the distance between the components in standard deviations.
 
+mod adapt;
 mod bank;
 mod covariance;
 mod diag;
@@ -54,6 +56,7 @@ mod stats;
 mod summary;
 mod update;
 
+pub use adapt::MapOptions;
 pub use diag::DiagGmm;
 #[cfg(feature = "hmm")]
 pub use emission::{EmissionOptions, EmissionStats, GaussianEmission};
@@ -65,7 +68,7 @@ pub use kernel::Scratch;
 pub use mixture::{Covariances, Mixture};
 pub use options::{CovarianceKind, FitOptions, Fixed, Init, Note, UpdateOptions};
 pub use primitives::{Matrix, MatrixView, Moments, blocks};
-pub use split::allocate;
+pub use split::{allocate, allocate_from};
 pub use stats::{DiagStats, FullStats, Stats};
 pub use update::{MleOptions, MleReport, Prior, reestimate, reestimate_full};
 

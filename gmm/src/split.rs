@@ -8,15 +8,30 @@ use std::collections::BinaryHeap;
 /// Every mixture gets one, even if that exceeds `total`. None gets another unless each of its components would have
 /// more than `min_count` frames, so the result can also sum to less.
 pub fn allocate(occupancies: &[f64], total: usize, power: f64, min_count: f64) -> Vec<usize> {
-    let mut counts = vec![1; occupancies.len()];
+    allocate_from(vec![1; occupancies.len()], occupancies, total, power, min_count)
+}
+
+/// As [`allocate`], for mixtures that have `counts` components already and keep them. Those that are past their share
+/// leave less for the others.
+///
+/// # Panics
+/// If there is not a count for each occupancy.
+pub fn allocate_from(
+    mut counts: Vec<usize>,
+    occupancies: &[f64],
+    total: usize,
+    power: f64,
+    min_count: f64,
+) -> Vec<usize> {
+    assert_eq!(counts.len(), occupancies.len());
     let shares: Vec<_> = occupancies.iter().map(|occupancy| occupancy.powf(power)).collect();
     // Floats that are not negative sort as their bits do.
     let claim = |index: usize, count: usize| {
         let has_room = occupancies[index] > (count + 1) as f64 * min_count.max(0.0);
         has_room.then(|| ((shares[index] / count as f64).to_bits(), Reverse(index)))
     };
-    let mut claims: BinaryHeap<_> = (0..counts.len()).filter_map(|index| claim(index, 1)).collect();
-    for _ in counts.len()..total {
+    let mut claims: BinaryHeap<_> = (0..counts.len()).filter_map(|index| claim(index, counts[index])).collect();
+    for _ in counts.iter().sum()..total {
         let Some((_, Reverse(index))) = claims.pop() else { break };
         counts[index] += 1;
         claims.extend(claim(index, counts[index]));

@@ -2,6 +2,7 @@
 
 use crate::error::{check_id, check_shape, check_window};
 use crate::{MAX_DIM, Moments, PhoneId, TreeError};
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use std::borrow::Borrow;
@@ -89,6 +90,15 @@ impl ContextStats {
     /// Whether there are no items.
     pub fn is_empty(&self) -> bool {
         self.index.is_empty()
+    }
+
+    /// Makes room for `items` more, with all threads sharing the cost of the fresh memory.
+    pub fn reserve(&mut self, items: usize) {
+        self.keys.reserve(items * (self.width + 1));
+        self.index.reserve(items);
+        let len = self.values.len();
+        self.values.par_extend(rayon::iter::repeat_n(0.0, items * self.stride()));
+        self.values.truncate(len);
     }
 
     /// Adds `moments` to an item, which is created if it is new.

@@ -2,23 +2,13 @@
 //! the pieces are utterances like any others, shared among threads and normalised and adapted by voice.
 
 use crate::matcher::{LONG, Matcher};
+use crate::pieces::{Piece, Pieces};
 use crate::statics::Statics;
 use crate::{Corpus, Model};
 use gmm::DiagGmm;
 use primitives::{Matrix, Moments, WordId};
 use rayon::prelude::*;
 use speech_graph::{Stretch, TransitionId};
-use std::ops::Range;
-
-/// An utterance, or part of a long one.
-#[derive(Clone)]
-pub(super) struct Piece {
-    pub utterance: usize,
-    pub frames: Range<usize>,
-    pub words: Range<usize>,
-    /// One of the corpus's speakers or, numbered after them, a voice found in a long utterance.
-    pub speaker: usize,
-}
 
 /// Two voices' frames lie, on average, at least this far apart around their states' means: in standard deviations,
 /// squared and summed over the dimensions. Two parts of one person's recording lie closer.
@@ -27,14 +17,14 @@ const VOICES_APART: f64 = 1.0;
 const VOICE_FRAMES: f64 = 1_500.0;
 const MAX_VOICES: usize = 64;
 
-/// The pieces of all the utterances, in order. `statics` then has an entry for each piece, normalised by its voice.
-pub(super) fn divide(
+/// The pieces of all the utterances, each normalised by its voice.
+pub(super) fn divide<'a>(
     model: &Model,
-    corpus: &Corpus,
-    statics: &mut Statics,
+    corpus: &'a Corpus,
+    statics: Statics,
     words: &[Vec<WordId>],
     first_pass: &Matcher<'_>,
-) -> Vec<Piece> {
+) -> Pieces<'a> {
     let cut = |index: usize| {
         let rows = statics.get(index).ok().filter(|rows| rows.rows() > LONG)?;
         let frames = model.front.frames(rows, model.front.projection.as_ref());
@@ -65,9 +55,9 @@ pub(super) fn divide(
         }));
         speakers += if count == 1 { 0 } else { count };
     }
-    statics.divide(pieces.iter().map(|piece| (piece.utterance, piece.frames.clone())));
     let voices: Vec<_> = pieces.iter().map(|piece| piece.speaker.checked_sub(corpus.speakers.len())).collect();
-    statics.normalise(&model.front, &voices);
+    let mut pieces = Pieces::new(corpus, statics, pieces);
+    pieces.statics.normalise(&model.front, &voices);
     pieces
 }
 

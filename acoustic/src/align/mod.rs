@@ -19,19 +19,18 @@ pub(crate) use output::BESIDE_INPUT;
 pub use output::{Entry, Format, Output, Report};
 pub use timed::{AlignedPhone, AlignedUtterance, AlignedWord, Flag, FlagKind, Status};
 
-use crate::adapt::{Effort, adapt_speakers};
+use crate::adapt::Speaker;
 use crate::corpus::Skipped;
+use crate::densities::{Densities, background};
 use crate::features::Frames;
 use crate::matcher::{Failure, LONG, MISMATCH, Matcher, Session, widening};
 use crate::model::Origin;
-use crate::scorer::{Densities, background};
+use crate::pieces::{Piece, Place};
 use crate::statics::Statics;
 use crate::store::Workspace;
 use crate::transcripts::Transcripts;
 use crate::{Corpus, Error, Job, Model, Result, UnknownWord};
-use long::Piece;
 use primitives::WordId;
-use rayon::prelude::*;
 use speech_graph::{Alignment, Token};
 use std::borrow::Cow;
 
@@ -80,16 +79,17 @@ fn worst_loss(margins: &[f32]) -> f32 {
 fn best_alignment(
     session: &mut Session<'_>,
     words: &[WordId],
-    frames: Frames<'_>,
+    frames: usize,
+    is_whole: bool,
     beam: f32,
 ) -> Result<(Alignment, Vec<f32>), Failure> {
     let beams = widening(beam);
     let mut trusting = None;
-    if frames.len() <= LONG {
+    if frames <= LONG {
         match session.align(words, &beams[..2]).map(|alignment| (alignment, session.margins())) {
             Ok(found) if worst_loss(&found.1) < MISMATCH => return Ok(found),
             // Part of a long recording may have words that were never said, and must not fail the rest of it.
-            Err(failure @ Failure::TooShort { .. }) if frames.is_whole() => return Err(failure),
+            Err(failure @ Failure::TooShort { .. }) if is_whole => return Err(failure),
             other => trusting = other.ok(),
         }
     }
@@ -106,16 +106,17 @@ pub(crate) struct Timer<'a, 'm> {
 }
 
 impl<'a> Timer<'a, '_> {
-    /// The times of `tokens`, whose ids are `words`, in an utterance that lasts from `start` to `end`.
+    /// The times of `tokens`, whose ids are `words`, in the piece at `place`.
     pub fn time(
         &self,
         frames: Frames<'_>,
         tokens: &[Token<'a>],
         words: &[WordId],
-        (start, end): (f64, f64),
+        Place { start, end, is_whole }: Place,
     ) -> Result<AlignedUtterance<'a>, Failure> {
         let (alignment, margins, transition_ids) = self.matcher.with_frames(frames, |session| {
-            let (alignment, margins) = best_alignment(session, words, frames, self.options.beam(self.model))?;
+            let (alignment, margins) =
+                best_alignment(session, words, frames.len(), is_whole, self.options.beam(self.model))?;
             // Kaldi has no id for a frame outside the transcript, so its alignments must take the words on trust.
             let transition_ids = match self.options.transition_ids {
                 false => Vec::new(),
@@ -146,7 +147,6 @@ pub fn align<'a>(corpus: &'a Corpus, model: &'a Model, options: &Options, job: &
         || Statics::compute(corpus, &model.front, &workspace, job.progress),
         || rayon::join(|| Transcripts::read(corpus, &mut lexicon, model.hmms.phones(), may_guess), backgrounds),
     );
-    let mut statics = statics?;
 
     let unadapted = Densities::diagonal(model.unadapted.as_ref().unwrap_or(&model.mixtures));
     let first = Matcher::new(
@@ -155,26 +155,17 @@ pub fn align<'a>(corpus: &'a Corpus, model: &'a Model, options: &Options, job: &
         Densities { background: first_background.as_ref(), ..unadapted },
         model.scales,
     );
-    let pieces = long::divide(model, corpus, &mut statics, &words, &first);
+    let pieces = long::divide(model, corpus, statics?, &words, &first);
     let words_of = |piece: &Piece| &words[piece.utterance][piece.words.clone()];
     let first_beam = if model.origin() == Origin::Senone { FIRST_BEAM } else { options.beam(model) };
-    let first_pass = |index: usize, frames: Frames<'_>, _| {
-        let words = words_of(&pieces[index]);
+    let first_pass = |index: usize, frames: Frames<'_>| {
+        let words = words_of(&pieces.all[index]);
         let found = first.with_frames(frames, |session| {
             let trusting = (frames.len() <= LONG).then(|| session.align(words, &widening(first_beam)[..2]).ok());
             trusting.flatten().or_else(|| session.align_tolerantly(words).ok())
         });
         found.map_or(Vec::new(), |alignment| alignment.transitions)
     };
-    let speakers = pieces.iter().map(|piece| piece.speaker);
-    let speakers = adapt_speakers(
-        model,
-        speakers,
-        &statics,
-        Effort { max_frames: ADAPTATION_FRAMES, passes: 1 },
-        job.progress,
-        first_pass,
-    );
 
     let densities = Densities { background: Some(&last_background), ..Densities::last_pass(model) };
     let timer = Timer {
@@ -183,33 +174,27 @@ pub fn align<'a>(corpus: &'a Corpus, model: &'a Model, options: &Options, job: &
         matcher: Matcher::new(&model.hmms, &lexicon, densities, model.scales),
         options,
     };
-    job.progress.begin("aligning", pieces.iter().map(|piece| piece.frames.len() as u64).sum());
-    let one = |(index, piece): (usize, &Piece)| {
-        let utterance = &corpus.utterances[piece.utterance];
-        let (start, end) = utterance.times(statics.durations[utterance.recording]);
-        let time = |frame: usize| start + frame as f64 * model.front.frame_shift();
-        let is_last = pieces.get(index + 1).is_none_or(|next| next.utterance != piece.utterance);
-        let times = (time(piece.frames.start), if is_last { end } else { time(piece.frames.end) });
-        let matrix = model.front.matrix(speakers[piece.speaker].as_ref());
-        let is_whole = is_last && piece.frames.start == 0;
-        let frames = model.front.frames(statics.get(index)?, matrix.as_deref()).whole(is_whole);
-        let timed = timer.time(frames, &tokens[piece.utterance][piece.words.clone()], words_of(piece), times);
+    job.progress.begin("aligning", pieces.frames());
+    let adapt = |own: &[usize]| {
+        let mut speaker = Speaker::new(model, own, &pieces.statics);
+        speaker.adapt(ADAPTATION_FRAMES, first_pass);
+        speaker
+    };
+    let timed = pieces.by_speaker(adapt, |index, speaker| {
+        let (piece, frames) = (&pieces.all[index], speaker.frames(pieces.statics.get(index)?));
+        let tokens = &tokens[piece.utterance][piece.words.clone()];
+        let timed = timer.time(frames, tokens, words_of(piece), pieces.place(index, &model.front));
         job.progress.advance(frames.len() as u64);
         timed.map_err(|failure| failure.to_string())
-    };
-    let mut timed = pieces.par_iter().enumerate().with_max_len(2).map(one).collect::<Vec<_>>().into_iter();
-    let join = |own: &[Piece]| {
-        let own_results: Vec<_> = timed.by_ref().take(own.len()).collect();
-        let joined = own_results.into_iter().collect::<Result<_, _>>().map(AlignedUtterance::joined);
-        let mut joined =
-            joined.map(Option::unwrap_or_default).map_err(|reason| corpus.skip(own[0].utterance, reason))?;
-        for zeros in &statics.zeros[own[0].utterance] {
+    });
+    let mut utterances = pieces.join(timed);
+    for (utterance, zeros) in utterances.iter_mut().zip(&pieces.statics.zeros) {
+        let Ok(utterance) = utterance else { continue };
+        for zeros in zeros {
             let [start, end] =
-                [zeros.start, zeros.end].map(|frame| joined.start + frame as f64 * model.front.frame_shift());
-            joined.snap_to(start..end);
+                [zeros.start, zeros.end].map(|frame| utterance.start + frame as f64 * model.front.frame_shift());
+            utterance.snap_to(start..end);
         }
-        Ok(joined)
-    };
-    let utterances = pieces.chunk_by(|a, b| a.utterance == b.utterance).map(join).collect();
-    Ok(Aligned { corpus, utterances, durations: statics.durations, unknown_words: unknown })
+    }
+    Ok(Aligned { corpus, utterances, durations: pieces.statics.durations, unknown_words: unknown })
 }

@@ -152,17 +152,17 @@ impl AlignedUtterance<'_> {
         }
     }
 
-    /// The utterance that consecutive `pieces` are parts of, if there are any.
-    pub(crate) fn joined(pieces: Vec<Self>) -> Option<Self> {
-        let mut whole = pieces.into_iter().reduce(|mut whole, piece| {
+    /// The utterance that consecutive `pieces` are parts of.
+    pub(crate) fn joined(pieces: Vec<Self>) -> Self {
+        let whole = pieces.into_iter().reduce(|mut whole, piece| {
             whole.end = piece.end;
             whole.words.extend(piece.words);
             whole.flags.extend(piece.flags);
             whole.transition_ids.extend(piece.transition_ids);
             whole
-        })?;
-        whole.confidence = mean_confidence(&whole.words).unwrap_or(whole.confidence);
-        Some(whole)
+        });
+        let whole = whole.unwrap_or_default();
+        Self { confidence: mean_confidence(&whole.words).unwrap_or(whole.confidence), ..whole }
     }
 }
 

@@ -1,56 +1,52 @@
 //! Recognition: the likeliest words for each utterance, with their times.
 //!
-//! A speaker-adapted model first recognises some of each speaker's speech with a narrow beam, and adapts to that.
+//! A speaker-adapted model first recognises more and more of a speaker's speech with a narrow beam. From that it
+//! learns a transform of the features, and then means and weights of the speaker's own (`voice`).
 //! The words of the last pass get their times and confidences by being aligned like a transcript.
 
+mod cuts;
 mod graph;
 mod output;
-mod pieces;
+mod recogniser;
+mod voice;
 
 pub use graph::Graph;
 pub use output::{Entry, Report};
 
-use crate::adapt::{Effort, adapt_speakers};
+use crate::adapt::Speaker;
 use crate::align::{self, Aligned, AlignedUtterance, AlignedWord, Status, Timer};
+use crate::densities::{Densities, background};
 use crate::features::Frames;
 use crate::matcher::Matcher;
-use crate::parallel::Pool;
-use crate::scorer::{Cache, Densities, Scorer, background};
+use crate::model::Origin;
+use crate::pieces::{Piece, Pieces, Place};
 use crate::statics::Statics;
 use crate::store::Workspace;
 use crate::{Corpus, Error, Job, Model, Result};
-use hmm_core::sparse::{Beam, Path, Search, SearchError};
-use rayon::prelude::*;
-use speech_graph::{Hmms, Lexicon, Token, TransitionId};
-
-/// The beam and the cap of the passes that adaptation learns from, before and after a speaker has a transform. They have
-/// only to find about the right states, which a narrow search does.
-const NARROW: [(f32, usize); 2] = [(7.0, 500), (8.0, 800)];
-
-/// Recognition goes on gaining from more speech well after alignment has stopped, and each pass has fewer errors to learn from.
-const ADAPTATION: Effort = Effort { max_frames: 60_000, passes: 3 };
+use recogniser::Recogniser;
+use speech_graph::{Lexicon, Token};
 
 /// How to search.
 #[derive(Clone, Debug)]
 pub struct Options {
     /// How many times as much the graph's log-probabilities count as those of the frames. Default 15.
     pub lm_weight: f32,
-    /// Paths this far behind the best, in the graph's nats, are dropped. Default 12.
+    /// Paths this far behind the best, in the graph's nats, are dropped. Default 14.
     pub beam: f32,
-    /// At most about this many states live on from each frame. Default 4000.
+    /// At most about this many states live on from each frame. Default 1200.
     pub max_active: usize,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { lm_weight: 15.0, beam: 12.0, max_active: 4000 }
+        Self { lm_weight: 15.0, beam: 14.0, max_active: 1200 }
     }
 }
 
 /// The usual cost of a word. A Senone model has learnt where pauses go, and so no longer pays the ln 2 at each word that
 /// an even chance of a pause costs; this puts some back. Other models get none, as in their own decoders.
 pub fn word_penalty(model: &Model) -> f32 {
-    if model.origin() == crate::model::Origin::Senone { 0.3 } else { 0.0 }
+    if model.origin() == Origin::Senone { 0.3 } else { 0.0 }
 }
 
 impl Options {
@@ -88,34 +84,9 @@ pub struct Decoded<'a> {
     graph: &'a Graph,
 }
 
-/// Searches of one graph.
-struct Recogniser<'a> {
-    graph: &'a hmm_core::sparse::Graph,
-    acoustic_scale: f32,
-    pool: Pool<(Search, Cache)>,
-}
-
-impl Recogniser<'_> {
-    fn best_path(&self, densities: Densities<'_>, frames: Frames<'_>, beam: Beam) -> Result<Path, SearchError> {
-        self.pool.with(|(search, cache)| {
-            let mut scorer = Scorer::new(densities, frames, self.acoustic_scale, cache);
-            // A beam can be narrower than the price of every way on.
-            let widest = Beam { width: f32::INFINITY, ..beam };
-            search
-                .best_path(self.graph, &mut scorer, beam)
-                .or_else(|_| search.best_path(self.graph, &mut scorer, widest))
-        })
-    }
-}
-
 /// The times of recognised words. Where the lexicon's phones for them do not fit, they share the time evenly.
-fn time<'a>(
-    timer: &Timer<'a, '_>,
-    frames: Frames<'_>,
-    words: &[&'a str],
-    start: f64,
-    end: f64,
-) -> AlignedUtterance<'a> {
+fn time<'a>(timer: &Timer<'a, '_>, frames: Frames<'_>, words: &[&'a str], place: Place) -> AlignedUtterance<'a> {
+    let Place { start, end, .. } = place;
     let tokens: Vec<_> = words.iter().map(|&text| Token { text, word: timer.lexicon.find(text) }).collect();
     let ids: Vec<_> = tokens.iter().map(|token| token.word.unwrap_or(Lexicon::UNKNOWN)).collect();
     let edge = |at: usize| start + (end - start) * at as f64 / words.len() as f64;
@@ -127,22 +98,12 @@ fn time<'a>(
         status: Status::Unknown,
         phones: Vec::new(),
     };
-    timer.time(frames, &tokens, &ids, (start, end)).unwrap_or_else(|_| AlignedUtterance {
+    timer.time(frames, &tokens, &ids, Place { is_whole: true, ..place }).unwrap_or_else(|_| AlignedUtterance {
         start,
         end,
         words: words.iter().enumerate().map(even).collect(),
         ..Default::default()
     })
-}
-
-/// For each pdf, one of the transitions that it scores. Adaptation asks no more of a transition than its pdf
-/// and whether that is a silence's.
-fn transition_of_pdf(hmms: &Hmms) -> Vec<TransitionId> {
-    let mut transitions = vec![TransitionId::NONE; hmms.num_pdfs()];
-    for id in (1..hmms.log_probs().len() as u32).map(TransitionId) {
-        transitions[hmms.source(id).pdf.index()] = id;
-    }
-    transitions
 }
 
 /// Recognises a corpus. An utterance that cannot be recognised does not stop the others.
@@ -160,54 +121,36 @@ pub fn decode<'a>(
         || Statics::compute(corpus, &model.front, &workspace, job.progress),
         || background(&model.mixtures, &model.hmms),
     );
-    let mut statics = statics?;
-    let cut = |index| pieces::cut(statics.get(index).ok()).into_iter().map(move |frames| (index, frames));
-    let pieces: Vec<_> = (0..corpus.utterances.len()).flat_map(cut).collect();
-    statics.divide(pieces.iter().cloned());
-    let recogniser =
-        Recogniser { graph: graph.graph(), acoustic_scale: options.lm_weight.recip(), pool: Pool::default() };
-    let beam = Beam { width: options.beam, max_active: options.max_active, allow_partial: true, ..Beam::default() };
-
-    let transitions = transition_of_pdf(&model.hmms);
-    let unadapted = Densities::diagonal(model.unadapted.as_ref().unwrap_or(&model.mixtures));
-    let first_pass = |_, frames: Frames<'_>, is_adapted| {
-        let densities = if is_adapted { Densities::diagonal(&model.mixtures) } else { unadapted };
-        let (width, max_active) = NARROW[usize::from(is_adapted)];
-        let narrow = Beam { width: beam.width.min(width), max_active: beam.max_active.min(max_active), ..beam };
-        let path = recogniser.best_path(densities, frames, narrow);
-        let pdfs = path.iter().flat_map(|path| &path.arcs).filter_map(|&arc| graph.graph().arc(arc).pdf());
-        pdfs.map(|pdf| transitions[pdf.index()]).collect()
+    let statics = statics?;
+    let cut = |utterance: usize| {
+        let (speaker, cuts) = (corpus.utterances[utterance].speaker, cuts::cut(statics.get(utterance).ok()));
+        cuts.into_iter().map(move |frames| Piece { utterance, frames, words: 0..0, speaker })
     };
-    let speakers = pieces.iter().map(|&(utterance, _)| corpus.utterances[utterance].speaker);
-    let speakers = adapt_speakers(model, speakers, &statics, ADAPTATION, job.progress, first_pass);
+    let pieces = (0..corpus.utterances.len()).flat_map(cut).collect();
+    let pieces = Pieces::new(corpus, statics, pieces);
 
+    let recogniser = Recogniser::new(model, graph.graph(), options);
     let densities = Densities { background: Some(&background), ..Densities::last_pass(model) };
     let matcher = Matcher::new(&model.hmms, &model.lexicon, densities, model.scales);
     let timer = Timer { model, lexicon: &model.lexicon, matcher, options: &align::Options::default() };
-    job.progress.begin("recognising", pieces.iter().map(|(_, frames)| frames.len() as u64).sum());
-    let one = |index: usize| {
-        let (utterance, range) = (&corpus.utterances[pieces[index].0], &pieces[index].1);
-        let matrix = model.front.matrix(speakers[utterance.speaker].as_ref());
-        let frames = model.front.frames(statics.get(index)?, matrix.as_deref());
-        let path = recogniser.best_path(densities, frames, beam).map_err(|error| error.to_string())?;
-        let (start, end) = utterance.times(statics.durations[utterance.recording]);
-        let clock = |frame| start + frame as f64 * model.front.frame_shift();
-        let is_last = pieces.get(index + 1).is_none_or(|next| next.0 != pieces[index].0);
-        let end = if is_last { end } else { clock(range.end) };
-        let timed = time(&timer, frames, &graph.words(&path), clock(range.start), end);
+    job.progress.begin("recognising", pieces.frames() * (1 + recogniser.work()));
+    let adapt = |own: &[usize]| {
+        let mut speaker = Speaker::new(model, own, &pieces.statics);
+        (recogniser.adapt(&mut speaker, job.progress), speaker)
+    };
+    let found = pieces.by_speaker(adapt, |index, (voice, speaker)| {
+        let frames = speaker.frames(pieces.statics.get(index)?);
+        let path = recogniser.best_path(voice, index, frames).map_err(|error| error.to_string())?;
+        let timed = time(&timer, frames, &graph.words(&path), pieces.place(index, &model.front));
         job.progress.advance(frames.len() as u64);
         Ok::<_, String>((timed, Ending { score: path.score, cut_off: !path.complete }))
-    };
-    let mut found = (0..pieces.len()).into_par_iter().with_max_len(1).map(one).collect::<Vec<_>>().into_iter();
-    let join = |own: &[(usize, _)]| {
-        let results: Vec<_> = found.by_ref().take(own.len()).collect();
-        let endings = results.iter().flatten().map(|&(_, ending)| ending);
-        let ending = endings.reduce(|before, last| Ending { score: before.score + last.score, ..last });
-        let timed = results.into_iter().map(|result| Ok(result?.0)).collect::<Result<_, String>>();
-        let timed = timed.map(AlignedUtterance::joined).map(Option::unwrap_or_default);
-        (timed.map_err(|reason| corpus.skip(own[0].0, reason)), ending.unwrap_or_default())
-    };
-    let (utterances, endings) = pieces.chunk_by(|a, b| a.0 == b.0).map(join).unzip();
-    let aligned = Aligned { corpus, utterances, durations: statics.durations, unknown_words: Vec::new() };
+    });
+
+    let mut endings = vec![Ending::default(); corpus.utterances.len()];
+    for (piece, (_, last)) in pieces.all.iter().zip(&found).filter_map(|(piece, it)| Some((piece, it.as_ref().ok()?))) {
+        endings[piece.utterance] = Ending { score: endings[piece.utterance].score + last.score, ..*last };
+    }
+    let utterances = pieces.join(found.into_iter().map(|result| Ok(result?.0)));
+    let aligned = Aligned { corpus, utterances, durations: pieces.statics.durations, unknown_words: Vec::new() };
     Ok(Decoded { aligned, endings, graph })
 }

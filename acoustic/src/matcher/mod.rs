@@ -4,9 +4,10 @@ mod tolerant;
 
 pub(crate) use tolerant::MISMATCH;
 
+use crate::densities::Densities;
 use crate::features::Frames;
 use crate::parallel::Pool;
-use crate::scorer::{Cache, Densities, Scorer};
+use crate::scorer::{Cache, Scorer};
 use hmm_core::sparse::{Beam, FrameScores, Graph, Path, Search, SearchError};
 use primitives::WordId;
 use speech_graph::{Alignment, GraphCompiler, Hmms, Lexicon, Mismatch, Scales, TranscriptGraph, TransitionId};

@@ -120,17 +120,18 @@ pub fn train(corpus: &Corpus, start: Start, options: &Options, job: &Job<'_>) ->
     let mut checkpoints = Checkpoints::open(job)?;
     let (mut model, first_stage, alignments) = start.into_model(corpus, options)?;
     let own_words = model.lexicon.num_words();
-    let mut lexicon = Cow::Owned(model.lexicon);
-    let Transcripts { mut words, unknown, .. } = Transcripts::new(corpus, &mut lexicon, model.hmms.phones());
     let shard = (job.cluster.size() > 1).then(|| corpus.shard(job.cluster.rank(), job.cluster.size()));
-    if let Some(shard) = &shard {
-        words = Transcripts::new(shard, &mut lexicon, model.hmms.phones()).words;
-    }
+    let (whole, corpus) = (corpus, shard.as_ref().unwrap_or(corpus));
+    let (workspace, mut lexicon) = (Workspace::new(job), Cow::Owned(model.lexicon));
+    // Every process guesses the words of the whole corpus, so that all have one lexicon.
+    let read_words = || {
+        let Transcripts { words, unknown, .. } = Transcripts::new(whole, &mut lexicon, model.hmms.phones());
+        (shard.as_ref().map_or(words, |own| Transcripts::new(own, &mut lexicon, model.hmms.phones()).words), unknown)
+    };
+    let ((words, unknown), statics) =
+        rayon::join(read_words, || Statics::compute(corpus, &model.front, &workspace, job.progress));
+    let statics = statics?;
     model.lexicon = lexicon.into_owned();
-
-    let corpus = shard.as_ref().unwrap_or(corpus);
-    let workspace = Workspace::new(job);
-    let statics = Statics::compute(corpus, &model.front, &workspace, job.progress)?;
     let given = alignments.map(|mut all| corpus.utterances.iter().map(|utterance| all.remove(&utterance.id)).collect());
     let data = Data { corpus, statics, words, given, options, job, workspace };
     let (segments, mut skipped) = segments::whole_utterances(&data);

@@ -35,6 +35,8 @@ pub(super) struct Round {
     pub learn_lexicon: bool,
     pub mllt: bool,
     pub gaussians: usize,
+    /// Fewer are made if the mixtures would have more than this many on average.
+    pub most_per_pdf: usize,
     /// The splits by which to reach that many, and the EM passes after each.
     pub growth: (usize, usize),
     /// EM passes at the end.
@@ -60,6 +62,7 @@ impl Round {
             learn_lexicon: false,
             mllt: false,
             gaussians,
+            most_per_pdf: usize::MAX,
             growth: (1, 1),
             passes: 0,
             frames_per_gaussian: 200.0,
@@ -169,8 +172,7 @@ fn final_stage(census: &Census, stage: Stage, size: Size) -> Vec<Round> {
 pub(super) fn plan(census: &Census, first: Stage, model: &Parts, options: &Options) -> (Vec<Round>, Vec<String>) {
     let (last, note) = last_stage(census, first, model, options.until);
     let (default, pdfs) = (Size::for_frames(census.frames), model.hmms.num_pdfs());
-    let default_gaussians = if last == Stage::Mono { default.gaussians.min(20 * pdfs) } else { default.gaussians };
-    let gaussians = options.gaussians.unwrap_or(default_gaussians.max(options.leaves.unwrap_or(0)));
+    let gaussians = options.gaussians.unwrap_or(default.gaussians.max(options.leaves.unwrap_or(0)));
     let size = Size { leaves: options.leaves.unwrap_or(default.leaves).min(gaussians), gaussians };
 
     let mut rounds = if first == Stage::Mono { first_monophones(pdfs, size) } else { Vec::new() };
@@ -178,5 +180,9 @@ pub(super) fn plan(census: &Census, first: Stage, model: &Parts, options: &Optio
         rounds.extend(passing_stage(census, stage, size));
     }
     rounds.extend(final_stage(census, last, size));
+    if options.gaussians.is_none() {
+        // Much speech of few words has few contexts. Ever larger mixtures for those would cost time and gain nothing.
+        rounds.iter_mut().for_each(|round| round.most_per_pdf = 20);
+    }
     (rounds, note.into_iter().collect())
 }

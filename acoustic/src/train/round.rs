@@ -7,9 +7,9 @@ use super::plan::{ALL, Labels, Round};
 use super::segments::{self, Segment};
 use super::{Data, Local, Shared, Stage, covariance, transforms, tree};
 use crate::Result;
+use crate::densities::{Densities, any_sound, background};
 use crate::matcher::Matcher;
 use crate::model::Parts;
-use crate::scorer::{Densities, any_sound, background};
 use crate::store::{Buffer, Stack};
 use gmm::DiagGmm;
 use rayon::prelude::*;
@@ -79,12 +79,10 @@ impl<'a> Trainer<'a> {
         (1..counts.len())
             .for_each(|id| occupancies[model.hmms.source(TransitionId(id as u32)).pdf.index()] += counts[id]);
         outcome.frames = occupancies.iter().sum();
-        let stand_ins = StandIns::new(model, &occupancies, round);
-        let targets = targets(&model.mixtures, &occupancies, round.gaussians.saturating_sub(stand_ins.gaussians()));
-        let wanted = targets
-            .iter()
-            .zip(&model.mixtures)
-            .map(|(&target, gmm)| round.frames_per_gaussian * target.max(gmm.len()).max(5) as f64);
+        let gaussians = round.gaussians.min(round.most_per_pdf.saturating_mul(occupancies.len()));
+        let stand_ins = StandIns::new(model, &occupancies, gaussians);
+        let targets = targets(&model.mixtures, &occupancies, gaussians.saturating_sub(stand_ins.gaussians()));
+        let wanted = targets.iter().map(|&target| round.frames_per_gaussian * target.max(5) as f64);
         let keep: Vec<_> = wanted.zip(&occupancies).map(|(wanted, occupancy)| (wanted / occupancy).min(1.0)).collect();
         let mut groups = Groups::new(data, &sample, &model.hmms, &keep, self.room.take())?;
         if round.mllt {
@@ -162,21 +160,12 @@ fn learn_lexicon(data: &Data<'_>, model: &mut Parts, sample: &Sample) {
     usage.apply(&mut model.lexicon);
 }
 
-/// How many Gaussians each mixture should grow to. Mixtures never shrink, so those that are past their share leave less for the others.
+/// How many Gaussians each mixture should grow to.
 fn targets(mixtures: &[DiagGmm], occupancies: &[f64], total: usize) -> Vec<usize> {
     /// A mixture's share goes with this power of its occupancy, while each Gaussian has enough frames.
     const POWER: f64 = 0.25;
     const LEAST_FRAMES: f64 = 20.0;
-    let allocate = |total| gmm::allocate(occupancies, total, POWER, LEAST_FRAMES);
-    let (mut offered, mut targets) = (total, allocate(total));
-    loop {
-        let grown: usize = mixtures.iter().zip(&targets).map(|(gmm, &target)| gmm.len().max(target)).sum();
-        if grown <= total || mixtures.iter().zip(&targets).all(|(gmm, &target)| gmm.len() >= target) {
-            return targets;
-        }
-        offered = offered.saturating_sub((grown - total).max(total / 200));
-        targets = allocate(offered);
-    }
+    gmm::allocate_from(mixtures.iter().map(DiagGmm::len).collect(), occupancies, total, POWER, LEAST_FRAMES)
 }
 
 /// Where the corpus had next to no unknown words, the pdfs of their phone get a mixture of all sounds, so that
@@ -187,13 +176,13 @@ struct StandIns {
 }
 
 impl StandIns {
-    fn new(model: &Parts, occupancies: &[f64], round: &Round) -> Self {
+    fn new(model: &Parts, occupancies: &[f64], gaussians: usize) -> Self {
         const LEAST_FRAMES: f64 = 200.0;
         let phones = model.hmms.phones();
         let states =
             model.hmms.states().iter().filter(|state| state.phone == phones.unknown() && state.phone != phones.pause());
         let pdfs = states.map(|state| state.pdf.index()).filter(|&pdf| occupancies[pdf] < LEAST_FRAMES).collect();
-        Self { pdfs, components: (2 * round.gaussians / occupancies.len()).clamp(1, 16) }
+        Self { pdfs, components: (2 * gaussians / occupancies.len()).clamp(1, 16) }
     }
 
     /// How many more than one each they will take.

@@ -64,7 +64,9 @@ fn context_stats(data: &Data<'_>, hmms: &Hmms, sample: &Sample) -> Result<Contex
     }
     let mut stats = ContextStats::new(3, 1, rows.cols(), false)?;
     let own: Vec<_> = buckets.into_iter().flat_map(|(_, items)| items).collect();
-    for ((triphone, class), moments) in data.job.cluster.share(own).into_iter().flatten() {
+    let all = data.job.cluster.share(own);
+    stats.reserve(all.iter().map(Vec::len).max().unwrap_or(0));
+    for ((triphone, class), moments) in all.into_iter().flatten() {
         stats.insert(&triphone, class, moments)?;
     }
     Ok(stats)

@@ -75,6 +75,8 @@ fn a_long_recording_is_recognised_in_pieces_on_one_clock() {
     let score = summary_of(&work, "wer said out", 0);
     assert!(score["wer"].as_f64().unwrap() < 15.0, "{score}");
     let found = work.read("out/words.ctm");
+    work.run("decode long.wav -m MODEL --lm @lm.arpa -o alone --threads 1").expect(0);
+    assert_eq!(work.read("alone/report.json"), work.read("out/report.json"));
     let rows = ctm::parse(&found).unwrap();
     assert!(rows.is_sorted_by_key(|row| row.start));
     let on_time = rows.iter().filter(|row| starts.iter().any(|start| (start - row.start).abs() < 0.03)).count();

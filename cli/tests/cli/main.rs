@@ -1,6 +1,7 @@
 //! The `senone` binary, driven as a user would, on the demo's synthetic corpus.
 
 mod align;
+mod copy;
 mod decode;
 mod inputs;
 mod jobs;

@@ -3,7 +3,7 @@
 use crate::{Clip, Work};
 use acoustic::align::BoundaryErrors;
 use std::fs;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 const TRAIN: &str = "train corpus --lexicon @lexicon.txt";
 
@@ -97,6 +97,31 @@ fn a_killed_run_resumes_to_the_same_bytes_unless_its_input_changed() {
     work.write(&format!("corpus/{}/{}.lab", clip.speaker, clip.id), clip.text() + " the");
     assert!(!work.run(&format!("{TRAIN} -o stale")).expect(0).stderr.contains("resumed"));
     assert!(model(&work, "whole") != model(&work, "stale"));
+}
+
+/// A limit on the size of files makes writes fail as a full disk does, and needs no privileges.
+#[test]
+#[cfg(unix)]
+fn a_run_that_ran_out_of_room_says_so_and_resumes_to_the_same_bytes() {
+    let work = Work::new();
+    work.corpus("corpus", 48);
+    work.run(&format!("{TRAIN} -o whole")).expect(0);
+    let (whole, mut resumed) = (model(&work, "whole"), 0);
+    for tenths in [0, 5, 7, 9] {
+        let (name, blocks) = (format!("cramped{tenths}"), whole.len() * tenths / 10 / 512);
+        work.write(&name, "an older model");
+        let train = work.command(&format!("{TRAIN} -o {name}"));
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$@\""), "sh"]).arg(train.get_program());
+        let output = shell.args(train.get_args()).current_dir(work.path("")).output().unwrap();
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.code() == Some(1) && message.contains(&name), "{message}");
+        assert_eq!(work.read(&name), "an older model");
+        resumed += usize::from(work.run(&format!("{TRAIN} -o {name}")).expect(0).stderr.contains("resumed"));
+        assert!(model(&work, &name) == whole);
+    }
+    assert!(resumed > 0);
+    assert_eq!(work.list(""), ["corpus", "cramped0", "cramped5", "cramped7", "cramped9", "whole"]);
 }
 
 #[test]

@@ -86,6 +86,18 @@ impl DiagKernel {
         kernel
     }
 
+    /// The same variances with other means, and with the second `weights` in place of the first.
+    pub(crate) fn moved(&self, weights: [&[f32]; 2], means: MatrixView<'_, f32>) -> Self {
+        let mut kernel = self.clone();
+        super::reweigh(kernel.constants.as_flattened_mut(), weights);
+        for (k, mean) in means.iter_rows().enumerate() {
+            for (term, mean) in kernel.terms[k / TILE * self.dim..].iter_mut().zip(mean) {
+                term.shift[k % TILE] = -mean * term.scale[k % TILE];
+            }
+        }
+        kernel
+    }
+
     /// Adds `shift` to every score.
     pub(crate) fn shifted(mut self, shift: f32) -> Self {
         self.constants.as_flattened_mut().iter_mut().for_each(|constant| *constant += shift);

@@ -6,6 +6,7 @@
 use super::softmax::{LogSum, normalise_frame};
 use super::{Densities, LOWEST, TILE};
 use crate::covariance::Factor;
+use primitives::MatrixView;
 use primitives::blocks::Lane;
 use primitives::simd::fearless::f32x4;
 use primitives::simd::*;
@@ -29,20 +30,36 @@ impl FullKernel {
     pub(crate) fn push(&mut self, weight: f32, mean: &[f32], factor: &Factor) {
         let dim = self.dim;
         for first in (0..dim).step_by(TILE) {
-            let start = self.columns.len();
-            self.columns.resize(start + 1 + dim.min(first + TILE), [0.0; TILE]);
-            for row in first..dim.min(first + TILE) {
-                let mut shift = 0.0;
-                for (col, &value) in factor.whitener.row(row)[..=row].iter().enumerate() {
-                    let value = Some((value * FRAC_1_SQRT_2) as f32).filter(|v| !v.is_subnormal()).unwrap_or(0.0);
-                    self.columns[start + 1 + col][row - first] = value;
-                    shift -= f64::from(value) * f64::from(mean[col]);
+            let mut columns = vec![[0.0; TILE]; dim.min(first + TILE)];
+            for row in first..columns.len() {
+                for (column, &value) in columns.iter_mut().zip(&factor.whitener.row(row)[..=row]) {
+                    column[row - first] =
+                        Some((value * FRAC_1_SQRT_2) as f32).filter(|v| !v.is_subnormal()).unwrap_or(0.0);
                 }
-                self.columns[start][row - first] = shift as f32;
             }
+            self.push_tile(&columns, mean);
         }
         let constant = f64::from(weight).ln() - 0.5 * (factor.log_det + dim as f64 * crate::LN_TAU);
         self.constants.push((constant as f32).max(LOWEST));
+    }
+
+    /// The same covariances with other means, and with the second `weights` in place of the first.
+    pub(crate) fn moved(&self, weights: [&[f32]; 2], means: MatrixView<'_, f32>) -> Self {
+        let columns = Vec::with_capacity(self.columns.len());
+        let mut kernel = Self { columns, constants: self.constants.clone(), ..*self };
+        super::reweigh(&mut kernel.constants, weights);
+        for (k, mean) in means.iter_rows().enumerate() {
+            self.tiles(k).for_each(|(_, columns)| kernel.push_tile(columns, mean));
+        }
+        kernel
+    }
+
+    fn push_tile(&mut self, columns: &[[f32; TILE]], mean: &[f32]) {
+        let add = |sums: [f64; TILE], (column, &mean): (&[f32; TILE], &f32)| {
+            std::array::from_fn(|row| sums[row] - f64::from(column[row]) * f64::from(mean))
+        };
+        self.columns.push(columns.iter().zip(mean).fold([0.0; TILE], add).map(|shift| shift as f32));
+        self.columns.extend_from_slice(columns);
     }
 
     /// The shifts and columns of each tile of rows of component `k`.

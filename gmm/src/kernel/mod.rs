@@ -36,6 +36,13 @@ pub(crate) fn lanes(buffer: &mut Vec<Lane>, len: usize) -> &mut [Lane] {
     &mut buffer[..len]
 }
 
+/// Takes the old weights out of the components' `constants`, and puts the new in.
+fn reweigh(constants: &mut [f32], [old, new]: [&[f32]; 2]) {
+    for (constant, (old, new)) in constants.iter_mut().zip(old.iter().zip(new)).filter(|(_, (old, _))| **old > 0.0) {
+        *constant = (*constant + (f64::from(*new) / f64::from(*old)).ln() as f32).max(LOWEST);
+    }
+}
+
 /// Gaussians prepared for scoring.
 pub(crate) trait Densities: std::fmt::Debug + Send + Sync {
     /// The number of components and of dimensions.

@@ -138,6 +138,33 @@ fn splitting_keeps_the_moments_and_the_halves_soon_separate() {
 #[test]
 fn components_are_shared_by_a_power_of_occupancy_within_the_least_count() {
     assert_eq!(allocate(&[1600.0, 100.0, 0.0, 400.0], 15, 0.5, 0.0), [8, 2, 1, 4]);
+    assert_eq!(allocate_from(vec![1, 5, 1, 1], &[1600.0, 100.0, 0.0, 400.0], 15, 0.5, 0.0), [6, 5, 1, 3]);
     assert_eq!(allocate(&[1000.0, 61.0, 60.0], 1000, 0.2, 20.0), [49, 3, 2]);
     assert_eq!(allocate(&[5.0, f64::NAN, 5.0], 2, 1.0, 0.0), [1, 1, 1]);
+}
+
+#[test]
+fn adapted_mixtures_follow_their_formula_and_score_as_new_ones_do() {
+    let (start, frames) = (random_mixture(3, CovarianceKind::Full, 5, 6, 1.0), uniform(4, 40, 6, -2.0, 2.0));
+    let (old, (blocks, weights)) = (full_of(&start), pack(&frames));
+    let mut posteriors = Vec::new();
+    old.component_posteriors(&blocks, &weights, &mut posteriors);
+    let mut stats = DiagStats::around(Matrix::zeros(5, 6).view());
+    stats.add(&blocks, &posteriors, &mut Scratch::default());
+    let options = MapOptions { mean_prior: 4.0, weight_prior: 8.0 };
+    let full = old.adapted(&stats, options).unwrap();
+    let diag = old.to_diag().unwrap().adapted(&stats, options).unwrap();
+    assert_eq!((full.weights(), full.means(), full.covariances()), (diag.weights(), diag.means(), old.covariances()));
+
+    let double = |values: &[f32]| values.iter().copied().map(f64::from).collect::<Vec<_>>();
+    for (k, (count, mean, _)) in component_moments(&start, &frames, &[1.0; 40]).into_iter().enumerate() {
+        let moved = mean.iter().zip(start.means().row(k)).map(|(new, old)| (count * new + 4.0 * old) / (count + 4.0));
+        assert_close(full.means().row(k), &moved.collect::<Vec<_>>(), 1e-4);
+        assert_close(&[full.weights()[k]], &[(count + 8.0 * start.weights()[k]) / 48.0], 1e-4);
+    }
+    let anew = FullGmm::new(full.weights(), full.means(), old.covariances().to_vec()).unwrap();
+    let block = &blocks[..6];
+    assert_close(&full.score_block(block).0, &double(&anew.score_block(block).0), 1e-4);
+    assert_close(&diag.score_block(block).0, &double(&anew.to_diag().unwrap().score_block(block).0), 1e-4);
+    assert!(old.adapted(&DiagStats::around(Matrix::zeros(4, 6).view()), options).is_err());
 }

@@ -29,6 +29,10 @@ impl FrameScores for MatrixView<'_, f32> {
 pub struct Beam {
     /// Paths this far behind the best at a frame are dropped. A search panics unless it is positive.
     pub width: f32,
+    /// In judging how far behind a path is, its newest log-likelihood counts this many more times, as a guess at the
+    /// next few. Where neighbouring frames are alike, as in speech, that drops hopeless paths sooner. Scores never
+    /// include the guess. A search panics unless it is from 0 to 100. Default 0.
+    pub look_ahead: f32,
     /// At most about this many emitting states live on from each frame.
     pub max_active: usize,
     /// Whether the best path so far will do when none reaches the end.
@@ -39,7 +43,13 @@ pub struct Beam {
 
 impl Default for Beam {
     fn default() -> Self {
-        Self { width: f32::INFINITY, max_active: usize::MAX, allow_partial: false, max_bytes: 256 << 20 }
+        Self {
+            width: f32::INFINITY,
+            look_ahead: 0.0,
+            max_active: usize::MAX,
+            allow_partial: false,
+            max_bytes: 256 << 20,
+        }
     }
 }
 
@@ -82,6 +92,8 @@ impl Path {
 struct Token {
     state: StateId,
     score: f32,
+    /// What the beam judges an emitting state's token by: the score with the look-ahead.
+    promise: f32,
     link: Link,
 }
 
@@ -148,12 +160,16 @@ pub struct Search {
     nodes: u32,
 }
 
-/// What one step in time needs to prune. Scores are relative to the best of the frame before.
+/// What one step in time needs to prune. Scores are relative to that of the most promising path of the frame before.
+#[derive(Default)]
 struct Cutoffs {
     frame: usize,
     width: f32,
+    look_ahead: f32,
     silent: f32,
+    /// The best promise so far, and the score that goes with it.
     best: f32,
+    best_score: f32,
 }
 
 impl Search {
@@ -180,6 +196,7 @@ impl Search {
         beam: Beam,
     ) -> Result<(Path, u32), SearchError> {
         assert!(beam.width > 0.0, "a beam has a positive width");
+        assert!((0.0..=100.0).contains(&beam.look_ahead), "a beam looks from 0 to 100 frames ahead");
         self.reset(graph);
         let mut width = beam.width;
         for frame in 0..scores.num_frames() {
@@ -187,14 +204,16 @@ impl Search {
             let mut cutoffs = Cutoffs {
                 frame,
                 width: beam.width.min(width * 1.05 + 0.1),
+                look_ahead: beam.look_ahead,
                 silent: -beam.width,
                 best: f32::NEG_INFINITY,
+                best_score: 0.0,
             };
             self.step::<LATTICE>(graph, &mut cutoffs, |pdf| scores.log_likelihood(frame, pdf));
             if !cutoffs.best.is_finite() {
                 return Err(SearchError::DeadEnd(frame));
             }
-            self.offsets.push(cutoffs.best);
+            self.offsets.push(cutoffs.best_score);
             width = self.prune(&cutoffs, beam.max_active);
             if self.history.is_due() {
                 self.history.collect(self.active.iter_mut().map(|survivor| &mut survivor.token.link));
@@ -205,7 +224,7 @@ impl Search {
             }
         }
         let frame = scores.num_frames();
-        let mut cutoffs = Cutoffs { frame, width: 0.0, silent: f32::NEG_INFINITY, best: 0.0 };
+        let mut cutoffs = Cutoffs { frame, silent: f32::NEG_INFINITY, ..Cutoffs::default() };
         self.step::<LATTICE>(graph, &mut cutoffs, |_| f32::NEG_INFINITY);
         let mut arrived = self
             .arrivals
@@ -234,7 +253,7 @@ impl Search {
         let Arrivals { newest, silent, .. } = &mut self.arrivals;
         newest.resize(newest.len().max(graph.num_states()), 0);
         silent.resize(silent.len().max(graph.depths()), Vec::new());
-        let root = Token { state: Graph::START, score: 0.0, link: Link { arc: 0, before: 0 } };
+        let root = Token { state: Graph::START, score: 0.0, promise: 0.0, link: Link { arc: 0, before: 0 } };
         self.active.clear();
         self.active.push(Survivor { token: root, node: 0 });
         self.nodes = 1;
@@ -274,13 +293,22 @@ impl Search {
     ) {
         let before = self.history.push(from.token.link, from.token.score);
         for (id, arc) in graph.arcs(from.token.state) {
-            let mut token =
-                Token { state: arc.to, score: from.token.score + arc.log_weight, link: Link { arc: id.0, before } };
+            let mut token = Token {
+                state: arc.to,
+                score: from.token.score + arc.log_weight,
+                promise: 0.0,
+                link: Link { arc: id.0, before },
+            };
             let index = match arc.entry.get() {
                 Ok(pdf) => {
-                    token.score += log_likelihood(pdf);
-                    if token.score > cutoffs.best - cutoffs.width {
-                        cutoffs.best = if token.score > cutoffs.best { token.score } else { cutoffs.best };
+                    let gain = log_likelihood(pdf);
+                    token.score += gain;
+                    // An impossible frame makes this −∞ or NaN, and neither passes.
+                    token.promise = token.score + cutoffs.look_ahead * gain;
+                    if token.promise > cutoffs.best - cutoffs.width {
+                        let is_best = token.promise > cutoffs.best;
+                        cutoffs.best_score = if is_best { token.score } else { cutoffs.best_score };
+                        cutoffs.best = if is_best { token.promise } else { cutoffs.best };
                         self.arrivals.offer(token).0
                     } else {
                         continue;
@@ -307,27 +335,24 @@ impl Search {
     #[inline(always)]
     fn prune(&mut self, cutoffs: &Cutoffs, max_active: usize) -> f32 {
         let tokens = &mut self.arrivals.tokens;
-        self.passed.iter().for_each(|&index| tokens[index as usize].score = f32::NEG_INFINITY);
+        self.passed.iter().for_each(|&index| tokens[index as usize].promise = f32::NEG_INFINITY);
         let mut width = cutoffs.width;
         if tokens.len() > max_active {
             self.scores.clear();
-            self.scores.extend(tokens.iter().map(|token| cutoffs.best - token.score).filter(|&behind| behind < width));
+            self.scores
+                .extend(tokens.iter().map(|token| cutoffs.best - token.promise).filter(|&behind| behind < width));
             if self.scores.len() > max_active {
                 let (_, limit, _) = self.scores.select_nth_unstable_by_key(max_active, |behind| behind.to_bits());
                 width = limit.max(f32::MIN_POSITIVE);
             }
         }
-        self.active.clear();
-        self.active.extend(tokens.iter().zip(0..).map(|(token, index)| Survivor {
-            token: Token { score: token.score - cutoffs.best, ..*token },
-            node: self.nodes.wrapping_add(index),
-        }));
+        self.active.resize(tokens.len(), self.active[0]);
         let (mut kept, mut best) = (0, 0);
-        for index in 0..self.active.len() {
-            let survivor = self.active[index];
-            self.active[kept] = survivor;
-            best = if survivor.token.score >= 0.0 { kept } else { best };
-            kept += usize::from(survivor.token.score > -width);
+        for (token, index) in tokens.iter().zip(0..) {
+            let token = Token { score: token.score - cutoffs.best_score, ..*token };
+            self.active[kept] = Survivor { token, node: self.nodes.wrapping_add(index) };
+            best = if token.promise >= cutoffs.best { kept } else { best };
+            kept += usize::from(cutoffs.best - token.promise < width);
         }
         self.active.truncate(kept);
         self.active.swap(0, best);

@@ -55,6 +55,9 @@ fn best_path_and_posteriors_match_enumeration() {
         assert!(graph.min_frames().unwrap() <= scores.rows());
         assert_eq!(found.best, search.best_path(&graph, &mut scores.view(), Beam::default()).unwrap());
         assert!((found.best.score - best_score).abs() < 1e-4);
+        let ahead = search.posteriors(&graph, &mut scores.view(), Beam { look_ahead: 2.0, ..Beam::default() }).unwrap();
+        assert!((ahead.best.score - best_score).abs() < 1e-4);
+        assert!((ahead.log_likelihood - found.log_likelihood).abs() < 1e-4);
         let same = |(score, steps): &(f64, Steps)| {
             steps.iter().map(|step| step.1).eq(found.best.arcs.iter().copied()) && (score - best_score).abs() < 1e-4
         };
@@ -115,6 +118,24 @@ fn a_long_search_keeps_its_precision_in_little_memory() {
         assert_eq!(path.score, -100.25 * 200_000.0);
         assert!(path.states(&graph).enumerate().all(|(frame, state)| state.index() == 2 + frame / 5));
     }
+}
+
+#[test]
+fn looking_ahead_keeps_a_path_that_starts_dearly_but_fits() {
+    let mut builder = GraphBuilder::default();
+    for (pdf, price) in [(0, 0.0), (1, -2.5)] {
+        let state = builder.add_state(Some(PdfId(pdf)));
+        for (from, to, log_weight) in [(Graph::START, state, price), (state, state, 0.0), (state, Graph::END, 0.0)] {
+            builder.add_arc(from, to, log_weight, 0);
+        }
+    }
+    let (graph, scores) = (builder.build().unwrap(), Matrix::from_fn(10, 2, |_, pdf| pdf as f32 - 2.0));
+    let found = [0.0, 2.0].map(|look_ahead| {
+        let beam = Beam { width: 1.0, look_ahead, ..Beam::default() };
+        Search::default().best_path(&graph, &mut scores.view(), beam).unwrap()
+    });
+    assert_eq!([found[0].score, found[1].score], [-20.0, -12.5]);
+    assert_eq!(found[1].log_likelihoods, [-1.0; 10]);
 }
 
 #[test]
