@@ -36,9 +36,9 @@ pub struct Args {
     /// Drop paths this far behind the best; wider is slower and misses less
     #[arg(long, value_name = "X", default_value_t = Options::default().beam)]
     beam: f32,
-    /// Keep at most this many states at each frame
-    #[arg(long, value_name = "N", default_value_t = Options::default().max_active)]
-    max_active: usize,
+    /// Keep at most this many states at each frame [default: 1200; 7000 for a model of Kaldi's or MFA's]
+    #[arg(long, value_name = "N")]
+    max_active: Option<usize>,
 }
 
 pub fn run(args: &Args, cluster: &dyn Cluster) -> Result {

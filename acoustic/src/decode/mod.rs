@@ -33,13 +33,13 @@ pub struct Options {
     pub lm_weight: f32,
     /// Paths this far behind the best, in the graph's nats, are dropped. Default 14.
     pub beam: f32,
-    /// At most about this many states live on from each frame. Default 1200.
-    pub max_active: usize,
+    /// At most about this many states live on from each frame. Default 1200, and 7000 for a model of Kaldi's or MFA's.
+    pub max_active: Option<usize>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { lm_weight: 15.0, beam: 14.0, max_active: 1200 }
+        Self { lm_weight: 15.0, beam: 14.0, max_active: None }
     }
 }
 
@@ -56,7 +56,7 @@ impl Options {
             "the language model's weight must be from 0.01 to 1000"
         } else if self.beam.is_nan() || self.beam <= 0.0 {
             "the beam must be a positive number"
-        } else if self.max_active == 0 {
+        } else if self.max_active == Some(0) {
             "at least one state must stay active"
         } else {
             return Ok(());

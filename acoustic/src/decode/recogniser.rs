@@ -12,12 +12,21 @@ use crate::{Model, Progress};
 use hmm_core::sparse::{Beam, Graph, Path, Search, SearchError};
 use speech_graph::TransitionId;
 
-/// See [`Beam::look_ahead`]. It halves the time that a given number of errors takes.
-const LOOK_AHEAD: f32 = 2.0;
+/// How hard the searches prune.
+struct Pruning {
+    /// See [`Beam::look_ahead`].
+    look_ahead: f32,
+    /// The default of [`Options::max_active`].
+    max_active: usize,
+    /// The beam and the cap of the passes that adaptation learns from, before and after a speaker has a transform.
+    narrow: [(f32, usize); 2],
+}
 
-/// The beam and the cap of the passes that adaptation learns from, before and after a speaker has a transform. They have
-/// only to find about the right states, which a narrow search does.
-const NARROW: [(f32, usize); 2] = [(7.0, 500), (8.0, 800)];
+/// Looking ahead halves the time that a given number of errors takes. Adaptation needs only about the right states.
+const OURS: Pruning = Pruning { look_ahead: 2.0, max_active: 1_200, narrow: [(7.0, 500), (8.0, 800)] };
+
+/// As in Kaldi's recipes. With our pruning, its models make about a tenth more errors.
+const PEERS: Pruning = Pruning { look_ahead: 0.0, max_active: 7_000, narrow: [(10.0, 2_000); 2] };
 
 /// With less than a minute of speech, a [`Voice`] is no better than the model.
 const VOICE_FRAMES: usize = 6_000;
@@ -38,6 +47,7 @@ pub(super) struct Recogniser<'a> {
     graph: &'a Graph,
     acoustic_scale: f32,
     beam: Beam,
+    narrow: [Beam; 2],
     /// For each pdf, one of the transitions that it scores. Adaptation asks no more of a transition than its pdf
     /// and whether that is a silence's.
     transitions: Vec<TransitionId>,
@@ -50,9 +60,20 @@ impl<'a> Recogniser<'a> {
         for id in (1..model.hmms.log_probs().len() as u32).map(TransitionId) {
             transitions[model.hmms.source(id).pdf.index()] = id;
         }
-        let Options { lm_weight, beam: width, max_active } = *options;
-        let beam = Beam { width, look_ahead: LOOK_AHEAD, max_active, allow_partial: true, ..Beam::default() };
-        Self { model, graph, acoustic_scale: lm_weight.recip(), beam, transitions, pool: Pool::default() }
+        let Pruning { look_ahead, max_active, narrow } = if model.origin() == Origin::Senone { OURS } else { PEERS };
+        let max_active = options.max_active.unwrap_or(max_active);
+        let beam = Beam { width: options.beam, look_ahead, max_active, allow_partial: true, ..Beam::default() };
+        let narrow =
+            narrow.map(|(width, cap)| Beam { width: beam.width.min(width), max_active: max_active.min(cap), ..beam });
+        Self {
+            model,
+            graph,
+            acoustic_scale: options.lm_weight.recip(),
+            beam,
+            narrow,
+            transitions,
+            pool: Pool::default(),
+        }
     }
 
     fn search(&self, voice: &Voice<'_>, piece: usize, frames: Frames<'_>, beam: Beam) -> Result<Path, SearchError> {
@@ -86,12 +107,7 @@ impl<'a> Recogniser<'a> {
         let passes = if is_ours { passes(len) } else { vec![len] };
         let mut voice = Voice::unadapted(Densities::diagonal(unadapted));
         for (pass, &frames) in passes.iter().enumerate() {
-            let (width, max_active) = NARROW[pass.min(1)];
-            let beam = Beam {
-                width: self.beam.width.min(width),
-                max_active: self.beam.max_active.min(max_active),
-                ..self.beam
-            };
+            let beam = self.narrow[pass.min(1)];
             speaker.adapt(frames, |piece, frames| {
                 let arcs = self.search(&voice, piece, frames, beam).map_or(Vec::new(), |path| path.arcs);
                 arcs.iter().filter_map(|&arc| Some(self.transitions[self.graph.arc(arc).pdf()?.index()])).collect()
