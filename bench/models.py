@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Trains each method and covariance, and prints a Markdown row with its word errors, training time and size.
+"""Trains each method and covariance, and prints a Markdown row with its word errors, times and size.
 
     models.py SENONE CORPUS WORK [DECODE FLAGS ...]
 
@@ -26,12 +26,14 @@ def main() -> None:
         raise SystemExit(__doc__)
     senone, corpus, work = (Path(argument).resolve() for argument in sys.argv[1:4])
     model, test, lm = work / "model.senone", corpus / "test.kaldi", next(corpus.glob("lm.arpa*"))
+    work.mkdir(parents=True, exist_ok=True)
     for flags in VARIANTS:
         words = ["--lexicon", corpus / "lexicon.txt"]
         trained = run(senone, "train", corpus / "train.kaldi", *words, "-o", model, "--json", *flags.split())
-        run(senone, "decode", test, "--model", model, "--lm", lm, "-o", work, "--json", *sys.argv[4:])
+        decoded = run(senone, "decode", test, "--model", model, "--lm", lm, "-o", work, "--json", *sys.argv[4:])
         errors, size = run(senone, "wer", test, work, "--json")["wer"], trained["model"]["parameters"] / 1e6
-        print(f"| `{flags}` | {errors:.1f}% | {trained['wall']:.1f} s | {size:.2f} M |", flush=True)
+        times = f"{trained['wall']:.1f} s | {decoded['wall']:.1f} s"
+        print(f"| `{flags}` | {errors:.1f}% | {times} | {size:.2f} M |", flush=True)
 
 
 if __name__ == "__main__":

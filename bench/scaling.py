@@ -5,12 +5,15 @@
 
 CORPUS holds train.kaldi, test.kaldi, lexicon.txt, and lm.arpa or lm.arpa.gz. The cases:
 
-    threads    train, align and decode on one thread and on two
+    threads    train, align and decode on one thread and on two: the medians of three runs, into empty folders
+    alone      the same, with all the utterances given to one speaker
     repeat=N   train on the corpus N times over, under new speakers' names, at the size of one copy's model
     files=N    train on and align N of its shortest files, repeated as need be, with 20 files to a speaker
 """
 
 import json
+import shutil
+import statistics
 import subprocess
 import sys
 import time
@@ -44,26 +47,38 @@ def watched(*command: object) -> Json:
     return {"seconds": round(time.perf_counter() - start, 1), "heap_mb": peak >> 10, "exit": process.returncode}
 
 
+def as_one_speaker(data: Path, folder: Path) -> Path:
+    return repeated(data, folder, [(key, "all") for key in table(data / "utt2spk")])
+
+
+def two_threads(command: list[object], out: Path) -> Json:
+    """By Amdahl's law, the serial share is the part of one thread's time that a second thread does not halve."""
+
+    def seconds(threads: int) -> float:
+        shutil.rmtree(out, ignore_errors=True)
+        result = run(*command, "--json", "--threads", threads)
+        return float(result["wall"] - result.get("graph_seconds", 0))
+
+    one, two = (statistics.median(times) for times in zip(*((seconds(1), seconds(2)) for _ in range(3)), strict=True))
+    return {"seconds": round(two, 2), "speed_up": round(one / two, 2), "serial_share": round(2 * two / one - 1, 3)}
+
+
 def main() -> None:
     if len(sys.argv) < 5:
         raise SystemExit(__doc__)
     senone, corpus, work = (Path(argument).resolve() for argument in sys.argv[1:4])
     data, model, lm = corpus / "train.kaldi", work / "model.senone", next(corpus.glob("lm.arpa*"))
     train = ["--lexicon", corpus / "lexicon.txt", "-o", model]
+    work.mkdir(parents=True, exist_ok=True)
     use = ["--model", model, "-o", work / "out"]
     for case in sys.argv[4:]:
         kind, _, number = case.partition("=")
         result: Json = {}
-        if kind == "threads":
-            commands = (
-                ["train", data, *train],
-                ["align", data, *use],
-                ["decode", corpus / "test.kaldi", *use, "--lm", lm],
-            )
-            for command in commands:
-                runs = [run(senone, *command, "--json", "--threads", threads) for threads in (1, 2)]
-                one, two = (it["wall"] - it.get("graph_seconds", 0) for it in runs)
-                result[str(command[0])] = {"speed_up": round(one / two, 2), "serial_share": round(2 * two / one - 1, 3)}
+        if kind in ("threads", "alone"):
+            sets = [data, corpus / "test.kaldi"]
+            seen, unseen = sets if kind == "threads" else [as_one_speaker(it, work / it.name) for it in sets]
+            for command in (["train", seen, *train], ["align", seen, *use], ["decode", unseen, *use, "--lm", lm]):
+                result[str(command[0])] = two_threads([senone, *command], work / "out")
         elif kind == "repeat":
             once = run(senone, "train", data, *train, "--json")
             size = ["--leaves", once["model"]["pdfs"], "--gaussians", once["model"]["gaussians"]]
@@ -71,12 +86,14 @@ def main() -> None:
             entries = [(key, f"{speaker}-{copy}") for copy in range(int(number)) for key, speaker in speakers.items()]
             result = watched(senone, "train", repeated(data, work / "data", entries), *train, *size)
             result["times_as_long"] = round(result["seconds"] / once["wall"], 1)
-        else:
+        elif kind == "files":
             audio = table(data / "wav.scp")
             shortest = sorted(audio, key=lambda key: Path(audio[key]).stat().st_size)[:100]
             entries = [(shortest[at % len(shortest)], f"s{at // 20}") for at in range(int(number))]
             many = repeated(data, work / "data", entries)
             result = {"train": watched(senone, "train", many, *train), "align": watched(senone, "align", many, *use)}
+        else:
+            raise SystemExit(__doc__)
         print(json.dumps({"case": case, **result}), flush=True)
 
 
