@@ -19,6 +19,9 @@ MAY_USE = {
     "io-formats": {"primitives"},
     "frontend": {"primitives"},
     "speech-graph": {"primitives", "hmm-core", "tree-tying", "io-formats"},
+    "report": {"primitives", "io-formats", "frontend"},
+    "hmm-tables": {"primitives", "hmm-core", "gmm", "semitied", "io-formats"},
+    "acoustic": {"primitives", *NUMERICAL, "io-formats", "frontend", "speech-graph", "report"},
 }
 # A program for each library that the manual shows, and that needs nothing but the library.
 EXAMPLES = {

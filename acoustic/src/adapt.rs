@@ -137,7 +137,8 @@ impl<'a> Speaker<'a> {
     }
 
     /// Labels entries until they have `wanted` frames, and estimates a new transform from them. `label` gives the
-    /// transitions of an entry's frames. It does nothing unless the model is speaker-adapted.
+    /// transitions of an entry's frames. It does nothing unless the model is speaker-adapted. A model of Kaldi's or MFA's
+    /// always wants [`MAX_PEER_FRAMES`].
     pub fn adapt(&mut self, wanted: usize, label: impl Fn(usize, Frames<'_>) -> Vec<TransitionId> + Sync) {
         let (model, as_peers) = (self.model, self.model.origin() != Origin::Senone);
         let Some(unadapted) = &model.unadapted else { return };
@@ -145,12 +146,17 @@ impl<'a> Speaker<'a> {
             if as_peers { (MAX_PEER_FRAMES, MAX_PEER_FRAMES) } else { (wanted, wanted.min(MAX_FRAMES)) };
         let mut taken = 0;
         let count = self.entries.iter().take_while(|(_, rows)| (taken < wanted, taken += rows.rows()).0).count();
-        let chosen = self.entries[..count].par_iter().with_max_len(1);
-        let labels: Vec<_> = chosen.map(|&(index, rows)| label(index, self.frames(rows))).collect();
-        let evidence = labels.iter().zip(&self.entries).map(|(transitions, &(_, rows))| Evidence {
-            plain: model.front.frames(rows, model.front.projection.as_ref()),
-            adapted: self.is_adapted().then(|| self.frames(rows)),
-            transitions,
+        let label = |&(index, rows): &(usize, _)| {
+            let frames = self.frames(rows).to_matrix();
+            (label(index, Frames::ready(frames.view())), frames)
+        };
+        let (labels, seen): (Vec<_>, Vec<_>) = self.entries[..count].par_iter().with_max_len(1).map(label).unzip();
+        let evidence = labels.iter().zip(&seen).zip(&self.entries).map(|((transitions, seen), &(_, rows))| {
+            let (seen, plain) = (Frames::ready(seen.view()), model.front.frames(rows, model.front.projection.as_ref()));
+            match self.is_adapted() {
+                true => Evidence { plain, adapted: Some(seen), transitions },
+                false => Evidence { plain: seen, adapted: None, transitions },
+            }
         });
         let aligned_with = if self.is_adapted() { &model.mixtures } else { unadapted };
         let adapter = Adapter { hmms: &model.hmms, aligned_with, target: &model.mixtures, max_frames, as_peers };

@@ -28,7 +28,7 @@ pub struct Job<'a> {
     pub spill_folder: PathBuf,
     /// Bytes of features to hold in memory. Default 768 MiB.
     pub memory: usize,
-    /// A folder to create for training's checkpoint, and to remove on success. Default: no checkpoints.
+    /// A folder to create for training's [checkpoint](crate::train::remove_checkpoint). Default: no checkpoints.
     pub checkpoint_folder: Option<PathBuf>,
 }
 

@@ -50,12 +50,8 @@ fn guess(spellings: &[&String], lexicon: &Lexicon, phones: &PhoneSet) -> Vec<Opt
 }
 
 impl<'a> Transcripts<'a> {
-    /// Reads the text of `corpus`. Guessed words are added to `lexicon`, after all its own.
-    pub fn new(corpus: &'a Corpus, lexicon: &mut Cow<'_, Lexicon>, phones: &PhoneSet) -> Self {
-        Self::read(corpus, lexicon, phones, true)
-    }
-
-    /// The same, but unless `may_guess` every unknown word is the lexicon's word for those.
+    /// Reads the text of `corpus`. Guessed words are added to `lexicon`, after all its own. Unless `may_guess`, every
+    /// unknown word is the lexicon's word for those.
     pub fn read(corpus: &'a Corpus, lexicon: &mut Cow<'_, Lexicon>, phones: &PhoneSet, may_guess: bool) -> Self {
         let tokens: Vec<_> = corpus.utterances.par_iter().map(|utterance| lexicon.tokenize(&utterance.text)).collect();
         let mut unknown = BTreeMap::new();

@@ -49,6 +49,7 @@ pub fn run(args: &Args, cluster: &dyn Cluster) -> Result {
     let (corpus, model) = args.model.load(&args.corpus, reading, opening)?;
     let (corpus, suffix) = args.output.prepare(corpus, cluster)?;
     let output = Output { folder: &args.output.output, suffix: &suffix, cluster };
+    decode::check_output(&output, &corpus)?;
     let started = Instant::now();
     let graph = match (&args.lm, &args.graph) {
         (Some(arpa), _) => Graph::build(&model, arpa)?,

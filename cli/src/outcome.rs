@@ -1,6 +1,7 @@
 //! How a command ends: its summary, in words or as JSON, and its exit code.
 
 use std::io::Write;
+use std::path::Path;
 use std::process::ExitCode;
 
 pub const EXIT_CODES: &str =
@@ -22,6 +23,15 @@ pub type Result<T = Summary> = std::result::Result<T, Box<dyn std::error::Error 
 /// An error that ends the program with the exit code for wrong usage.
 pub fn usage(message: &str) -> Box<dyn std::error::Error + Send + Sync> {
     clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, format!("{message}\n")).into()
+}
+
+/// Refuses an output that would replace one of `inputs`.
+pub fn spare<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
+    let Ok(real) = output.canonicalize() else { return Ok(()) };
+    if inputs.into_iter().any(|input| input.canonicalize().is_ok_and(|own| own == real)) {
+        return Err(usage(&format!("-o {} would replace an input; choose another name", output.display())));
+    }
+    Ok(())
 }
 
 pub fn finish(result: Result, json: bool) -> ExitCode {

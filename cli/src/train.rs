@@ -1,6 +1,6 @@
 //! `senone train`.
 
-use crate::outcome::{Result, Summary, usage};
+use crate::outcome::{Result, Summary, spare, usage};
 use crate::speech::{self, Companions, CorpusArgs, count};
 use acoustic::model::Origin;
 use acoustic::train::{self, Classes, Options, Start};
@@ -147,17 +147,11 @@ impl Args {
 
     /// The folder of the model, made now so that a wrong name fails before the work and not after it.
     fn output_folder(&self) -> Result<&Path> {
-        let output = self.output.canonicalize().ok();
-        let is_input = [&self.companions.lexicon, &self.companions.mfcc_config, &self.from, &self.alignments]
-            .into_iter()
-            .flatten()
-            .chain([&self.corpus.corpus])
-            .any(|input| output.is_some() && input.canonicalize().ok() == output);
-        if is_input || self.output.is_dir() || self.output.as_os_str().as_encoded_bytes().ends_with(b"/") {
-            return Err(
-                format!("{}: is a folder or an input; give -o the name of a new file", self.output.display()).into()
-            );
+        if self.output.is_dir() || self.output.as_os_str().as_encoded_bytes().ends_with(b"/") {
+            return Err(format!("{}: is a folder; give -o the name of a new file", self.output.display()).into());
         }
+        let inputs = [&self.companions.lexicon, &self.companions.mfcc_config, &self.from, &self.alignments];
+        spare(&self.output, inputs.into_iter().flatten().chain([&self.corpus.corpus]).map(PathBuf::as_path))?;
         let folder = self.output.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
         std::fs::create_dir_all(folder)
             .map_err(|error| format!("{}: cannot make this folder: {error}", folder.display()))?;

@@ -31,7 +31,9 @@ fn adapt(
     // Statistics that are a difference of others can be a rounding error below zero.
     let counts = || stats.occupancies().map(|count| count.max(0.0) as f32);
     let (all, mass) = (counts().sum::<f32>(), weights.iter().sum::<f32>());
-    let weight = |(count, old): (f32, &f32)| (count * mass + weight_prior * old) / (all + weight_prior);
+    let weight = |(count, old): (f32, &f32)| {
+        if all > 0.0 { (count * mass + weight_prior * old) / (all + weight_prior) } else { *old }
+    };
     let (weights, mut means) = (counts().zip(weights).map(weight).collect::<Vec<_>>(), means.to_matrix());
     for (k, (mean, count)) in means.iter_rows_mut().zip(counts()).enumerate() {
         let ((centre, sums), share) = (stats.component(k), (count + mean_prior).max(f32::MIN_POSITIVE).recip());

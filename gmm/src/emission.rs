@@ -217,9 +217,10 @@ impl Emission for GaussianEmission {
     fn check(&self, frame: &[f64]) -> Result<(), String> {
         match frame.iter().position(|cell| cell.abs() > LARGEST) {
             None => Ok(()),
-            Some(column) => {
-                Err(format!("column {column} is {:e}; values must be missing or within ±1e150", frame[column]))
-            }
+            Some(column) => Err(format!(
+                "modelled column {column} (from 0) is {:e}; values must be missing or within ±1e150",
+                frame[column]
+            )),
         }
     }
 

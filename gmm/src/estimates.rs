@@ -1,7 +1,7 @@
 //! From sums to means and covariances: the part of the M step that every kind of model shares.
 
 use crate::{Prior, Stats, rows_of};
-use primitives::Matrix;
+use primitives::{Matrix, packed};
 
 /// Squares are summed in `f32`, so a variance is uncertain by about this share of the squared distance from the
 /// centre to the mean. Adding it keeps a component that has just moved far from collapsing by rounding.
@@ -62,12 +62,7 @@ impl Estimates {
             for row in 0..dim {
                 spreads.extend((0..dim).map(|col| {
                     let (i, j) = (row.max(col), row.min(col));
-                    covariance(
-                        second[i * (i + 1) / 2 + j],
-                        first[i],
-                        first[j],
-                        if i == j { 1.0 - ROUNDING } else { 1.0 },
-                    )
+                    covariance(second[packed(i, j)], first[i], first[j], if i == j { 1.0 - ROUNDING } else { 1.0 })
                 }));
             }
         }

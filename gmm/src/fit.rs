@@ -14,9 +14,9 @@ use serde::{Deserialize, Serialize};
 
 /// A fitted mixture, and how the fit went.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Fit {
+pub struct Fit<M = Mixture> {
     /// The mixture, whether or not EM converged.
-    pub model: Mixture,
+    pub model: M,
     /// Its log-likelihood of the frames.
     pub log_likelihood: f64,
     /// The log-likelihood before each EM step.

@@ -7,7 +7,8 @@ use crate::{DiagGmm, rows_of};
 use primitives::blocks::Lane;
 use primitives::simd::level;
 use primitives::{Matrix, MatrixView};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
+use std::sync::Arc;
 
 /// As [`DiagGmm`], with a full covariance matrix for each component.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -15,9 +16,15 @@ use serde::{Deserialize, Serialize};
 pub struct FullGmm {
     weights: Vec<f32>,
     means: Matrix<f32>,
-    covariances: Vec<Matrix<f32>>,
+    /// Shared with the mixtures that are adapted from this one.
+    #[serde(serialize_with = "as_list")]
+    covariances: Arc<[Matrix<f32>]>,
     #[serde(skip)]
     pub(crate) kernel: FullKernel,
+}
+
+fn as_list<S: Serializer>(covariances: &[Matrix<f32>], serializer: S) -> Result<S::Ok, S::Error> {
+    covariances.serialize(serializer)
 }
 
 #[derive(Deserialize)]
@@ -48,7 +55,7 @@ impl FullGmm {
             let factor = Factor::new(&covariance.map(f64::from)).ok_or(GmmError::Covariance { component })?;
             kernel.push(weights[component], means.row(component), &factor);
         }
-        Ok(Self { weights: weights.to_vec(), means: means.to_matrix(), covariances, kernel })
+        Ok(Self { weights: weights.to_vec(), means: means.to_matrix(), covariances: covariances.into(), kernel })
     }
 
     /// As [`DiagGmm::moved`].
@@ -113,7 +120,7 @@ impl FullGmm {
     pub fn split(&self, target: usize) -> Self {
         let dim = self.dim();
         let (mut weights, mut means) = (self.weights.clone(), self.means.as_slice().to_vec());
-        let mut covariances = self.covariances.clone();
+        let mut covariances = self.covariances.to_vec();
         while weights.len() < target {
             let (old, new) = (crate::split::halve_heaviest(&mut weights), weights.len() - 1);
             let Some(lower) = primitives::linalg::cholesky(&covariances[old].map(f64::from)) else { break };
@@ -131,7 +138,7 @@ impl FullGmm {
     pub fn summary(&self) -> String {
         let means = self.means.map(f64::from);
         let mut text = format!("full mixture: {} components, {} dimensions\n", self.len(), self.dim());
-        for (k, (&weight, covariance)) in self.weights.iter().zip(&self.covariances).enumerate() {
+        for (k, (&weight, covariance)) in self.weights.iter().zip(self.covariances()).enumerate() {
             text += &crate::summary::component(k, weight.into(), means.row(k), true, |i, j| covariance[(i, j)].into());
         }
         text

@@ -155,7 +155,7 @@ impl Note {
         match self {
             Self::ConstantColumns(columns) => {
                 format!(
-                    "There is only one value in {} (counting from 0); consider dropping it.",
+                    "There is only one value in {} (of those modelled, counting from 0); consider dropping it.",
                     list("column", columns)
                 )
             }

@@ -14,6 +14,9 @@ use serde::{Deserialize, Serialize};
 /// A state with fewer frames than this is reported as starved.
 const STARVED_BELOW: f64 = 1.0;
 
+/// An objective that falls by more nats a frame than this is being moved by a pseudo-count or a floor, and has not settled.
+const ROUNDING: f64 = 1e-5;
+
 /// What training counts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -33,7 +36,7 @@ pub struct FitOptions {
     pub method: Method,
     /// The most updates to make. Default: 200.
     pub max_iterations: usize,
-    /// Stop when an update gains less than this many nats a frame. With 0, never stop early. Default: 1e-6.
+    /// Stop when an update changes the objective by less than this many nats a frame. With 0, never stop early. Default: 1e-6.
     pub tolerance: f64,
     /// What not to train. Default: nothing.
     pub fixed: Fixed,
@@ -56,7 +59,7 @@ pub(crate) fn check_pseudo_count(count: f64) -> Result<f64, HmmError> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Stop {
-    /// The last update gained less than the tolerance.
+    /// The last update changed the objective by less than the tolerance.
     Converged,
     /// The most updates allowed were made.
     IterationLimit,
@@ -194,7 +197,7 @@ impl<E: Emission> Hmm<E> {
             let gain = history.last().map_or(f64::INFINITY, |previous| (objective - previous) / frames as f64);
             history.push(objective);
             watch(&history);
-            if options.tolerance > 0.0 && gain < options.tolerance {
+            if options.tolerance > 0.0 && (-options.tolerance.max(ROUNDING)..options.tolerance).contains(&gain) {
                 break (Stop::Converged, counts.occupancy());
             } else if last {
                 break (Stop::IterationLimit, counts.occupancy());

@@ -185,6 +185,10 @@ impl Trainer<'_> {
     fn train(&mut self, start: &AnyHmm) -> Result<Fit<AnyHmm>> {
         let (data, Recipe { training, gaussians }) = (self.data, self.recipe);
         Ok(match start {
+            AnyHmm::Discrete(..) if *gaussians != UpdateOptions::default() => {
+                let problem = "variance floors, and fixed means, covariances or weights, are for numbers, and the data is symbols";
+                return Err(Error::Options(problem.into()));
+            }
             AnyHmm::Discrete(hmm, symbols) => {
                 let emission = hmm.emission().clone().with_pseudo_count(training.pseudo_count)?;
                 self.run(hmm.chain(), emission, &data.symbols(symbols)?)?

@@ -3,8 +3,8 @@
 use crate::dataset::Values;
 use crate::error::fault;
 use crate::{Dataset, Model, Result};
+use io_formats::Output;
 use io_formats::tables::{Row, npy, write_csv};
-use io_formats::{ErrorKind, Output};
 use primitives::Matrix;
 use serde_json::{Value, json};
 use std::io::{self, Write};
@@ -48,7 +48,7 @@ impl Table<'_> {
         });
         match written {
             // A reader such as `head` may stop listening; that is not a failure.
-            Err(error) if error.kind() == ErrorKind::Io(io::ErrorKind::BrokenPipe) => Ok(()),
+            Err(error) if error.is_closed_stdout() => Ok(()),
             written => Ok(written?),
         }
     }
@@ -102,8 +102,7 @@ impl Table<'_> {
 
     /// Writes a header and rows with `separator` between the cells. Words stay words in a spreadsheet.
     pub fn write_text(self, model: &Model, data: &Dataset, separator: u8, out: &mut dyn Write) -> io::Result<()> {
-        let (names, no_values) = (model.state_names(), Matrix::<()>::zeros(data.num_frames(), 0));
-        let sequences = data.sequences(&no_values);
+        let (names, sequences) = (model.state_names(), data.bounds());
         let fill = |index: usize, row: &mut Row| {
             let frame = data.frame(index);
             let (sequence, within) =
@@ -135,8 +134,7 @@ impl Table<'_> {
 
     /// A list with an object for each sequence. States are given by number.
     pub fn to_json(self, data: &Dataset) -> Value {
-        let no_values = Matrix::<()>::zeros(data.num_frames(), 0);
-        let sequences = data.sequences(&no_values);
+        let sequences = data.bounds();
         let sequence = |(index, id): (usize, &String)| {
             let frames = sequences.range(index);
             let mut object = json!({ "sequence": id, "frames": frames.len() });

@@ -46,12 +46,17 @@ impl Output {
 
     pub(crate) fn open(&self) -> Result<Sink> {
         let opened = match self {
-            Self::Stdout => Ok((Target::Stdout(io::stdout()), None)),
             Self::Command(command) => Shell::sink(command).map(|shell| (Target::Command(shell), None)),
-            Self::File(path) => create(path).map_err(Error::from),
+            Self::File(path) if self.is_file() => create(path).map_err(Error::from),
+            Self::File(_) | Self::Stdout => Ok((Target::Stdout(io::stdout()), None)),
         };
         let (target, rename) = opened.map_err(|error| error.in_file(self))?;
         Ok(Sink { name: self.clone(), writer: BufWriter::with_capacity(1 << 16, target), rename })
+    }
+
+    /// `/dev/stdout` is not one: a redirection makes it look like a file, which must not be replaced.
+    pub(crate) fn is_file(&self) -> bool {
+        matches!(self, Self::File(path) if path != Path::new("/dev/stdout"))
     }
 
     pub(crate) fn is_gzip(path: &Path) -> bool {

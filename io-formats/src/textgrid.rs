@@ -81,16 +81,22 @@ impl Tier {
     }
 }
 
+/// How Praat's binary files start.
+pub(crate) const BINARY: &[u8] = b"ooBinaryFile";
+
+pub(crate) fn refuse_binary(head: &[u8]) -> Result<()> {
+    let message = "this is a binary TextGrid; in Praat, choose \"Save as text file\"";
+    if head.starts_with(BINARY) { Err(Error::new(ErrorKind::Unsupported, message)) } else { Ok(()) }
+}
+
 impl TextGrid {
     /// Reads a file in the long or the short text form.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        text::parse_file(path.as_ref(), Self::parse).map_err(|error| match std::fs::read(&path) {
-            Ok(bytes) if bytes.starts_with(b"ooBinaryFile") => {
-                let message = "this is a binary TextGrid; in Praat, choose \"Save as text file\"";
-                Error::new(ErrorKind::Unsupported, message).in_file(path.as_ref().display())
-            }
-            _ => error,
-        })
+        let read = || {
+            let bytes = std::fs::read(&path)?;
+            refuse_binary(&bytes).and_then(|()| Self::parse(&text::decode(&bytes)?))
+        };
+        read().map_err(|error| error.in_file(path.as_ref().display()))
     }
 
     /// Parses the long or the short text form.

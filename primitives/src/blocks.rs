@@ -161,7 +161,7 @@ fn transform_at(level: Level, matrix: MatrixView<'_, f32>, block: &[Lane], out: 
 
 /// Whether one register holds a whole [`Lane`], so that a kernel has room for larger tiles.
 #[inline(always)]
-pub fn is_wide<S: Simd>(_: S) -> bool {
+fn is_wide<S: Simd>(_: S) -> bool {
     S::f32s::LEN >= LANES
 }
 

@@ -25,4 +25,4 @@ pub mod simd;
 pub use buckets::Buckets;
 pub use ids::{PdfId, PhoneId, StateId, WordId};
 pub use matrix::{Matrix, MatrixView, ShapeError};
-pub use moments::Moments;
+pub use moments::{Moments, packed};

@@ -3,6 +3,12 @@
 use crate::{Matrix, ShapeError};
 use serde::{Deserialize, Serialize};
 
+/// The position of element (i, j) in a lower triangle that is stored row after row, as in full [`Moments`].
+#[inline(always)]
+pub fn packed(i: usize, j: usize) -> usize {
+    i.max(j) * (i.max(j) + 1) / 2 + i.min(j)
+}
+
 /// The sums Σw, Σwx and either Σwx² (diagonal) or the lower triangle of Σwxxᵀ (full), in `f64`.
 ///
 /// The sums are about zero, which lets them add and subtract exactly. Data whose mean dwarfs its
@@ -145,7 +151,7 @@ impl Moments {
 
     /// The maximum-likelihood variances, never negative.
     pub fn variance(&self) -> Vec<f64> {
-        let square = |i: usize| self.second()[if self.full { i * (i + 3) / 2 } else { i }];
+        let square = |i: usize| self.second()[if self.full { packed(i, i) } else { i }];
         self.mean().iter().enumerate().map(|(i, mean)| (square(i) * self.per_count() - mean * mean).max(0.0)).collect()
     }
 
@@ -156,7 +162,7 @@ impl Moments {
             let (i, j) = (row.max(col), row.min(col));
             match (i == j, self.full) {
                 (true, _) => variance[i],
-                (false, true) => self.second()[i * (i + 1) / 2 + j] * self.per_count() - mean[i] * mean[j],
+                (false, true) => self.second()[packed(i, j)] * self.per_count() - mean[i] * mean[j],
                 (false, false) => 0.0,
             }
         })

@@ -1,8 +1,8 @@
 //! Run-time choice of instruction set, and vector `exp` and `ln`.
 //!
-//! Kernels are `#[inline(always)]` functions generic over [`Simd`], written on the 16-lane
+//! Kernels are `#[inline(always)]` functions generic over [`Simd`], mostly on the 16-lane
 //! [`f32x16`] whatever the register width, and entered through `dispatch!(level(), simd => …)`.
-//! A fixed lane count fixes the order of every sum, so AVX-512, AVX2 and NEON round alike.
+//! Those that sum over frames use the registers' own width, so a trained model's last bits depend on the CPU.
 
 use fearless_simd::i32x16;
 pub use fearless_simd::{self as fearless, Level, Simd, dispatch, f32x16, prelude::*};

@@ -4,7 +4,7 @@ use crate::TransformError;
 use crate::error::{check_finite, check_shape};
 use crate::products::add_scaled;
 use primitives::linalg::{self, Factor};
-use primitives::{Matrix, MatrixView, Moments};
+use primitives::{Matrix, MatrixView, Moments, packed};
 use rayon::prelude::*;
 use std::ops::Range;
 
@@ -12,12 +12,6 @@ use std::ops::Range;
 const LEAST_CORRELATION: f64 = 1e-6;
 /// A variance below this share of the mean square is rounding error, and its dimension is constant.
 const RESOLUTION: f64 = 1e-13;
-
-/// The position of element (i, j) in a packed lower triangle.
-#[inline(always)]
-pub(crate) fn packed(i: usize, j: usize) -> usize {
-    i.max(j) * (i.max(j) + 1) / 2 + i.min(j)
-}
 
 /// The positions of a lower triangle, in packed order.
 pub(crate) fn triangle(range: Range<usize>) -> impl Iterator<Item = (usize, usize)> + Clone {

@@ -3,12 +3,12 @@
 //! LDA statistics convert with `LdaStats::try_from(&accs)` and `LdaAccs::from(&stats)`. Transforms need no
 //! conversion: Kaldi lays them out the same way, with any offset as the last column.
 
-use crate::covariances::{packed, triangle};
+use crate::covariances::triangle;
 use crate::error::{check_finite, check_shape};
 use crate::stc::best_rows;
 use crate::{LdaStats, TransformError};
 use io_formats::kaldi::{LdaAccs, MlltAccs, Packed};
-use primitives::Matrix;
+use primitives::{Matrix, packed};
 
 /// Adds `sign` times Σ ssᵀ/n over the classes to the products. Kaldi stores the scatter within the classes,
 /// which is the products without that.

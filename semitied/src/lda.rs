@@ -1,12 +1,12 @@
 //! Linear discriminant analysis.
 
 use crate::TransformError;
-use crate::covariances::{Conditioned, dot_rows, packed};
+use crate::covariances::{Conditioned, dot_rows};
 use crate::error::{check_finite, check_shape, is_amount};
 use crate::products::{Run, add_scaled};
 use primitives::linalg::{self, Factor};
 use primitives::simd::{dispatch, level};
-use primitives::{Matrix, MatrixView};
+use primitives::{Matrix, MatrixView, packed};
 use serde::{Deserialize, Serialize};
 
 /// Frames whose products are summed in `f32`: few enough to stay in the first-level cache.

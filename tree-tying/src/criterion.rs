@@ -3,7 +3,7 @@
 use crate::error::check_shape;
 use crate::{ContextStats, Moments, TreeError};
 use primitives::simd::{Simd, SimdBase, SimdFloat, dispatch, fearless::f64x4, level};
-use primitives::{Matrix, linalg};
+use primitives::{Matrix, linalg, packed};
 use std::f64::consts::TAU;
 
 /// The default floor, as a share of each dimension's variance over all the data.
@@ -124,7 +124,7 @@ impl Criterion {
         let scale: Vec<f64> = self.per_floor.iter().map(|per_floor| per_floor.sqrt()).collect();
         let ratios = Matrix::from_fn(dim, dim, |row, col| {
             let (i, j) = (row.max(col), row.min(col));
-            (second[i * (i + 1) / 2 + j] - first[i] * first[j] * per_count) * per_count * scale[i] * scale[j]
+            (second[packed(i, j)] - first[i] * first[j] * per_count) * per_count * scale[i] * scale[j]
         });
         // If R − I is positive definite nothing is floored, and two factorisations are far cheaper than eigenvalues.
         let excess = Matrix::from_fn(dim, dim, |i, j| ratios[(i, j)] - f64::from(i == j));

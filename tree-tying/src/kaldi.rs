@@ -6,6 +6,7 @@
 use crate::render::table_groups;
 use crate::{ContextStats, Key, Moments, Node, PdfId, PhoneId, Tree, TreeError};
 use io_formats::kaldi::{self, GaussianStats, KeyQuestions, PDF_CLASS_KEY, TreeStatsItem};
+use primitives::packed;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 fn key_from(key: i32) -> Result<Key, TreeError> {
@@ -156,7 +157,7 @@ pub fn stats_from(stats: &kaldi::TreeStats, width: usize, centre: usize) -> Resu
 pub fn stats_to(stats: &ContextStats, variance_floor: f64) -> kaldi::TreeStats {
     let item = |(context, pdf_class, moments): (&[PhoneId], u32, Moments)| {
         let known = (0..).zip(context).filter(|(_, phone)| **phone != ContextStats::UNKNOWN);
-        let square = |d: usize| moments.second()[if moments.is_full() { d * (d + 3) / 2 } else { d }];
+        let square = |d: usize| moments.second()[if moments.is_full() { packed(d, d) } else { d }];
         let squares = (0..moments.dim()).map(square).collect();
         TreeStatsItem {
             event: [(PDF_CLASS_KEY, pdf_class)].into_iter().chain(known.map(|(key, phone)| (key, phone.0))).collect(),

@@ -3,6 +3,7 @@
 use crate::agglomerate::agglomerate;
 use crate::stats::add;
 use crate::{ContextStats, Criterion, PhoneId, TreeError};
+use primitives::packed;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
@@ -22,7 +23,7 @@ fn sums_by_class(stats: &ContextStats, phone_sets: &[Vec<PhoneId>]) -> Vec<BTree
             let sum = sums[set].entry(key[stats.width()].0).or_insert_with(|| vec![0.0; 1 + 2 * dim]);
             if stats.is_full() {
                 add(sum, &values[..=dim]);
-                (0..dim).for_each(|d| sum[1 + dim + d] += values[1 + dim + d * (d + 3) / 2]);
+                (0..dim).for_each(|d| sum[1 + dim + d] += values[1 + dim + packed(d, d)]);
             } else {
                 add(sum, values);
             }

@@ -30,8 +30,9 @@ use crate::statics::Statics;
 use crate::store::Workspace;
 use crate::transcripts::Transcripts;
 use crate::{Corpus, Error, Job, Model, Result, UnknownWord};
+use gmm::DiagGmm;
 use primitives::WordId;
-use speech_graph::{Alignment, Token};
+use speech_graph::{Alignment, Lexicon, Token};
 use std::borrow::Cow;
 
 /// The first pass has only to be good enough to adapt on, and a minute of each speaker is enough for that.
@@ -99,13 +100,18 @@ fn best_alignment(
 
 /// Aligns one utterance after another with the model's last pass.
 pub(crate) struct Timer<'a, 'm> {
-    pub model: &'a Model,
-    pub lexicon: &'m speech_graph::Lexicon,
-    pub matcher: Matcher<'m>,
-    pub options: &'m Options,
+    model: &'a Model,
+    pub lexicon: &'m Lexicon,
+    matcher: Matcher<'m>,
+    options: &'m Options,
 }
 
-impl<'a> Timer<'a, '_> {
+impl<'a: 'm, 'm> Timer<'a, 'm> {
+    pub fn new(model: &'a Model, lexicon: &'m Lexicon, background: &'m DiagGmm, options: &'m Options) -> Self {
+        let densities = Densities { background: Some(background), ..Densities::last_pass(model) };
+        Self { model, lexicon, matcher: Matcher::new(&model.hmms, lexicon, densities, model.scales), options }
+    }
+
     /// The times of `tokens`, whose ids are `words`, in the piece at `place`.
     pub fn time(
         &self,
@@ -152,7 +158,7 @@ pub fn align<'a>(corpus: &'a Corpus, model: &'a Model, options: &Options, job: &
     let first = Matcher::new(
         &model.hmms,
         &lexicon,
-        Densities { background: first_background.as_ref(), ..unadapted },
+        Densities { background: first_background.as_ref().or(Some(&last_background)), ..unadapted },
         model.scales,
     );
     let pieces = long::divide(model, corpus, statics?, &words, &first);
@@ -167,13 +173,7 @@ pub fn align<'a>(corpus: &'a Corpus, model: &'a Model, options: &Options, job: &
         found.map_or(Vec::new(), |alignment| alignment.transitions)
     };
 
-    let densities = Densities { background: Some(&last_background), ..Densities::last_pass(model) };
-    let timer = Timer {
-        model,
-        lexicon: &lexicon,
-        matcher: Matcher::new(&model.hmms, &lexicon, densities, model.scales),
-        options,
-    };
+    let timer = Timer::new(model, &lexicon, &last_background, options);
     job.progress.begin("aligning", pieces.frames());
     let adapt = |own: &[usize]| {
         let mut speaker = Speaker::new(model, own, &pieces.statics);

@@ -11,13 +11,12 @@ mod recogniser;
 mod voice;
 
 pub use graph::Graph;
-pub use output::{Entry, Report};
+pub use output::{Entry, Report, check_output};
 
 use crate::adapt::Speaker;
 use crate::align::{self, Aligned, AlignedUtterance, AlignedWord, Status, Timer};
-use crate::densities::{Densities, background};
+use crate::densities::background;
 use crate::features::Frames;
-use crate::matcher::Matcher;
 use crate::model::Origin;
 use crate::pieces::{Piece, Pieces, Place};
 use crate::statics::Statics;
@@ -130,9 +129,8 @@ pub fn decode<'a>(
     let pieces = Pieces::new(corpus, statics, pieces);
 
     let recogniser = Recogniser::new(model, graph.graph(), options);
-    let densities = Densities { background: Some(&background), ..Densities::last_pass(model) };
-    let matcher = Matcher::new(&model.hmms, &model.lexicon, densities, model.scales);
-    let timer = Timer { model, lexicon: &model.lexicon, matcher, options: &align::Options::default() };
+    let timing = align::Options::default();
+    let timer = Timer::new(model, &model.lexicon, &background, &timing);
     job.progress.begin("recognising", pieces.frames() * (1 + recogniser.work()));
     let adapt = |own: &[usize]| {
         let mut speaker = Speaker::new(model, own, &pieces.statics);

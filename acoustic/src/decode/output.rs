@@ -1,9 +1,10 @@
 //! Writing what was recognised, and the report that accounts for every input.
 
 use super::Decoded;
-use crate::Result;
 use crate::align::Output;
 use crate::corpus::Skipped;
+use crate::{Corpus, Error, Result};
+use io_formats::data_dir::DataDir;
 use serde::{Deserialize, Serialize};
 
 /// The report's line for an utterance that was recognised.
@@ -36,10 +37,23 @@ pub struct Report {
     pub missing_words: Vec<String>,
 }
 
+/// Fails if the `text` of a recognition of `corpus` would replace transcripts there, or be taken for them.
+pub fn check_output(output: &Output<'_>, corpus: &Corpus) -> Result<()> {
+    let is_corpus =
+        output.folder.canonicalize().is_ok_and(|real| corpus.path.canonicalize().is_ok_and(|own| own == real));
+    if is_corpus || DataDir::exists(output.folder) {
+        let problem =
+            "holds a corpus, where the recognised text would take the place of transcripts; choose another folder";
+        return Err(Error::input(output.folder, problem));
+    }
+    Ok(())
+}
+
 impl Decoded<'_> {
     /// Writes `text`, `words.ctm` and `report.json`.
     pub fn write(&self, output: &Output<'_>) -> Result<Report> {
         let corpus = self.aligned.corpus;
+        check_output(output, corpus)?;
         let (mut text, mut ctm) = (Vec::new(), Vec::new());
         let (mut skipped, mut decoded) = (corpus.skipped.clone(), Vec::new());
         for ((utterance, result), ending) in corpus.utterances.iter().zip(&self.aligned.utterances).zip(&self.endings) {

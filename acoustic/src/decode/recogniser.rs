@@ -102,7 +102,7 @@ impl<'a> Recogniser<'a> {
     pub fn adapt(&self, speaker: &mut Speaker<'_>, progress: &dyn Progress) -> Voice<'a> {
         let (model, last) = (self.model, Densities::last_pass(self.model));
         let Some(unadapted) = &model.unadapted else { return Voice::unadapted(last) };
-        // Other people's models get the one pass that their own decoders make.
+        // Other people's models get one plain fMLLR pass, as when they align.
         let (is_ours, len) = (model.origin() == Origin::Senone, speaker.len());
         let passes = if is_ours { passes(len) } else { vec![len] };
         let mut voice = Voice::unadapted(Densities::diagonal(unadapted));

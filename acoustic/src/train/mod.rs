@@ -125,8 +125,9 @@ pub fn train(corpus: &Corpus, start: Start, options: &Options, job: &Job<'_>) ->
     let (workspace, mut lexicon) = (Workspace::new(job), Cow::Owned(model.lexicon));
     // Every process guesses the words of the whole corpus, so that all have one lexicon.
     let read_words = || {
-        let Transcripts { words, unknown, .. } = Transcripts::new(whole, &mut lexicon, model.hmms.phones());
-        (shard.as_ref().map_or(words, |own| Transcripts::new(own, &mut lexicon, model.hmms.phones()).words), unknown)
+        let mut read = |corpus| Transcripts::read(corpus, &mut lexicon, model.hmms.phones(), true);
+        let Transcripts { words, unknown, .. } = read(whole);
+        (shard.as_ref().map_or(words, |own| read(own).words), unknown)
     };
     let ((words, unknown), statics) =
         rayon::join(read_words, || Statics::compute(corpus, &model.front, &workspace, job.progress));

@@ -106,36 +106,32 @@ fn sample_rate(corpus: &Corpus) -> u32 {
     if rates.get(rates.len() / 2).is_some_and(|&rate| rate < 12_000) { 8_000 } else { 16_000 }
 }
 
-fn front_end(corpus: &Corpus) -> FrontEnd {
-    let dim = |source: &Source| match source {
-        Source::Features(entry) => {
-            entry.load::<Matrix<f32>>(Commands::Allow).ok().map(|it| it.cols()).filter(|&cols| cols > 0)
-        }
-        _ => None,
-    };
-    let ready_made = corpus.recordings.iter().find_map(|recording| dim(&recording.source));
-    let mfcc = ready_made.is_none().then(|| MfccOptions {
-        sample_rate: sample_rate(corpus),
-        // Shorter than the usual 25 ms, for sharper boundaries; it recognises no worse.
-        frame_length_ms: 20.0,
-        ..MfccOptions::default()
-    });
-    FrontEnd {
-        static_dim: ready_made.or(mfcc.as_ref().map(|options| options.num_ceps)).unwrap_or_default(),
-        fill_digital_silence: mfcc.is_some(),
-        mfcc,
-        normalisation: Normalisation::Mean,
-        expansion: Expansion::Deltas { order: 2, window: 2 },
-        projection: None,
-        time_offset: 0.0,
-        refine_boundaries: true,
-    }
-}
-
 impl FrontEnd {
     /// The front end that training on `corpus` starts with.
     pub fn for_corpus(corpus: &Corpus) -> Self {
-        front_end(corpus)
+        let dim = |source: &Source| match source {
+            Source::Features(entry) => {
+                entry.load::<Matrix<f32>>(Commands::Allow).ok().map(|it| it.cols()).filter(|&cols| cols > 0)
+            }
+            _ => None,
+        };
+        let ready_made = corpus.recordings.iter().find_map(|recording| dim(&recording.source));
+        let mfcc = ready_made.is_none().then(|| MfccOptions {
+            sample_rate: sample_rate(corpus),
+            // Shorter than the usual 25 ms, for sharper boundaries; it recognises no worse.
+            frame_length_ms: 20.0,
+            ..MfccOptions::default()
+        });
+        Self {
+            static_dim: ready_made.or(mfcc.as_ref().map(|options| options.num_ceps)).unwrap_or_default(),
+            fill_digital_silence: mfcc.is_some(),
+            mfcc,
+            normalisation: Normalisation::Mean,
+            expansion: Expansion::Deltas { order: 2, window: 2 },
+            projection: None,
+            time_offset: 0.0,
+            refine_boundaries: true,
+        }
     }
 }
 
@@ -144,7 +140,7 @@ impl Start {
     pub(super) fn into_model(self, corpus: &Corpus, options: &Options) -> Result<(Parts, Stage, Option<Alignments>)> {
         match self {
             Self::Flat(Language { phones, topology, lexicon }) => {
-                let (front, tree) = (front_end(corpus), Tree::monophone(&roots(&phones, &topology))?);
+                let (front, tree) = (FrontEnd::for_corpus(corpus), Tree::monophone(&roots(&phones, &topology))?);
                 let ones = Matrix::from_fn(1, front.dim(), |_, _| 1.0);
                 let mixtures =
                     vec![DiagGmm::new(&[1.0], Matrix::zeros(1, front.dim()).view(), ones.view())?; tree.num_pdfs()];

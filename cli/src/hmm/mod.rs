@@ -3,7 +3,7 @@
 mod data;
 mod fit;
 
-use crate::outcome::{Result, Summary, usage};
+use crate::outcome::{Result, Summary, spare};
 use data::DataArgs;
 use fit::FitArgs;
 use hmm_tables::{Dataset, Model, Table};
@@ -83,12 +83,7 @@ pub struct SampleArgs {
 /// Refuses, before any work is done, an output that would replace an input or cannot be made.
 fn check_output(output: Option<&Path>, inputs: &[&Path]) -> Result<()> {
     let Some(output) = output else { return Ok(()) };
-    if output
-        .canonicalize()
-        .is_ok_and(|real| inputs.iter().any(|input| input.canonicalize().is_ok_and(|own| own == real)))
-    {
-        return Err(usage(&format!("-o {} would replace an input; choose another name", output.display())));
-    }
+    spare(output, inputs.iter().copied())?;
     match output.parent().filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir()) {
         Some(folder) => Err(format!("{}: there is no such folder for -o; create it first", folder.display()).into()),
         None => Ok(()),

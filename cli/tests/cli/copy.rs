@@ -25,3 +25,23 @@ fn a_table_that_is_cut_off_is_named_and_replaces_nothing() {
     work.run("info cut.ark").fails_with(1, "two");
     assert_eq!((work.read("copy.ark"), work.list("").len()), ("precious".into(), 2));
 }
+
+#[test]
+fn text_that_only_looks_like_numbers_or_commands_stays_text() {
+    let work = Work::new();
+    work.write("utt2spk", "001 1\n002 02\n");
+    assert!(work.run("copy utt2spk - --text").expect(0).stdout.split_whitespace().eq(["001", "1", "002", "02"]));
+    work.write("lexicon.txt", "able a b l e |\n");
+    assert_eq!(work.run("info lexicon.txt --json").expect(0).json()["kind"], "lexicon");
+}
+
+#[test]
+#[cfg(unix)]
+fn standard_output_by_its_file_name_is_added_to() {
+    let work = Work::new();
+    work.write("text.ark", TABLE);
+    work.write("all", "before\n");
+    let all = std::fs::File::options().append(true).open(work.path("all")).unwrap();
+    assert!(work.command("copy text.ark /dev/stdout --text").stdout(all).status().unwrap().success());
+    assert!(work.read("all").starts_with("before\none"));
+}

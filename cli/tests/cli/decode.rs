@@ -61,6 +61,27 @@ fn new_speakers_are_recognised_from_a_language_model_or_its_saved_graph() {
 }
 
 #[test]
+fn transcripts_are_never_replaced_by_what_was_recognised() {
+    let work = Work::new();
+    work.corpus("corpus", 1);
+    work.write("data/wav.scp", format!("one {}\n", Clip::first().path.display()));
+    work.write("data/text", "one precious\n");
+    for (corpus, out) in [("data", "data"), ("corpus", "data"), ("corpus", "corpus/.")] {
+        work.run(&format!("decode {corpus} -m MODEL --lm @lm.arpa -o {out}")).fails_with(1, "holds a corpus");
+    }
+    assert!(work.read("data/text") == "one precious\n" && !work.path("corpus/text").exists());
+}
+
+#[test]
+fn a_model_in_kaldis_form_recognises_as_well() {
+    let work = Work::new();
+    work.run("export MODEL -o exp").expect(0);
+    work.run("decode @test -m exp --lm @lm.arpa -o out").expect(0);
+    let score = summary_of(&work, "wer @test out", 0);
+    assert!(score["wer"].as_f64().unwrap() < 15.0, "{score}");
+}
+
+#[test]
 fn a_long_recording_is_recognised_in_pieces_on_one_clock() {
     let (work, mut samples, mut text, mut starts) = (Work::new(), Vec::new(), String::from("long"), Vec::new());
     for clip in Clip::all().take(16) {

@@ -82,6 +82,16 @@ fn errors_in_a_transcript_stay_local_and_are_flagged() {
 }
 
 #[test]
+fn a_model_that_does_not_adapt_also_passes_over_an_untranscribed_opening() {
+    let work = Work::new();
+    work.run("train @train --lexicon @lexicon.txt --until lda_mllt -o plain").expect(0);
+    let truth = join(&work, Clip::all().take(32));
+    let typed = truth.iter().filter(|(_, times)| times[0] > 60.0);
+    let (words, times): (Vec<_>, Vec<_>) = typed.map(|(word, times)| (word.as_str(), *times)).unzip();
+    assert!(share_within(0.05, &word_times(&align(&work, "plain", &words)), &times) > 0.93);
+}
+
+#[test]
 fn a_transcript_that_goes_on_after_the_audio_loses_no_word() {
     let work = Work::new();
     let truth = join(&work, Clip::all().take(10));

@@ -180,7 +180,9 @@ fn what_is_left_out_is_reported_and_wrong_usage_is_refused() {
     assert_eq!(work.json("models/new.report.json")["skipped"][0]["id"], "bad");
     work.run("train corpus/bad.wav --lexicon @lexicon.txt -o model").fails_with(1, "nothing to train on");
     work.run("train models --lexicon @lexicon.txt -o model").fails_with(1, "holds no speech");
-    work.run(&format!("{TRAIN} -o corpus")).fails_with(1, "is a folder or an input");
+    work.run(&format!("{TRAIN} -o corpus")).fails_with(1, "is a folder");
+    work.write("corpus/words.dict", "precious P\n");
+    work.run("train corpus --lexicon corpus/words.dict -o ./corpus/words.dict").fails_with(2, "would replace an input");
     work.run(&format!("{TRAIN} -o model --classes 2")).fails_with(2, "--covariance semitied");
     work.run("train corpus -o model").fails_with(2, "--lexicon");
     assert_eq!(work.list(""), ["corpus", "models"]);

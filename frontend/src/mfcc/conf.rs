@@ -62,10 +62,11 @@ impl MfccOptions {
             "htk-compat" | "subtract-mean" => only_default(!switch(value)?)?,
             "vtln-warp" => only_default(number::<f32>(value)? == 1.0)?,
             "blackman-coeff" => only_default(number::<f32>(value)? == 0.42)?,
+            "channel" => only_default(number::<i32>(value)? == -1)?,
             "vtln-map" => only_default(value.is_empty())?,
             // These do not change the features.
             "allow-downsample" | "allow-upsample" | "debug-mel" | "max-feature-vectors" | "min-duration" => {}
-            "channel" | "output-format" | "utt2spk" | "verbose" | "vtln-high" | "vtln-low" => {}
+            "output-format" | "utt2spk" | "verbose" | "vtln-high" | "vtln-low" => {}
             _ => return Err("is not an option of compute-mfcc-feats"),
         }
         Ok(())

@@ -8,7 +8,7 @@
 use super::{Bank, Parameters};
 use crate::covariance::{Factor, diagonal_matrix, dot};
 use crate::{GmmError, LN_TAU};
-use primitives::{Matrix, Moments};
+use primitives::{Matrix, Moments, packed};
 use std::sync::Arc;
 
 /// Every component's density over some of the columns.
@@ -158,8 +158,7 @@ impl Bank {
                 continue;
             }
             for (b, &j) in missing[..=a].iter().enumerate() {
-                second[i * (i + 1) / 2 + j] +=
-                    count * (spread[i * dim + j] - dot(&gains[a], &gains[b])) / (unit[i] * unit[j]);
+                second[packed(i, j)] += count * (spread[i * dim + j] - dot(&gains[a], &gains[b])) / (unit[i] * unit[j]);
             }
         }
         sums

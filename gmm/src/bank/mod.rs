@@ -151,14 +151,16 @@ impl Bank {
     pub(crate) fn new(parameters: Parameters) -> Result<Self, GmmError> {
         parameters.check()?;
         let (whole, space) = (Arc::new(Marginal::whole(&parameters)?), parameters.own_space());
-        let mut bank = Self::assemble(parameters, whole, space);
-        bank.needs_f64 = (0..bank.centres.rows()).any(|k| bank.remoteness(k) > FARTHEST);
-        Ok(bank)
+        Ok(Self::assemble(parameters, whole, space).with_precision())
+    }
+
+    fn with_precision(self) -> Self {
+        Self { needs_f64: (0..self.centres.rows()).any(|k| self.remoteness(k) > FARTHEST), ..self }
     }
 
     /// The same densities, to train on frames that are standard in `space`.
     pub(crate) fn in_space(&self, space: Space) -> Self {
-        Self::assemble(self.parameters.clone(), self.whole.clone(), space)
+        Self::assemble(self.parameters.clone(), self.whole.clone(), space).with_precision()
     }
 
     /// Other parameters in the same space.

@@ -9,7 +9,7 @@ use hmm_core::{HmmError, Sequences};
 use io_formats::Input;
 use io_formats::table::ReadSpecifier;
 use io_formats::tables::{CsvOptions, Words, npy};
-use primitives::Matrix;
+use primitives::{Matrix, MatrixView};
 use std::collections::HashMap;
 use std::path::Path;
 use unicode_normalization::UnicodeNormalization;
@@ -194,7 +194,12 @@ impl Dataset {
         &self.notes
     }
 
-    pub(crate) fn sequences<'a, T>(&self, frames: &'a Matrix<T>) -> Sequences<'a, T> {
+    /// Where the sequences lie, without their values.
+    pub(crate) fn bounds(&self) -> Sequences<'static, ()> {
+        self.sequences(MatrixView::new(self.num_frames(), 0, &[]).expect("no columns need no values"))
+    }
+
+    pub(crate) fn sequences<'a, T>(&self, frames: impl Into<MatrixView<'a, T>>) -> Sequences<'a, T> {
         Sequences::new(frames, &self.lengths).expect("the lengths were counted from the frames")
     }
 
@@ -233,7 +238,7 @@ impl Dataset {
         if let Some(&line) = self.lines.get(frame) {
             return error.at_line(line);
         }
-        let (sequence, within) = self.sequences(&Matrix::<()>::zeros(self.num_frames(), 0)).locate(frame);
+        let (sequence, within) = self.bounds().locate(frame);
         fault(format!("{}: {error}", self.name_frame(sequence, within)))
     }
 

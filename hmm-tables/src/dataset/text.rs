@@ -2,7 +2,7 @@
 
 use super::{Dataset, EmissionKind, ReadOptions, Values, only_column};
 use crate::error::fault;
-use io_formats::tables::{Csv, CsvOptions};
+use io_formats::tables::{Csv, CsvOptions, Words, is_missing};
 use io_formats::{Result, text};
 use primitives::Matrix;
 
@@ -32,6 +32,17 @@ fn sequence_column(csv: &Csv, options: &ReadOptions, named: &[usize]) -> Result<
 fn is_counter(numbers: &Matrix<f64>, column: usize) -> bool {
     numbers.rows() >= 5
         && (1..numbers.rows().min(20)).all(|row| numbers[(row, column)] == numbers[(row - 1, column)] + 1.0)
+}
+
+/// The column with empty cells in place of some words.
+fn without(mut words: Words, is_gap: impl Fn(&String) -> bool) -> Words {
+    let (mut distinct, mut codes) = (Vec::new(), Vec::new());
+    for word in words.distinct {
+        codes.push(if is_gap(&word) { Words::EMPTY } else { distinct.len() as u32 });
+        distinct.extend(Some(word).filter(|word| !is_gap(word)));
+    }
+    words.codes.iter_mut().filter(|code| **code != Words::EMPTY).for_each(|code| *code = codes[*code as usize]);
+    Words { distinct, codes: words.codes }
 }
 
 pub fn read(bytes: &[u8], options: &ReadOptions) -> Result<Dataset> {
@@ -81,7 +92,10 @@ pub fn read(bytes: &[u8], options: &ReadOptions) -> Result<Dataset> {
     }
 
     let keys = sequence.and_then(|_| read.words.pop());
-    let values = read.words.pop().map_or(Values::Numbers(read.numbers), Values::Symbols);
+    let is_gap =
+        |word: &String| csv.is_numeric(chosen[0]) && is_missing(word) && !options.csv.known_words.contains(word);
+    let values =
+        read.words.pop().map_or(Values::Numbers(read.numbers), |words| Values::Symbols(without(words, is_gap)));
     let findable = |column: usize| name(column).filter(|name| csv.column(name).is_ok());
     let data = Dataset {
         columns: chosen.iter().map(|&column| findable(column)).collect::<Option<_>>().unwrap_or_default(),

@@ -88,3 +88,25 @@ fn degenerate_tables_give_a_usable_model_or_a_reason() {
         .join("\n")
     );
 }
+
+fn refit(start: Model, data: &Dataset, training: FitOptions) -> Fit<Model> {
+    Model::fit(data, &Start::From(start.into()), &Recipe { training, ..Recipe::default() }, &mut || ()).unwrap()
+}
+
+#[test]
+fn a_likelihood_that_a_pseudo_count_lowers_has_not_converged() {
+    let data = model(WEATHER).sample(1, 200, 1).unwrap().0;
+    let start = refit(model(WEATHER), &data, FitOptions::default()).model;
+    let history = refit(start, &data, FitOptions { pseudo_count: 5.0, ..FitOptions::default() }).history;
+    let [.., before, last] = history[..] else { panic!("{history:?}") };
+    assert!(history[1] < history[0] - 0.1 && (last - before).abs() < 200.0 * 1e-5, "{history:?}");
+}
+
+#[test]
+fn one_huge_value_does_not_blind_a_given_model_to_the_others() {
+    let rows: String = (0..400).map(|t| ["0,0\n", "6,-3\n"][t / 100 % 2]).collect();
+    let data = read(&format!("x,y\n{rows}1e12,0\n"));
+    let fixed = hmm_core::Fixed { emission: true, ..Default::default() };
+    let fit = refit(model(PLANE), &data, FitOptions { fixed, max_iterations: 1, ..FitOptions::default() });
+    assert!(fit.occupancy.iter().all(|frames| (frames - 200.0).abs() < 1.5), "{:?}", fit.occupancy);
+}

@@ -69,3 +69,13 @@ fn spellings_of_a_symbol_are_joined_or_pointed_out() {
     assert_eq!(Table::Frames(None).to_json(&data)[0]["values"], expected);
     assert!(data.notes().iter().any(|note| note.contains(r#""Sun" and "sun" count as two symbols"#)));
 }
+
+#[test]
+fn na_is_missing_among_numbers_that_are_symbols_but_not_among_words() {
+    let options = ReadOptions { kind: Some(hmm_tables::EmissionKind::Discrete), ..ReadOptions::default() };
+    let values = |table: &str| {
+        Table::Frames(None).to_json(&Dataset::from_bytes("", table.as_bytes(), &options).unwrap())[0]["values"].clone()
+    };
+    assert_eq!(values("symbol\n1\nNA\n2\nNaN\n3\n1\n"), serde_json::json!(["1", null, "2", null, "3", "1"]));
+    assert_eq!(values("symbol\nEU\nNA\nSA\nEU\n"), serde_json::json!(["EU", "NA", "SA", "EU"]));
+}

@@ -21,7 +21,8 @@ pub struct Copied {
 ///
 /// `destination` is a specifier such as `ark,t:-`, or one of Kaldi's output names, at which a table becomes an
 /// archive. It may be a command, so give this only what the user typed. The copy is text if `format` or the specifier
-/// says so, and for kinds that Kaldi reads only as text. On an error, no file is changed.
+/// says so, and for kinds that Kaldi reads only as text. On an error no file is changed, but for those that an `scp:`
+/// destination has been given already.
 pub fn copy(source: &str, destination: &str, format: Format, options: Options) -> Result<Copied> {
     let specifier: Option<WriteSpecifier> =
         ReadSpecifier::is_specifier(destination).then(|| destination.parse()).transpose()?;
@@ -42,7 +43,7 @@ pub fn copy(source: &str, destination: &str, format: Format, options: Options) -
                 entries += 1;
             }
             let used_stdout = match &specifier.destination {
-                Destination::Archive(output) | Destination::Indexed(_, output) => uses_stdout(output),
+                Destination::Archive(output) | Destination::Indexed(_, output) => !output.is_file(),
                 Destination::Script(_) => false,
             };
             return writer.finish().map(|()| Copied { kind, entries: Some(entries), used_stdout });
@@ -74,9 +75,5 @@ fn write(
     kind: Kind,
     write: &dyn Fn(&mut dyn std::io::Write) -> std::io::Result<()>,
 ) -> Result<Copied> {
-    output.write(write).map(|()| Copied { kind: Some(kind), entries: None, used_stdout: uses_stdout(output) })
-}
-
-fn uses_stdout(output: &Output) -> bool {
-    !matches!(output, Output::File(path) if path != std::path::Path::new("/dev/stdout"))
+    output.write(write).map(|()| Copied { kind: Some(kind), entries: None, used_stdout: !output.is_file() })
 }

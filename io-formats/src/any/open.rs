@@ -5,6 +5,7 @@ use super::{Kind, Value};
 use crate::arpa::{self, Arpa};
 use crate::data_dir::DataDir;
 use crate::feed::Feed;
+use crate::input::Source;
 use crate::kaldi::Decoder;
 use crate::script::{Commands, Range};
 use crate::table::{ReadSpecifier, TableReader};
@@ -72,7 +73,8 @@ impl Content {
     /// As [`Content::open`] on a file called `name` that holds `bytes`, which are not gzipped.
     pub fn from_bytes(bytes: Vec<u8>, name: &str, options: Options) -> Result<Self> {
         let input = Input::from(Path::new(name));
-        Self::from_feed(Bytes::from(bytes).into(), &input, None, options).map_err(|error| error.in_file(input))
+        let feed = Feed::new(Source::Whole(Bytes::from(bytes)));
+        feed.and_then(|feed| Self::from_feed(feed, &input, None, options)).map_err(|error| error.in_file(input))
     }
 
     fn from_feed(mut feed: Feed, input: &Input, range: Option<&Range>, options: Options) -> Result<Self> {

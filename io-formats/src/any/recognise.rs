@@ -10,7 +10,7 @@ use crate::kaldi::{Decoder, Object};
 use crate::script::Range;
 use crate::symbols::{self, SymbolTable};
 use crate::table::archive;
-use crate::{Error, ErrorKind, Input, Result, ctm, limits, text};
+use crate::{Error, ErrorKind, Input, Result, ctm, limits, text, textgrid};
 
 /// How much of an archive, or of a text, is looked at.
 const SAMPLE_ENTRIES: usize = 64;
@@ -100,6 +100,7 @@ pub(super) fn shape(input: &mut Decoder, name: &str, given: Option<Kind>) -> Res
         return Ok(Shape::Single(given));
     }
     ensure!(input.peek().is_some() || given.is_some(), "the file is empty");
+    textgrid::refuse_binary(input.ahead(textgrid::BINARY.len()))?;
     if input.ahead(4) == symbols::MAGIC {
         return Ok(Shape::Single(given.or(Some(Kind::Symbols))));
     }
@@ -147,14 +148,15 @@ fn text_shape(sample: &str, name: &str, given: Option<Kind>) -> Shape {
         Input::File { path, offset } => offset > 0 && path.is_file(),
         other => other != Input::Stdin,
     };
-    if name.contains(".scp") || points_to_value {
+    let is_lexicon = name.contains("lexicon") || name.contains(".dict");
+    if name.contains(".scp") || (points_to_value && !is_lexicon) {
         return Shape::Script;
     }
     Shape::Single(Some(match given {
         Some(Kind::Fst) => Kind::Fst,
         Some(_) => return Shape::Archive,
         None if first.contains("\"ooTextFile") || name.contains(".textgrid") => Kind::TextGrid,
-        None if name.contains("lexicon") || name.contains(".dict") => Kind::Lexicon,
+        None if is_lexicon => Kind::Lexicon,
         None if name.contains(".ctm") || (rest.contains('.') && ctm::parse(sample).is_ok()) => Kind::Ctm,
         None if rest == "0" && (first.starts_with("<eps>") || SymbolTable::parse(sample).is_ok()) => Kind::Symbols,
         None if (name.contains("fst") || first.matches('\t').count() > 2) && is_fst(sample) => Kind::Fst,
@@ -245,7 +247,14 @@ pub(super) fn archive_kind(input: &mut Decoder) -> Kind {
             if archive::key(input)?.is_none() || input.position > SAMPLE_BYTES {
                 break;
             }
+            let start = input.position;
             as_stored(kind, input, None)?;
+            let len = std::mem::replace(&mut input.position, start) - start;
+            let mut tokens = input.ahead(len).split(u8::is_ascii_whitespace);
+            // Read as a number, speaker 01 would be copied as speaker 1.
+            let is_padded = plain && tokens.any(|token| matches!(token, [b'0', b'0'..=b'9', ..]));
+            input.position += len;
+            ensure!(kind == Kind::Words || !is_padded, "a number starts with a zero");
         }
         Ok(())
     };

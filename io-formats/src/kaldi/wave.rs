@@ -15,8 +15,10 @@ pub struct Wave {
 }
 checked_serde!(Wave);
 
-/// What programs that write to a pipe give as the size of the samples.
-const UNKNOWN_SIZES: [u32; 4] = [0, 0x7FFF_F000, 0x7FFF_FFFF, u32::MAX];
+/// Whether this is what programs that write to a pipe give as the size of the samples. SoX rounds its own to whole ones.
+fn is_unknown(size: u32) -> bool {
+    matches!(size, 0 | 0x7FFF_0000..=0x7FFF_FFFF | u32::MAX)
+}
 
 impl Codec for Wave {
     const HEADER: bool = false;
@@ -38,7 +40,7 @@ impl Codec for Wave {
         let (header, declared) = (input.position - start, u64::from(u32::from_le_bytes(declared)) + 8);
         input.position = start;
         let truly_empty = samples == 0 && declared == header as u64;
-        if truly_empty || !UNKNOWN_SIZES.contains(&samples) {
+        if truly_empty || !is_unknown(samples) {
             ensure!(declared >= header as u64, "a WAV file of {declared} bytes has no room for its header");
             return Ok(Self { bytes: input.take(declared)?.to_vec() });
         }

@@ -9,6 +9,7 @@ use std::collections::HashMap;
 use std::io::Write;
 
 /// Writes a table. Its files appear only on [`TableWriter::finish`]; if it is dropped, old ones stay as they were.
+/// Only with a script alone as the destination is each value's file replaced as the value arrives.
 #[must_use = "nothing is kept until `finish` is called"]
 pub struct TableWriter {
     target: Target,

@@ -67,3 +67,8 @@ pub fn guard(text: &str) -> Cow<'_, str> {
 pub fn unguard(text: &str) -> &str {
     text.strip_prefix('\'').filter(|rest| is_formula(rest)).unwrap_or(text)
 }
+
+/// Whether a cell among numbers says that its value is missing.
+pub fn is_missing(text: &str) -> bool {
+    matches!(Cell::of(text), Cell::Missing)
+}

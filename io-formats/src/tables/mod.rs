@@ -19,6 +19,7 @@ mod read;
 mod tests;
 mod write;
 
+pub use cell::is_missing;
 pub use layout::{Csv, CsvOptions};
 pub use read::{Columns, Words};
 pub use write::{Row, write_csv};

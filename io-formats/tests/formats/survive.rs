@@ -5,7 +5,7 @@ use io_formats::kaldi::Format;
 use io_formats::textgrid::TextGrid;
 use io_formats::{Result, arpa};
 
-/// Reads `bytes`, which may fail but not panic. Whatever is accepted must be written and read back unchanged.
+/// Reads `bytes`, which may fail but not panic. An object, TextGrid or ARPA model must be written and read back unchanged.
 pub fn read(bytes: &[u8], kind: Option<Kind>) -> Result<()> {
     let mut content = open(bytes, kind)?;
     match &mut content {

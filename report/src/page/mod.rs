@@ -129,6 +129,22 @@ fn clips(rows: &[Row], hours: f64) -> Vec<Clip> {
     rows.iter().map_while(clip).collect()
 }
 
+/// Makes the folder, and takes out the scripts of an earlier report, whose speech must not travel with this one.
+fn clear(files: &Path) -> std::io::Result<()> {
+    std::fs::create_dir_all(files)?;
+    for entry in std::fs::read_dir(files)? {
+        let name = entry?.file_name();
+        let parts =
+            name.to_str().and_then(|name| name.strip_suffix(".js")).map(|stem| stem.split('-').collect::<Vec<_>>());
+        if let Some(parts @ (["tiers", _] | ["sound", _, _])) = parts.as_deref()
+            && parts[1..].iter().all(|number| number.parse::<usize>().is_ok())
+        {
+            std::fs::remove_file(files.join(&name))?;
+        }
+    }
+    Ok(())
+}
+
 pub(crate) fn write(
     report: &Report,
     utterances: &mut dyn Iterator<Item = Utterance>,
@@ -137,7 +153,7 @@ pub(crate) fn write(
 ) -> io_formats::Result<()> {
     let files_name = format!("{}_files", page.file_stem().unwrap_or_default().display());
     let files = page.with_file_name(&files_name);
-    std::fs::create_dir_all(&files).map_err(|error| io_formats::Error::from(error).in_file(files.display()))?;
+    clear(&files).map_err(|error| io_formats::Error::from(error).in_file(files.display()))?;
     let (mut rows, words) = write_tiers(utterances, &files)?;
     let rank =
         |row: &Row| (row.flags.is_empty(), row.confidence.map(|confidence| (confidence * 1000.0).round() as u32));

@@ -107,3 +107,15 @@ fn each_row_finds_its_tiers_among_many() {
         assert_eq!(shards[shard][place][1][0], json!([0, 100, row["id"], 1.0, row["id"]]));
     }
 }
+
+#[test]
+fn a_new_report_keeps_no_speech_of_the_one_before() {
+    let folder = tempfile::tempdir().unwrap();
+    let files = folder.path().join("report_files");
+    write(folder.path(), 1.0);
+    fs::write(files.join("sound-of-mine.js"), "precious").unwrap();
+    write(folder.path(), 0.0);
+    let mut names: Vec<_> = fs::read_dir(files).unwrap().map(|entry| entry.unwrap().file_name()).collect();
+    names.sort();
+    assert_eq!(names, ["sound-of-mine.js", "tiers-0.js"]);
+}

@@ -1,11 +1,11 @@
 //! From a speaker's statistics to the transform.
 
 use super::FmllrStats;
-use crate::covariances::{packed, unpack};
+use crate::covariances::unpack;
 use crate::error::check_finite;
 use crate::products::{add_scaled, dot};
 use crate::rows::{RowTerm, quadratic_form, solve};
-use primitives::{Matrix, linalg};
+use primitives::{Matrix, linalg, packed};
 use serde::{Deserialize, Serialize};
 
 /// A dimension that the others predict to within this share of its mean square is collinear, to `f32` precision.

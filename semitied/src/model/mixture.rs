@@ -4,7 +4,7 @@ use super::parameters::weights_and_means;
 use super::training::Evidence;
 use super::{SemiTiedCovariances, Sharing, Structure};
 use crate::TransformError;
-use gmm::{CovarianceKind, FitOptions, Frames, Mixture, Note};
+use gmm::{CovarianceKind, FitOptions, Frames, Mixture};
 use primitives::Matrix;
 use serde::{Deserialize, Serialize};
 
@@ -44,20 +44,8 @@ impl From<SemiTiedMixture> for Plain {
     }
 }
 
-/// A fitted semi-tied mixture, and how the fit went.
-#[derive(Clone, Debug, PartialEq)]
-pub struct SemiTiedFit {
-    /// The mixture, whether or not EM converged.
-    pub model: SemiTiedMixture,
-    /// Its log-likelihood of the frames.
-    pub log_likelihood: f64,
-    /// The log-likelihood before each semi-tied EM step. It never falls.
-    pub history: Vec<f64>,
-    /// Whether EM met the tolerance, rather than the limit on steps.
-    pub converged: bool,
-    /// What the last step had to regularise.
-    pub notes: Vec<Note>,
-}
+/// A fitted semi-tied mixture, and how the fit went. Its history is of the semi-tied EM steps, and never falls.
+pub type SemiTiedFit = gmm::Fit<SemiTiedMixture>;
 
 impl SemiTiedMixture {
     /// Takes weights that sum to one and a row of means for each, in the units of the frames.

@@ -1,10 +1,10 @@
 //! Semi-tied covariances as parameters of a model.
 
-use crate::covariances::{dot_rows, packed};
+use crate::covariances::dot_rows;
 use crate::error::check_shape;
 use crate::{StcOptions, TransformError};
 use gmm::{Covariances, Mixture};
-use primitives::{Matrix, linalg};
+use primitives::{Matrix, linalg, packed};
 use serde::{Deserialize, Serialize};
 
 /// Each M step goes on from the last one's transforms, so it need not converge.

@@ -3,11 +3,11 @@
 use super::parameters::STEP_TOLERANCE;
 use super::{SemiTiedCovariances, Sharing, Structure};
 use crate::classes::Problem;
-use crate::covariances::{packed, triangle};
+use crate::covariances::triangle;
 use crate::rows::quadratic_form;
 use crate::{TransformError, estimate_classes, rotation};
 use gmm::Mixture;
-use primitives::{Matrix, Moments, linalg};
+use primitives::{Matrix, Moments, linalg, packed};
 
 /// What the M step knows of some components: state after state, each state with as many.
 pub(super) struct Evidence {

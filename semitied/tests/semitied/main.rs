@@ -2,9 +2,7 @@
 
 mod data;
 mod fmllr;
-#[cfg(feature = "hmm")]
 mod hmm;
-#[cfg(feature = "kaldi")]
 mod kaldi;
 mod lda;
 mod models;

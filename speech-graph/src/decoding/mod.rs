@@ -75,11 +75,6 @@ impl DecodingGraph {
         &self.graph
     }
 
-    /// The words that it can recognise, as the language model spells them.
-    pub fn vocabulary(&self) -> &[String] {
-        &self.words
-    }
-
     /// The words of the language model that the lexicon lacked.
     pub fn missing(&self) -> &[String] {
         &self.missing
