@@ -52,15 +52,17 @@ def as_one_speaker(data: Path, folder: Path) -> Path:
 
 
 def two_threads(command: list[object], out: Path) -> Json:
-    """By Amdahl's law, the serial share is the part of one thread's time that a second thread does not halve."""
+    """The serial share is the part of the work during which the second thread has nothing to do."""
 
-    def seconds(threads: int) -> float:
+    def cost(threads: int) -> tuple[float, float]:
         shutil.rmtree(out, ignore_errors=True)
         result = run(*command, "--json", "--threads", threads)
-        return float(result["wall"] - result.get("graph_seconds", 0))
+        graph = result.get("graph_seconds", 0)
+        return result["wall"] - graph, result["cpu"] - graph
 
-    one, two = (statistics.median(times) for times in zip(*((seconds(1), seconds(2)) for _ in range(3)), strict=True))
-    return {"seconds": round(two, 2), "speed_up": round(one / two, 2), "serial_share": round(2 * two / one - 1, 3)}
+    runs = [(cost(1)[0], *cost(2)) for _ in range(3)]
+    one, two, cpu = (statistics.median(column) for column in zip(*runs, strict=True))
+    return {"seconds": round(two, 2), "speed_up": round(one / two, 2), "serial_share": round(2 * two / cpu - 1, 3)}
 
 
 def main() -> None:
