@@ -97,6 +97,7 @@ fn time<'a>(timer: &Timer<'a, '_>, frames: Frames<'_>, words: &[&'a str], place:
         status: Status::Unknown,
         phones: Vec::new(),
     };
+    // Every piece was recognised as a sentence of its own, so none has words that belong to its neighbours.
     timer.time(frames, &tokens, &ids, Place { is_whole: true, ..place }).unwrap_or_else(|_| AlignedUtterance {
         start,
         end,

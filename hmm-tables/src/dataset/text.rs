@@ -38,8 +38,12 @@ fn is_counter(numbers: &Matrix<f64>, column: usize) -> bool {
 fn without(mut words: Words, is_gap: impl Fn(&String) -> bool) -> Words {
     let (mut distinct, mut codes) = (Vec::new(), Vec::new());
     for word in words.distinct {
-        codes.push(if is_gap(&word) { Words::EMPTY } else { distinct.len() as u32 });
-        distinct.extend(Some(word).filter(|word| !is_gap(word)));
+        if is_gap(&word) {
+            codes.push(Words::EMPTY);
+        } else {
+            codes.push(distinct.len() as u32);
+            distinct.push(word);
+        }
     }
     words.codes.iter_mut().filter(|code| **code != Words::EMPTY).for_each(|code| *code = codes[*code as usize]);
     Words { distinct, codes: words.codes }
