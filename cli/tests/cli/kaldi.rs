@@ -122,7 +122,10 @@ fn both_exports_read_back_as_the_same_model() {
     let original = folder.model("model");
     for name in ["exp", "model.zip"] {
         let read = folder.model(name);
-        assert_eq!((&read.front.mfcc, read.hmms.log_probs()), (&original.front.mfcc, original.hmms.log_probs()));
+        assert_eq!(
+            (&read.front.mfcc, read.transition_model.log_probs()),
+            (&original.front.mfcc, original.transition_model.log_probs())
+        );
         assert_eq!(read.lexicon.num_words(), original.lexicon.num_words());
         assert_close(&folder.matrices(&format!("{name}.ark")), &folder.matrices("model.ark"), 1e-4);
     }
@@ -200,7 +203,7 @@ fn a_zip_is_not_unpacked_past_its_limits() {
 fn training_starts_from_alignments() {
     let folder = Folder::prepared("alignments");
     folder.run("senone align data -m exp --format ali -o exp; senone train data --alignments exp -o next");
-    assert_eq!(folder.model("next").hmms.phones(), folder.model("model").hmms.phones());
+    assert_eq!(folder.model("next").transition_model.phones(), folder.model("model").transition_model.phones());
     let edited = |edit: &str| {
         format!(
             "senone copy exp/ali.ark - --text | sed -E '{edit}' > ali; senone train data --from model --alignments ark:ali -o next"
@@ -235,7 +238,7 @@ fn kaldi_scores_aligns_and_decodes_with_an_export() {
         gmm-decode-faster --beam=13 exp/final.mdl HCLG.fst ark:adapted.ark ark,t:heard
         compute-wer --text ark:words ark:heard"#;
     let (printed, model) = (folder.run(&format!("{KALDI}{script}")), folder.model("model"));
-    let pdfs = model.hmms.num_pdfs();
+    let pdfs = model.transition_model.num_pdfs();
     assert!(printed.contains(&format!("number of pdfs {pdfs}\n")) && printed.contains(&format!("num-pdfs {pdfs}\n")));
     let features = folder.matrices("ours.ark");
     assert_close(&features, &folder.matrices("plain.ark"), 1e-3);

@@ -1,0 +1,159 @@
+//! Which phone, and which of its states, each frame belongs to.
+
+use crate::{TransitionId, TransitionModel};
+use primitives::PhoneId;
+use std::ops::Range;
+
+/// Why a stretch of frames is in an alignment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// A pause between words.
+    Pause,
+    /// Part of a word.
+    Word {
+        /// The word's place in the transcript.
+        index: u32,
+        /// Which of its pronunciations was used.
+        pronunciation: u32,
+    },
+    /// The place of the word at this index of the transcript, where something else was said, or nothing.
+    Unheard(u32),
+    /// Speech that the transcript lacks.
+    Untranscribed,
+}
+
+impl Role {
+    /// The place in the transcript of the word that this belongs to.
+    pub fn word(self) -> Option<usize> {
+        match self {
+            Self::Word { index, .. } | Self::Unheard(index) => Some(index as usize),
+            Self::Pause | Self::Untranscribed => None,
+        }
+    }
+}
+
+/// One phone of an alignment.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PhoneSpan {
+    /// The phone; the pause phone where the role has none.
+    pub phone: PhoneId,
+    /// Its frames.
+    pub frames: Range<u32>,
+    /// What it is part of.
+    pub role: Role,
+}
+
+impl PhoneSpan {
+    /// Its frames, for indexing.
+    pub fn range(&self) -> Range<usize> {
+        self.frames.start as usize..self.frames.end as usize
+    }
+}
+
+/// An alignment of frames to states.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Alignment {
+    /// For each frame, the transition that leaves its state; [`TransitionId::NONE`] outside all phones.
+    pub transitions: Vec<TransitionId>,
+    /// The phones, which cover the frames in order.
+    pub phones: Vec<PhoneSpan>,
+}
+
+/// Part of an alignment that can be aligned again by itself.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Stretch {
+    /// Its frames.
+    pub frames: Range<usize>,
+    /// The places of its words in the transcript.
+    pub words: Range<usize>,
+}
+
+impl Alignment {
+    /// Cuts all the frames and words into stretches of some seconds. Cuts are made in the middle of pauses or, where
+    /// there are none for long, between words; and only between words that were heard, four on either side.
+    pub fn stretches(&self) -> Vec<Stretch> {
+        const ENOUGH_FRAMES: usize = 600;
+        const LEAST_PAUSE: usize = 12;
+        let parts: Vec<_> =
+            self.phones.chunk_by(|a, b| a.role == b.role).filter(|spans| spans[0].role != Role::Pause).collect();
+        let words = self.phones.iter().rev().find_map(|span| span.role.word()).map_or(0, |last| last + 1);
+        let mut cuts = vec![(0, 0)];
+        for around in
+            parts.windows(8).filter(|around| around.iter().all(|spans| matches!(spans[0].role, Role::Word { .. })))
+        {
+            let gap = around[3][around[3].len() - 1].range().end..around[4][0].range().start;
+            let (middle, last) = (gap.start.midpoint(gap.end), cuts[cuts.len() - 1].0);
+            if middle - last >= if gap.len() >= LEAST_PAUSE { ENOUGH_FRAMES } else { 5 * ENOUGH_FRAMES } {
+                cuts.extend(around[4][0].role.word().map(|word| (middle, word)));
+            }
+        }
+        cuts.push((self.transitions.len(), words));
+        cuts.windows(2).map(|pair| Stretch { frames: pair[0].0..pair[1].0, words: pair[0].1..pair[1].1 }).collect()
+    }
+
+    /// Each phone with its neighbours: `[left, phone, right]`.
+    pub fn triphones(&self) -> impl Iterator<Item = ([PhoneId; 3], &PhoneSpan)> {
+        triphones(&self.phones)
+    }
+
+    /// Whether every frame belongs to a phone.
+    pub fn is_whole(&self) -> bool {
+        !self.transitions.contains(&TransitionId::NONE)
+    }
+
+    /// Moves the alignment to `new`, which has the phones and the topology of `old` but another tree.
+    pub fn convert(&mut self, old: &TransitionModel, new: &TransitionModel) {
+        for (triphone, span) in triphones(&self.phones) {
+            for run in self.transitions[span.range()].chunk_by_mut(|a, b| a == b) {
+                if run[0] != TransitionId::NONE {
+                    run.fill(new.convert(old, run[0], triphone));
+                }
+            }
+        }
+    }
+
+    /// The transitions in Kaldi's order, where the one that leaves a state comes before the state's loops.
+    pub fn to_kaldi(&self, transition_model: &TransitionModel) -> Vec<i32> {
+        let mut ids = self.transitions.clone();
+        ids.split_inclusive_mut(|&id| id == TransitionId::NONE || !transition_model.is_self_loop(id))
+            .for_each(|stay| stay.rotate_right(1));
+        ids.into_iter().map(|id| id.0 as i32).collect()
+    }
+
+    /// Reads Kaldi's transition-ids, in its order or the textbook's. They say nothing of words, so every
+    /// phone's role is [`Role::Pause`]. `None` if an id is not one of `transition_model` or the phones are not whole.
+    pub fn from_kaldi(ids: &[i32], transition_model: &TransitionModel) -> Option<Self> {
+        let known = |&id: &i32| {
+            (1..transition_model.log_probs().len()).contains(&(id as usize)).then_some(TransitionId(id as u32))
+        };
+        let mut transitions: Vec<_> = ids.iter().map(known).collect::<Option<_>>()?;
+        let is_textbook = |ids: &[TransitionId]| {
+            let stays = |at: usize| {
+                ids.get(at + 1).is_some_and(|&next| transition_model.source(next) == transition_model.source(ids[at]))
+            };
+            (0..ids.len()).all(|at| !transition_model.is_self_loop(ids[at]) || stays(at))
+        };
+        if !is_textbook(&transitions) {
+            transitions
+                .chunk_by_mut(|_, &next| transition_model.is_self_loop(next))
+                .for_each(|stay| stay.rotate_left(1));
+        }
+        let (mut phones, mut start) = (Vec::new(), 0);
+        for ids in transitions.split_inclusive(|&id| transition_model.target(id).is_none()) {
+            let (phone, end) = (transition_model.source(ids[0]).phone, start + ids.len() as u32);
+            if transition_model.target(ids[ids.len() - 1]).is_some()
+                || ids.iter().any(|&id| transition_model.source(id).phone != phone)
+            {
+                return None;
+            }
+            phones.push(PhoneSpan { phone, frames: start..end, role: Role::Pause });
+            start = end;
+        }
+        Some(Self { transitions, phones })
+    }
+}
+
+fn triphones(spans: &[PhoneSpan]) -> impl Iterator<Item = ([PhoneId; 3], &PhoneSpan)> {
+    let phone = |at: usize| spans.get(at).map_or(PhoneId::EDGE, |span| span.phone);
+    spans.iter().enumerate().map(move |(at, span)| ([phone(at.wrapping_sub(1)), span.phone, phone(at + 1)], span))
+}

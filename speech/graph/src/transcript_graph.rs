@@ -1,0 +1,201 @@
+//! From a transcript to a graph of tied states, and from a path through it to an alignment.
+//!
+//! Each phone of the [lattice](crate::phone_lattice) gets one copy of its HMM for each combination of
+//! neighbours that the tree tells apart. No general FST algorithm is needed, and time is linear in the text.
+
+use crate::phone_lattice::{PhoneLattice, Slot};
+use crate::{Alignment, Lexicon, Mismatch, PhoneSpan, Scales, TransitionId, TransitionModel};
+use hmm_core::sparse::{Graph, GraphBuilder, Path};
+use primitives::{Buckets, PdfId, PhoneId, StateId, WordId};
+
+/// Makes the graphs of many transcripts for one model.
+#[derive(Debug)]
+pub struct GraphCompiler<'a> {
+    transition_model: &'a TransitionModel,
+    lexicon: &'a Lexicon,
+    log_weights: Vec<f32>,
+}
+
+/// The ways to say one transcript. An arc's label is the transition that leaves its source state.
+#[derive(Debug)]
+pub struct TranscriptGraph {
+    graph: Graph,
+    slots: Vec<Slot>,
+    slot_of_state: Vec<u32>,
+}
+
+/// The copies of one slot's HMM: a grid with a row per class of left neighbours and a column per class of right ones.
+#[derive(Clone, Copy)]
+struct Copies {
+    first_state: u32,
+    states: u32,
+    rows: u32,
+    columns: u32,
+}
+
+impl Copies {
+    fn entry(self, row: u32, column: u32) -> u32 {
+        self.first_state + (row * self.columns + column) * self.states
+    }
+}
+
+/// Numbers `count` things so that alike ones share a number. Fills `class` for each, and `leaders` with the
+/// first thing of each class.
+fn classify(count: usize, alike: impl Fn(usize, usize) -> bool, class: &mut Vec<u32>, leaders: &mut Vec<usize>) {
+    class.clear();
+    leaders.clear();
+    for thing in 0..count {
+        let known = leaders.iter().position(|&leader| alike(leader, thing));
+        class.push(known.unwrap_or(leaders.len()) as u32);
+        leaders.extend(known.is_none().then_some(thing));
+    }
+}
+
+/// Stands where a tied state would, for a state of the background density.
+const BACKGROUND: u32 = u32::MAX;
+
+/// The states of a graph before it has arcs.
+struct Layout {
+    copies: Vec<Copies>,
+    /// By edge: the column that it leaves from, and the row that it enters.
+    ends: Vec<(u32, u32)>,
+    tied_states: Vec<u32>,
+}
+
+impl<'a> GraphCompiler<'a> {
+    /// Prepares for graphs whose transition weights are scaled by `scales`.
+    pub fn new(transition_model: &'a TransitionModel, lexicon: &'a Lexicon, scales: Scales) -> Self {
+        Self { transition_model, lexicon, log_weights: transition_model.log_weights(scales) }
+    }
+
+    /// The graph of a transcript. With `mismatch`, paths may also depart from the words; their frames are
+    /// then scored by a pdf numbered one past the tree's last.
+    pub fn compile(&self, words: &[WordId], mismatch: Option<Mismatch>) -> TranscriptGraph {
+        let lattice = PhoneLattice::new(self.lexicon, words, self.transition_model.phones().pause(), mismatch);
+        let numbered = || lattice.edges.iter().zip(0u32..);
+        let leaving = Buckets::new(lattice.slots.len(), numbered().map(|(edge, id)| (edge.from, id)));
+        let entering = Buckets::new(lattice.slots.len(), numbered().map(|(edge, id)| (edge.to, id)));
+        let Layout { copies, ends, tied_states } = self.lay_out(&lattice, &entering, &leaving);
+
+        let mut builder = GraphBuilder::with_capacity(tied_states.len(), 3 * tied_states.len());
+        for &tied in &tied_states[2..] {
+            let pdf = self
+                .transition_model
+                .states()
+                .get(tied as usize)
+                .map_or(PdfId::from_index(self.transition_model.num_pdfs()), |tied| tied.pdf);
+            builder.add_state(Some(pdf));
+        }
+        let mut slot_of_state = Vec::with_capacity(tied_states.len());
+        for (slot, grid) in copies.iter().enumerate() {
+            let leave = |builder: &mut GraphBuilder, from: u32, column: u32, log_weight: f32, label: u32| {
+                for &id in leaving.get(slot).iter().filter(|&&id| ends[id as usize].0 == column) {
+                    let edge = lattice.edges[id as usize];
+                    let next = copies[edge.to as usize];
+                    for to in (0..next.columns).map(|column| next.entry(ends[id as usize].1, column)) {
+                        builder.add_arc(StateId(from), StateId(to), log_weight + edge.log_weight, label);
+                    }
+                }
+            };
+            for (row, column) in (0..grid.rows).flat_map(|row| (0..grid.columns).map(move |column| (row, column))) {
+                let entry = grid.entry(row, column);
+                for state in entry..entry + grid.states {
+                    slot_of_state.push(slot as u32);
+                    if tied_states[state as usize] == BACKGROUND {
+                        if lattice.slots[slot].is_background() {
+                            builder.add_arc(StateId(state), StateId(state), lattice.slots[slot].stay, 0);
+                        }
+                        leave(&mut builder, state, column, 0.0, 0);
+                        continue;
+                    }
+                    for (id, to) in self.transition_model.transitions(tied_states[state as usize]) {
+                        let log_weight = self.log_weights[id.index()];
+                        match to {
+                            Some(to) => builder.add_arc(StateId(state), StateId(entry + to), log_weight, id.0),
+                            None => leave(&mut builder, state, column, log_weight, id.0),
+                        }
+                    }
+                }
+            }
+        }
+        let graph = builder.build().expect("lexicons and HMMs have finite weights, and every added state emits");
+        TranscriptGraph { graph, slots: lattice.slots, slot_of_state }
+    }
+
+    fn lay_out(&self, lattice: &PhoneLattice, entering: &Buckets<u32>, leaving: &Buckets<u32>) -> Layout {
+        let mut layout =
+            Layout { copies: Vec::new(), ends: vec![(0, 0); lattice.edges.len()], tied_states: Vec::new() };
+        let (mut table, mut sides) = (Vec::new(), <[(Vec<PhoneId>, Vec<u32>, Vec<usize>); 2]>::default());
+        for (index, &slot) in lattice.slots.iter().enumerate() {
+            let first_state = layout.tied_states.len() as u32;
+            if slot.phone == PhoneId::EDGE || slot.is_background() {
+                layout.tied_states.push(BACKGROUND);
+                layout.copies.push(Copies { first_state, states: 1, rows: 1, columns: 1 });
+                continue;
+            }
+            let left_of = |id: u32| lattice.slots[lattice.edges[id as usize].from as usize].phone;
+            let right_of = |id: u32| lattice.slots[lattice.edges[id as usize].to as usize].phone;
+            let [(lefts, row_of, rows), (rights, column_of, columns)] = &mut sides;
+            distinct(entering.get(index).iter().map(|&id| left_of(id)), lefts);
+            distinct(leaving.get(index).iter().map(|&id| right_of(id)), rights);
+            let states = self.transition_model.topology().hmm(slot.phone).len();
+            table.clear();
+            for (&left, &right) in lefts.iter().flat_map(|left| rights.iter().map(move |right| (left, right))) {
+                table.extend(
+                    (0..states as u32)
+                        .map(|state| self.transition_model.state_in_context([left, slot.phone, right], state)),
+                );
+            }
+            let cell = |left: usize, right: usize| &table[(left * rights.len() + right) * states..][..states];
+            classify(lefts.len(), |a, b| (0..rights.len()).all(|right| cell(a, right) == cell(b, right)), row_of, rows);
+            classify(rights.len(), |a, b| rows.iter().all(|&left| cell(left, a) == cell(left, b)), column_of, columns);
+            for (&left, &right) in rows.iter().flat_map(|left| columns.iter().map(move |right| (left, right))) {
+                layout.tied_states.extend_from_slice(cell(left, right));
+            }
+            let place = |phones: &[PhoneId], phone| phones.iter().take_while(|&&other| other != phone).count();
+            entering.get(index).iter().for_each(|&id| layout.ends[id as usize].1 = row_of[place(lefts, left_of(id))]);
+            leaving
+                .get(index)
+                .iter()
+                .for_each(|&id| layout.ends[id as usize].0 = column_of[place(rights, right_of(id))]);
+            let [states, rows, columns] = [states, rows.len(), columns.len()].map(|count| count as u32);
+            layout.copies.push(Copies { first_state, states, rows, columns });
+        }
+        layout
+    }
+}
+
+fn distinct(phones: impl Iterator<Item = PhoneId>, out: &mut Vec<PhoneId>) {
+    out.clear();
+    for phone in phones {
+        if !out.contains(&phone) {
+            out.push(phone);
+        }
+    }
+}
+
+impl TranscriptGraph {
+    /// The graph to search.
+    pub fn graph(&self) -> &Graph {
+        &self.graph
+    }
+
+    /// Reads a path as an alignment. A path that does not reach the end loses its last frame.
+    pub fn alignment(&self, path: &Path) -> Alignment {
+        let mut alignment = Alignment { transitions: Vec::with_capacity(path.arcs.len()), phones: Vec::new() };
+        let mut current = u32::MAX;
+        for (pair, frame) in path.arcs.windows(2).zip(0..) {
+            alignment.transitions.push(TransitionId(self.graph.label(pair[1])));
+            let slot = self.slot_of_state[self.graph.arc(pair[0]).to.index()];
+            match alignment.phones.last_mut() {
+                Some(span) if slot == current => span.frames.end += 1,
+                _ => {
+                    let Slot { phone, role, .. } = self.slots[slot as usize];
+                    alignment.phones.push(PhoneSpan { phone, frames: frame..frame + 1, role });
+                }
+            }
+            current = slot;
+        }
+        alignment
+    }
+}

@@ -1,0 +1,295 @@
+//! Phones in context: their tied states and transitions.
+//!
+//! A *tied state* is a phone, one of its HMM's states, and a pdf that the tree can give it. Each of its
+//! arcs is a *transition*. Both are numbered as Kaldi numbers them, so alignments carry over unchanged.
+
+use crate::{Error, PhoneSet, State, Topology};
+use primitives::{PdfId, PhoneId};
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+use tree_tying::Tree;
+
+/// An arc of a tied state, counted from 1.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct TransitionId(pub u32);
+
+impl TransitionId {
+    /// Marks a frame that no phone accounts for.
+    pub const NONE: Self = Self(0);
+
+    /// The id as an index into a table.
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A state of a phone's HMM, with the pdf that some contexts give it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct TiedState {
+    /// The phone.
+    pub phone: PhoneId,
+    /// The index of the state in the phone's HMM.
+    pub state: u32,
+    /// Its density.
+    pub pdf: PdfId,
+}
+
+/// How much each kind of log-probability counts in a search. Those of the lexicon count in full.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Scales {
+    /// Log-likelihoods of frames. Default 0.1, since neighbouring frames are far from independent.
+    pub acoustic: f32,
+    /// The choice between staying in a state and leaving it. Default 0.1.
+    pub self_loop: f32,
+    /// The choice among the ways to leave. Default 1.
+    pub transition: f32,
+}
+
+impl Default for Scales {
+    fn default() -> Self {
+        Self { acoustic: 0.1, self_loop: 0.1, transition: 1.0 }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Stored {
+    phones: PhoneSet,
+    topology: Topology,
+    tree: Tree,
+    states: Vec<TiedState>,
+    log_probs: Vec<f32>,
+}
+
+/// The HMMs of all phones in all contexts.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Stored", into = "Stored")]
+pub struct TransitionModel {
+    stored: Stored,
+    /// By phone id, where its tied states start; one more entry closes the last.
+    first_state: Vec<u32>,
+    /// By tied state, its first transition; one more entry closes the last.
+    first_transition: Vec<u32>,
+    /// By transition, its tied state.
+    source: Vec<u32>,
+}
+
+impl From<TransitionModel> for Stored {
+    fn from(transition_model: TransitionModel) -> Self {
+        transition_model.stored
+    }
+}
+
+/// Every tied state that the tree can give, in order.
+fn tied_states(phones: &PhoneSet, topology: &Topology, tree: &Tree) -> Result<Vec<TiedState>, Error> {
+    if tree.centre() > 1 || tree.width() > tree.centre() + 2 {
+        return Err(Error::TransitionModel(format!(
+            "the tree looks at {} phones, and only triphones are supported",
+            tree.width()
+        )));
+    }
+    if topology.hmm_of_phone().len() != phones.num_phones() {
+        return Err(Error::TransitionModel("the topology is for another number of phones".into()));
+    }
+    let mut states = Vec::new();
+    for phone in phones.iter() {
+        for (hmm_state, state) in topology.hmm(phone).iter().zip(0..) {
+            let pdfs = tree.reachable(phone, hmm_state.pdf_class);
+            if pdfs.is_empty() {
+                return Err(Error::TransitionModel(format!(
+                    "the tree has no pdf for state {state} of {}",
+                    phones.symbol(phone)
+                )));
+            }
+            states.extend(pdfs.into_iter().map(|pdf| TiedState { phone, state, pdf }));
+        }
+    }
+    Ok(states)
+}
+
+impl TryFrom<Stored> for TransitionModel {
+    type Error = Error;
+
+    fn try_from(stored: Stored) -> Result<Self, Error> {
+        let Stored { phones, topology, tree, states, log_probs } = &stored;
+        let exists = |tied: &TiedState| {
+            (1..=phones.num_phones()).contains(&tied.phone.index())
+                && (tied.state as usize) < topology.hmm(tied.phone).len()
+                && tied.pdf.index() < tree.num_pdfs()
+        };
+        let needed = tied_states(phones, topology, tree)?;
+        if !(states.is_sorted_by(|a, b| a < b) && states.iter().all(exists))
+            || needed.iter().any(|tied| states.binary_search(tied).is_err())
+        {
+            return Err(Error::TransitionModel("the transition model was made for another tree".into()));
+        }
+        let first_state =
+            (0..phones.num_phones() + 2).map(|id| states.partition_point(|tied| tied.phone.index() < id) as u32);
+        let (mut first_transition, mut source) = (vec![1], vec![u32::MAX]);
+        for (tied, index) in states.iter().zip(0..) {
+            source.extend(topology.hmm(tied.phone)[tied.state as usize].arcs.iter().map(|_| index));
+            first_transition.push(source.len() as u32);
+        }
+        if log_probs.len() != source.len() || log_probs.iter().any(|value| !value.is_finite()) {
+            return Err(Error::TransitionModel("there is not one finite log-probability for each transition".into()));
+        }
+        Ok(Self { first_state: first_state.collect(), first_transition, source, stored })
+    }
+}
+
+impl TransitionModel {
+    /// HMMs with the topology's initial transition probabilities.
+    pub fn new(phones: PhoneSet, topology: Topology, tree: Tree) -> Result<Self, Error> {
+        let states = tied_states(&phones, &topology, &tree)?;
+        let arcs = states.iter().flat_map(|tied| &topology.hmm(tied.phone)[tied.state as usize].arcs);
+        let log_probs = [0.0].into_iter().chain(arcs.map(|arc| arc.1.ln())).collect();
+        Self::from_parts(phones, topology, tree, states, log_probs)
+    }
+
+    /// HMMs with given tied states, in order, and log-probabilities by transition id (entry 0 is unused).
+    pub fn from_parts(
+        phones: PhoneSet,
+        topology: Topology,
+        tree: Tree,
+        states: Vec<TiedState>,
+        log_probs: Vec<f32>,
+    ) -> Result<Self, Error> {
+        Stored { phones, topology, tree, states, log_probs }.try_into()
+    }
+
+    /// The phones.
+    pub fn phones(&self) -> &PhoneSet {
+        &self.stored.phones
+    }
+
+    /// The shapes of their HMMs.
+    pub fn topology(&self) -> &Topology {
+        &self.stored.topology
+    }
+
+    /// What ties their states.
+    pub fn tree(&self) -> &Tree {
+        &self.stored.tree
+    }
+
+    /// The number of distinct densities.
+    pub fn num_pdfs(&self) -> usize {
+        self.tree().num_pdfs()
+    }
+
+    /// All tied states, in order.
+    pub fn states(&self) -> &[TiedState] {
+        &self.stored.states
+    }
+
+    /// Log-probabilities by transition id; entry 0 is unused.
+    pub fn log_probs(&self) -> &[f32] {
+        &self.stored.log_probs
+    }
+
+    /// The pdf of a pdf-class of the middle phone of `[left, phone, right]`, if the tree has one.
+    #[inline]
+    pub fn pdf(&self, triphone: [PhoneId; 3], pdf_class: u32) -> Option<PdfId> {
+        let tree = self.tree();
+        tree.lookup(&triphone[1 - tree.centre()..][..tree.width()], pdf_class)
+    }
+
+    /// The index in [`states`](Self::states) of a state of the middle phone of `[left, phone, right]`.
+    /// A context for which the tree has no answer gets the state's first pdf.
+    pub fn state_in_context(&self, triphone: [PhoneId; 3], state: u32) -> u32 {
+        let phone = triphone[1];
+        let pdf = self.pdf(triphone, self.topology().hmm(phone)[state as usize].pdf_class).unwrap_or_default();
+        let (first, end) = (self.first_state[phone.index()], self.first_state[phone.index() + 1]);
+        let own = &self.states()[first as usize..end as usize];
+        first + own.partition_point(|tied| (tied.state, tied.pdf) < (state, pdf)) as u32
+    }
+
+    fn shape(&self, tied: &TiedState) -> &State {
+        &self.topology().hmm(tied.phone)[tied.state as usize]
+    }
+
+    /// The transitions out of a tied state, each with the HMM state that it enters (`None` is the exit).
+    #[inline]
+    pub fn transitions(&self, tied_state: u32) -> impl Iterator<Item = (TransitionId, Option<u32>)> + Clone {
+        let tied = &self.states()[tied_state as usize];
+        let (exit, first) = (self.topology().hmm(tied.phone).len() as u32, self.first_transition[tied_state as usize]);
+        self.shape(tied)
+            .arcs
+            .iter()
+            .zip(first..)
+            .map(move |(arc, id)| (TransitionId(id), (arc.0 != exit).then_some(arc.0)))
+    }
+
+    /// The tied state that a transition leaves, whose pdf scores the transition's frame.
+    #[inline]
+    pub fn source(&self, transition: TransitionId) -> &TiedState {
+        &self.states()[self.source[transition.index()] as usize]
+    }
+
+    /// The HMM state that a transition enters; `None` is the exit.
+    pub fn target(&self, transition: TransitionId) -> Option<u32> {
+        let tied_state = self.source[transition.index()];
+        self.transitions(tied_state).nth((transition.0 - self.first_transition[tied_state as usize]) as usize)?.1
+    }
+
+    /// Whether a transition stays in its state.
+    pub fn is_self_loop(&self, transition: TransitionId) -> bool {
+        self.target(transition) == Some(self.source(transition).state)
+    }
+
+    /// The same arc of the same phone as `old` has under `transition`, in these HMMs and the given context.
+    pub fn convert(&self, old: &Self, transition: TransitionId, triphone: [PhoneId; 3]) -> TransitionId {
+        let arc = transition.0 - old.first_transition[old.source[transition.index()] as usize];
+        TransitionId(
+            self.first_transition[self.state_in_context(triphone, old.source(transition).state) as usize] + arc,
+        )
+    }
+
+    /// Search weights by transition id. With loop probability q, a loop weighs S·ln q and another arc of
+    /// probability p weighs S·ln(1 − q) + T·ln(p/(1 − q)), for self-loop scale S and transition scale T.
+    pub fn log_weights(&self, scales: Scales) -> Vec<f32> {
+        let mut weights = vec![0.0; self.source.len()];
+        for (tied, index) in self.states().iter().zip(0..) {
+            let log_prob = |id: TransitionId| self.log_probs()[id.index()];
+            let loops = self.transitions(index).filter(|&(_, to)| to == Some(tied.state));
+            let leave = (1.0 - loops.map(|(id, _)| log_prob(id).exp()).sum::<f32>()).max(1e-10).ln();
+            for (id, to) in self.transitions(index) {
+                weights[id.index()] = if to == Some(tied.state) {
+                    scales.self_loop * log_prob(id)
+                } else {
+                    scales.self_loop * leave + scales.transition * (log_prob(id) - leave)
+                };
+            }
+        }
+        weights
+    }
+
+    /// Re-estimates the transition probabilities from counts by transition id.
+    ///
+    /// A tied state's counts are smoothed toward those of all the tied states with its pdf and shape, and
+    /// those toward the topology, so that a rare one is neither noisy nor left untrained.
+    pub fn reestimate(&mut self, counts: &[f64]) {
+        const PRIOR_COUNT: f64 = 5.0;
+        const FLOOR: f64 = 0.01;
+        let smooth = |counts: &[f64], prior: &mut [f64]| {
+            let total = counts.iter().sum::<f64>() + PRIOR_COUNT;
+            prior.iter_mut().zip(counts).for_each(|(chance, count)| *chance = (count + PRIOR_COUNT * *chance) / total);
+        };
+        let ranges = self.first_transition.windows(2).map(|pair| pair[0] as usize..pair[1] as usize);
+        let key = |tied: &TiedState| (tied.pdf, tied.state, self.topology().hmm_of_phone()[tied.phone.index() - 1]);
+        let mut pooled = FxHashMap::<_, Vec<f64>>::default();
+        for (tied, range) in self.states().iter().zip(ranges.clone()) {
+            let sums = pooled.entry(key(tied)).or_insert_with(|| vec![0.0; range.len()]);
+            sums.iter_mut().zip(&counts[range]).for_each(|(sum, count)| *sum += count);
+        }
+        let mut log_probs = vec![0.0];
+        for (tied, range) in self.states().iter().zip(ranges) {
+            let mut chances: Vec<_> = self.shape(tied).arcs.iter().map(|arc| f64::from(arc.1)).collect();
+            smooth(&pooled[&key(tied)], &mut chances);
+            smooth(&counts[range], &mut chances);
+            let total: f64 = chances.iter().map(|chance| chance.max(FLOOR)).sum();
+            log_probs.extend(chances.iter().map(|chance| (chance.max(FLOOR) / total).ln() as f32));
+        }
+        self.stored.log_probs = log_probs;
+    }
+}
