@@ -54,6 +54,11 @@ pub fn narrow(values: &[f64]) -> Vec<f32> {
     values.iter().map(|&value| value as f32).collect()
 }
 
+/// A line for each row, to three decimals.
+pub fn rounded(matrix: &Matrix<f64>) -> String {
+    matrix.iter_rows().map(|row| format!("{row:6.3?}")).collect::<Vec<_>>().join("\n")
+}
+
 pub fn moments(frames: &[Vec<f64>]) -> Moments {
     let mut moments = Moments::full(frames[0].len());
     frames.iter().for_each(|frame| moments.add(frame, 1.0));

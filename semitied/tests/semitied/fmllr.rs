@@ -1,6 +1,6 @@
 //! fMLLR against sums over frames and a known distortion.
 
-use crate::data::{Random, apply, assert_close, log_normal, narrow};
+use crate::data::{Random, apply, assert_close, log_normal, narrow, rounded};
 use gmm::DiagGmm;
 use primitives::linalg;
 use semitied::{FmllrOptions, FmllrStats, Matrix};
@@ -141,4 +141,14 @@ fn unusable_statistics_give_the_identity() {
         identity(9).as_slice(),
         0.5,
     );
+}
+
+#[test]
+fn an_fmllr_matrix_with_and_without_the_prior() {
+    let stats = Speaker::new(4, 600).stats(0..600);
+    let describe = |options: &FmllrOptions| {
+        let fmllr = stats.estimate(options);
+        format!("log-determinant {:.3}, gain {:.3}\n{}", fmllr.log_det, fmllr.gain, rounded(&fmllr.transform))
+    };
+    insta::assert_snapshot!("fmllr", format!("{}\n{}", describe(&EXACT), describe(&FmllrOptions::default())));
 }

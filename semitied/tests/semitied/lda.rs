@@ -1,6 +1,6 @@
 //! Linear discriminant analysis.
 
-use crate::data::{Random, assert_close, moments, narrow, sandwich};
+use crate::data::{Random, assert_close, moments, narrow, rounded, sandwich};
 use semitied::{LdaStats, Matrix, Moments};
 
 struct Labelled {
@@ -67,4 +67,10 @@ fn an_offset_and_columns_without_information_change_no_separation() {
     assert!(
         moments(&data.frames.iter_rows().map(projected).collect::<Vec<_>>()).variance()[4..].iter().all(|&v| v < 1e-3)
     );
+}
+
+#[test]
+fn an_lda_matrix() {
+    let lda = gather(&labelled(4)).analyse().unwrap();
+    insta::assert_snapshot!("lda", format!("separations {:.2?}\n{}", lda.separations, rounded(&lda.transform)));
 }

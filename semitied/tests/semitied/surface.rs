@@ -1,6 +1,6 @@
 //! What people read, what is saved, and what is refused.
 
-use crate::data::{Random, moments};
+use crate::data::{Random, moments, rounded};
 use gmm::DiagGmm;
 use semitied::{
     FmllrStats, LdaStats, Matrix, Moments, SemiTiedCovariances, SemiTiedMixture, Sharing, StcOptions, Structure,
@@ -16,8 +16,7 @@ fn an_mllt_matrix() {
     let sums: Vec<_> = gaussians.iter().map(|gaussian| moments(&random.frames(gaussian, 200))).collect();
     let options = StcOptions { tolerance: 1e-12, ..StcOptions::default() };
     let stc = estimate_transform(&sums.iter().collect::<Vec<_>>(), &options).unwrap();
-    let rows: Vec<_> = stc.transform.iter_rows().map(|row| format!("{row:6.3?}")).collect();
-    insta::assert_snapshot!("mllt", format!("{}\n{}", stc.summary(), rows.join("\n")));
+    insta::assert_snapshot!("mllt", format!("{}\n{}", stc.summary(), rounded(&stc.transform)));
 }
 
 #[test]
