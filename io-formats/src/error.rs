@@ -23,6 +23,10 @@ pub enum ErrorKind {
     CommandRefused,
     /// A command ran and failed.
     CommandFailed,
+    /// An output would replace an input, or another output, of the same run.
+    OutputIsInput,
+    /// A file is in the way that only [`Guard::overwrite`](crate::guard::Guard::overwrite) lets a run replace.
+    InTheWay,
 }
 
 /// Where in its input a fault lies.

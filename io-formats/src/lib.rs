@@ -28,7 +28,8 @@
 //!
 //! - Bad input gives an [`Error`] that names the file, the table key and the line or byte. A length that a file
 //!   declares is tested against what is there before anything is allocated; see also [`limits`].
-//! - A file is written under a temporary name and then renamed, so a failure leaves the old one as it was.
+//! - A file takes its name only when it is complete, so a failure leaves the old one as it was. A [`guard`]
+//!   also keeps a run from replacing its inputs, or anybody else's files in an output folder.
 //! - A command that stands inside a file runs only with [`Commands::Allow`](script::Commands::Allow).
 //! - Plain files are memory-mapped, so another program must not shorten or rewrite one in place while it is open.
 
@@ -39,6 +40,7 @@ pub mod data_dir;
 mod error;
 mod feed;
 pub mod fst;
+pub mod guard;
 mod input;
 pub mod kaldi;
 pub mod lexicon;
@@ -55,5 +57,5 @@ pub mod textgrid;
 
 pub use error::{Error, ErrorKind, Place, Result};
 pub use input::{Bytes, Input};
-pub use output::{Output, write_atomic};
+pub use output::{Output, folder_of, write_atomic};
 pub use primitives::{Matrix, MatrixView};

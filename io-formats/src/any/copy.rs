@@ -1,5 +1,6 @@
 //! Converting between binary and text, archives and scripts, plain and gzipped.
 
+use super::in_place::Source;
 use super::{Content, Kind, Options};
 use crate::error::ensure;
 use crate::kaldi::Format;
@@ -23,11 +24,19 @@ pub struct Copied {
 /// archive. It may be a command, so give this only what the user typed. The copy is text if `format` or the specifier
 /// says so, and for kinds that Kaldi reads only as text. On an error no file is changed, but for those that an `scp:`
 /// destination has been given already.
+///
+/// The destination may be the source, if all of that is copied. Any other file that the copy reads is refused.
 pub fn copy(source: &str, destination: &str, format: Format, options: Options) -> Result<Copied> {
     let specifier: Option<WriteSpecifier> =
         ReadSpecifier::is_specifier(destination).then(|| destination.parse()).transpose()?;
     let output = Output::parse(destination);
-    let (kind, bytes) = match Content::open(source, options)? {
+    let content = Content::open(source, options)?;
+    let read = Source::new(source, &content)?;
+    match &specifier {
+        Some(specifier) => read.check_table(&WriteSpecifier { commands: options.commands, ..specifier.clone() })?,
+        None => read.check(&output)?,
+    }
+    let (kind, bytes) = match content {
         Content::Table(mut table) => {
             let is_script = specifier.is_none() && destination.to_lowercase().ends_with(".scp");
             ensure!(!is_script, "a script needs an archive to point into; write ark,scp:ARCHIVE,{destination}");
@@ -42,11 +51,8 @@ pub fn copy(source: &str, destination: &str, format: Format, options: Options) -
                 kind.get_or_insert(value.kind());
                 entries += 1;
             }
-            let used_stdout = match &specifier.destination {
-                Destination::Archive(output) | Destination::Indexed(_, output) => !output.is_file(),
-                Destination::Script(_) => false,
-            };
-            return writer.finish().map(|()| Copied { kind, entries: Some(entries), used_stdout });
+            writer.finish()?;
+            return Ok(Copied { kind, entries: Some(entries), used_stdout: specifier.uses_stdout() });
         }
         Content::DataDir(_) => {
             return Err(Error::malformed("this is a data directory; name one of its files").in_file(source));

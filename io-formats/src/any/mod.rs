@@ -18,6 +18,7 @@
 mod copy;
 mod describe;
 mod description;
+mod in_place;
 mod kind;
 mod open;
 mod recognise;

@@ -115,6 +115,10 @@ impl AnyTable {
         Ok(Self { reader: TableReader::with_feed(specifier, feed)?, given, recognised, script: specifier.script })
     }
 
+    pub(super) fn script_entries(&self) -> Option<&[crate::script::Entry]> {
+        self.reader.script_entries()
+    }
+
     /// The next key and value, or `None` at the end.
     pub fn next_value(&mut self) -> Result<Option<(&str, Value)>> {
         let (given, recognised) = (self.given, self.recognised);

@@ -68,6 +68,11 @@ impl TableReader {
         std::iter::from_fn(move || Some(self.next_value().transpose()?.map(|(key, value)| (key.to_owned(), value))))
     }
 
+    /// The lines of a script. `None` for an archive.
+    pub(crate) fn script_entries(&self) -> Option<&[crate::script::Entry]> {
+        if let Source::Script(listed) = &self.entries.source { Some(&listed.entries) } else { None }
+    }
+
     pub(crate) fn next_with<T>(
         &mut self,
         mut decode: impl FnMut(&mut Decoder, Option<&Range>) -> Result<T>,

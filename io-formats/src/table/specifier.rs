@@ -72,6 +72,14 @@ impl WriteSpecifier {
         Self { destination, format: Format::Binary, flush: false, permissive: false, commands: Commands::Refuse }
     }
 
+    /// A specifier, or else a binary archive at one of Kaldi's output names. Give this only what the user typed.
+    pub fn named(name: &str) -> Result<Self> {
+        if ReadSpecifier::is_specifier(name) {
+            return name.parse();
+        }
+        Ok(Self::new(Destination::Archive(Output::parse(name))))
+    }
+
     /// A binary archive at `path`.
     pub fn archive(path: impl Into<PathBuf>) -> Self {
         Self::new(Destination::Archive(Output::File(path.into())))

@@ -3,8 +3,8 @@
 use super::{Destination, WriteSpecifier};
 use crate::error::ensure;
 use crate::kaldi::{self, Encoder, Object, check_word, matrix};
-use crate::output::Sink;
-use crate::{Error, Input, MatrixView, Output, Result, script, text};
+use crate::output::{Sink, is_same_file};
+use crate::{Error, ErrorKind, Input, MatrixView, Output, Result, script, text};
 use std::collections::HashMap;
 use std::io::Write;
 
@@ -31,12 +31,11 @@ impl TableWriter {
             Destination::Indexed(path, script) => {
                 let archive = Output::File(path.clone());
                 ensure!(!Output::is_gzip(path), "a script cannot point into gzip data; write {archive} without .gz");
-                ensure!(archive != *script, "the archive and the script cannot both be {archive}");
+                specifier.check_distinct()?;
                 Target::Archive { archive: archive.open()?, length: 0, script: Some(Box::new(script.open()?)) }
             }
             Destination::Script(script) => {
-                let outputs = outputs(&script.read()?, specifier).map_err(|error| error.in_file(script))?;
-                Target::Listed { script: script.clone(), outputs }
+                Target::Listed { script: script.clone(), outputs: specifier.listed_outputs()? }
             }
         };
         let mut encoder = Encoder::new(specifier.format);
@@ -95,17 +94,42 @@ fn put(sink: &mut Sink, parts: &[&[u8]], flush: bool) -> Result<()> {
     flushed.map_err(|error| Error::from(error).in_file(&sink.name))
 }
 
-fn outputs(script: &[u8], specifier: &WriteSpecifier) -> Result<HashMap<String, Output>> {
-    let entries = script::parse_keyed(&text::decode(script)?, |key, name, _| {
-        let output = Output::parse(name);
-        if let Output::Command(command) = &output {
-            specifier.commands.check(command)?;
-        } else {
-            let is_place = matches!(Input::parse(name), Input::Command(_) | Input::File { offset: 1.., .. });
-            let hint = "to write a new script, use ark,scp:ARCHIVE,SCRIPT";
-            ensure!(!name.is_empty() && !is_place, "expected a file to write to; {hint}");
+impl WriteSpecifier {
+    /// Where a [`Destination::Script`] sends the value of each key. Other destinations list nothing.
+    pub(crate) fn listed_outputs(&self) -> Result<HashMap<String, Output>> {
+        let Destination::Script(script) = &self.destination else { return Ok(HashMap::new()) };
+        let parse_line = |key: &str, name: &str, _| {
+            let output = Output::parse(name);
+            if let Output::Command(command) = &output {
+                self.commands.check(command)?;
+            } else {
+                let is_for_reading = matches!(Input::parse(name), Input::Command(_) | Input::File { offset: 1.., .. });
+                let hint = "to write a new script, use ark,scp:ARCHIVE,SCRIPT";
+                ensure!(!name.is_empty() && !is_for_reading, "expected a file to write to; {hint}");
+            }
+            Ok((key.to_owned(), output))
+        };
+        let bytes = script.read()?;
+        let entries = text::decode(&bytes).and_then(|text| script::parse_keyed(&text, parse_line));
+        Ok(entries.map_err(|error| error.in_file(script))?.into_iter().collect())
+    }
+
+    /// Fails if the archive and its script are one file.
+    pub(crate) fn check_distinct(&self) -> Result<()> {
+        if let Destination::Indexed(archive, script) = &self.destination
+            && script.file().is_some_and(|script| is_same_file(archive, script))
+        {
+            let message = format!("the archive and the script cannot both be {}", archive.display());
+            return Err(Error::new(ErrorKind::OutputIsInput, message));
         }
-        Ok((key.to_owned(), output))
-    });
-    Ok(entries?.into_iter().collect())
+        Ok(())
+    }
+
+    /// Whether the table, or its script, goes to standard output or to a command that shares it.
+    pub fn uses_stdout(&self) -> bool {
+        match &self.destination {
+            Destination::Archive(output) | Destination::Indexed(_, output) => !output.is_file(),
+            Destination::Script(_) => false,
+        }
+    }
 }

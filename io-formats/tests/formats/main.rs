@@ -2,6 +2,7 @@
 
 mod damage;
 mod documents;
+mod guard;
 mod live_kaldi;
 mod objects;
 mod survive;

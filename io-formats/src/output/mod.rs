@@ -1,5 +1,12 @@
 //! Where bytes go: a file that appears whole or not at all, standard output or a command.
 
+mod identity;
+mod pending;
+
+pub use identity::folder_of;
+pub(crate) use identity::{FileId, is_same_file};
+pub(crate) use pending::{Pending, remove_abandoned};
+
 use crate::shell::Shell;
 use crate::{Error, Result};
 use flate2::write::GzEncoder;
@@ -7,12 +14,11 @@ use std::fmt;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
-use tempfile::TempPath;
 
-/// Writes a file under a temporary name and then renames it, so that a failure leaves the old file as it was.
+/// Writes a file that takes its name only when it is complete, so that a failure leaves the old file as it was.
 ///
 /// The writer is buffered. A name that ends in `.gz` is gzipped. A link is followed, and a device or a named pipe
-/// is written directly. The folder must exist.
+/// is written directly. The folder must exist, and a read-only file is not replaced.
 pub fn write_atomic(path: impl AsRef<Path>, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     Output::File(path.as_ref().to_owned()).write(write)
 }
@@ -46,17 +52,25 @@ impl Output {
 
     pub(crate) fn open(&self) -> Result<Sink> {
         let opened = match self {
-            Self::Command(command) => Shell::sink(command).map(|shell| (Target::Command(shell), None)),
+            Self::Command(command) => Shell::sink(command).map(Target::Command),
             Self::File(path) if self.is_file() => create(path).map_err(Error::from),
-            Self::File(_) | Self::Stdout => Ok((Target::Stdout(io::stdout()), None)),
+            Self::File(_) | Self::Stdout => Ok(Target::Stdout(io::stdout())),
         };
-        let (target, rename) = opened.map_err(|error| error.in_file(self))?;
-        Ok(Sink { name: self.clone(), writer: BufWriter::with_capacity(1 << 16, target), rename })
+        let target = opened.map_err(|error| error.in_file(self))?;
+        Ok(Sink { name: self.clone(), writer: BufWriter::with_capacity(1 << 16, target) })
     }
 
-    /// `/dev/stdout` is not one: a redirection makes it look like a file, which must not be replaced.
+    /// The path, if this is a file. `/dev/stdout` is not one: a redirection makes it look like a file, which must
+    /// not be replaced.
+    pub fn file(&self) -> Option<&Path> {
+        match self {
+            Self::File(path) if path != Path::new("/dev/stdout") => Some(path),
+            _ => None,
+        }
+    }
+
     pub(crate) fn is_file(&self) -> bool {
-        matches!(self, Self::File(path) if path != Path::new("/dev/stdout"))
+        self.file().is_some()
     }
 
     pub(crate) fn is_gzip(path: &Path) -> bool {
@@ -74,32 +88,31 @@ impl fmt::Display for Output {
     }
 }
 
-fn create(path: &Path) -> io::Result<(Target, Option<(TempPath, PathBuf)>)> {
+fn create(path: &Path) -> io::Result<Target> {
     let old = std::fs::metadata(path).ok();
     if old.as_ref().is_some_and(|old| !old.is_file()) {
-        return Ok((Target::File(File::create(path)?), None));
+        return Ok(Target::Device(File::create(path)?));
     }
-    let real = if old.is_some() { path.canonicalize()? } else { path.to_owned() };
-    // Opening the file here gives it the permissions of any new file, and not those of a private one.
-    let folder = real.parent().unwrap_or(Path::new("."));
-    let temporary = tempfile::Builder::new().make_in(folder, |name| File::create_new(name))?;
-    let (file, temporary) = temporary.into_parts();
+    // A rename would pass over the file's own permissions.
+    if old.as_ref().is_some_and(|old| old.permissions().readonly()) {
+        return Err(io::Error::new(io::ErrorKind::PermissionDenied, "the file is read-only; choose another name"));
+    }
+    let is_link = old.is_some() && path.is_symlink();
+    let pending = Pending::create(if is_link { path.canonicalize()? } else { path.to_owned() })?;
     if let Some(old) = old {
-        file.set_permissions(old.permissions())?;
+        pending.file.set_permissions(old.permissions())?;
     }
-    let target = if Output::is_gzip(path) {
-        Target::Gzip(Box::new(GzEncoder::new(file, flate2::Compression::default())))
-    } else {
-        Target::File(file)
-    };
-    Ok((target, Some((temporary, real))))
+    if Output::is_gzip(path) {
+        let encoder = GzEncoder::new(pending.file.try_clone()?, flate2::Compression::default());
+        return Ok(Target::Gzip(Box::new(encoder), pending));
+    }
+    Ok(Target::File(pending))
 }
 
 /// An opened [`Output`]. Dropping it without [`Sink::finish`] abandons a file.
 pub(crate) struct Sink {
     pub name: Output,
     pub writer: BufWriter<Target>,
-    rename: Option<(TempPath, PathBuf)>,
 }
 
 impl Sink {
@@ -108,10 +121,14 @@ impl Sink {
             match self.writer.into_inner().map_err(io::IntoInnerError::into_error)? {
                 Target::Stdout(mut stdout) => stdout.flush()?,
                 Target::Command(mut shell) => shell.wait()?,
-                Target::File(_) => {}
-                Target::Gzip(encoder) => drop(encoder.finish()?),
+                Target::Device(_) => {}
+                Target::File(pending) => pending.commit()?,
+                Target::Gzip(encoder, pending) => {
+                    encoder.finish()?;
+                    pending.commit()?;
+                }
             }
-            self.rename.map_or(Ok(()), |(temporary, real)| temporary.persist(real).map_err(|error| error.error.into()))
+            Ok(())
         };
         close().map_err(|error| error.in_file(&self.name))
     }
@@ -120,8 +137,9 @@ impl Sink {
 pub(crate) enum Target {
     Stdout(io::Stdout),
     Command(Shell),
-    File(File),
-    Gzip(Box<GzEncoder<File>>),
+    Device(File),
+    File(Pending),
+    Gzip(Box<GzEncoder<File>>, Pending),
 }
 
 impl Target {
@@ -129,8 +147,9 @@ impl Target {
         match self {
             Self::Stdout(stdout) => stdout,
             Self::Command(shell) => shell,
-            Self::File(file) => file,
-            Self::Gzip(encoder) => encoder,
+            Self::Device(file) => file,
+            Self::File(pending) => &mut pending.file,
+            Self::Gzip(encoder, _) => encoder,
         }
     }
 }
