@@ -9,6 +9,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 NUMERICAL = {"hmm-core", "gmm", "semitied", "tree-tying"}
+SPEECH = {"primitives", *NUMERICAL, "io-formats", "frontend", "speech-graph"}
 # What each crate may use of the others under its default features.
 MAY_USE = {
     "primitives": set[str](),
@@ -21,7 +22,12 @@ MAY_USE = {
     "speech-graph": {"primitives", "hmm-core", "tree-tying", "io-formats"},
     "report": {"primitives", "io-formats", "frontend"},
     "hmm-tables": {"primitives", "hmm-core", "gmm", "semitied", "io-formats"},
-    "acoustic": {"primitives", *NUMERICAL, "io-formats", "frontend", "speech-graph", "report"},
+    "model": SPEECH,
+    "inference": {*SPEECH, "model"},
+    "corpus": {*SPEECH, "model", "inference"},
+    "training": {*SPEECH, "model", "inference", "corpus"},
+    "interop": {*SPEECH, "model"},
+    "acoustic": {*SPEECH, "model", "inference", "corpus", "training", "interop", "report"},
 }
 # A program for each library that the manual shows, and that needs nothing but the library.
 EXAMPLES = {

@@ -61,7 +61,9 @@ pub fn run(args: &Args, cluster: &dyn Cluster) -> Result {
         }
     };
     let formats: Vec<_> = args.format.iter().map(format).collect::<Result<_>>()?;
-    let options = Options { beam: args.beam, transition_ids: args.format.contains(&Format::Ali) };
+    let mut options = Options::default();
+    options.beam = args.beam;
+    options.transition_ids = args.format.contains(&Format::Ali);
     let reading = ReadOptions { text: args.text.clone(), ..Default::default() };
     let (corpus, model) = args.model.load(&args.corpus, reading, Default::default())?;
     let (corpus, suffix) = args.output.prepare(corpus, cluster)?;

@@ -2,11 +2,11 @@
 
 use crate::outcome::{Result, Summary, usage};
 use crate::speech::{self, CorpusArgs, ModelArgs, OutputArgs, count};
-use acoustic::Cluster;
 use acoustic::align::Output;
 use acoustic::corpus::ReadOptions;
 use acoustic::decode::{self, Graph, Options};
-use acoustic::model::OpenOptions;
+use acoustic::interop::OpenOptions;
+use acoustic::{Cluster, Recogniser};
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -33,16 +33,20 @@ pub struct Args {
     /// A cost for each word, in the language model's nats; more gives fewer words [default: 0.3; 0 for a model of Kaldi's or MFA's]
     #[arg(long, value_name = "X", allow_negative_numbers = true)]
     word_penalty: Option<f32>,
-    /// Drop paths this far behind the best; wider is slower and misses less
-    #[arg(long, value_name = "X", default_value_t = Options::default().beam)]
-    beam: f32,
+    /// Drop paths this far behind the best; wider is slower and misses less [default: 14]
+    #[arg(long, value_name = "X")]
+    beam: Option<f32>,
     /// Keep at most this many states at each frame [default: 1200; 7000 for a model of Kaldi's or MFA's]
     #[arg(long, value_name = "N")]
     max_active: Option<usize>,
 }
 
 pub fn run(args: &Args, cluster: &dyn Cluster) -> Result {
-    let options = Options { lm_weight: args.lm_weight, beam: args.beam, max_active: args.max_active };
+    let mut options = Options::default();
+    options.lm_weight = args.lm_weight;
+    options.beam = args.beam;
+    options.max_active = args.max_active;
+    options.word_penalty = args.word_penalty;
     options.check()?;
     let reading = ReadOptions { untranscribed: true, ..Default::default() };
     let opening = OpenOptions { wordless: args.graph.is_some(), ..Default::default() };
@@ -59,10 +63,10 @@ pub fn run(args: &Args, cluster: &dyn Cluster) -> Result {
     if let Some(folder) = args.save_graph.as_ref().filter(|_| cluster.rank() == 0) {
         graph.save(folder)?;
     }
-    let graph = graph.with_word_penalty(args.word_penalty.unwrap_or(decode::word_penalty(&model)))?;
+    let recogniser = Recogniser::new(&model, graph, &options)?;
+    let graph = recogniser.graph();
     let graph_seconds = started.elapsed().as_secs_f64();
-    let decoded =
-        speech::with_job(cluster, output.folder, |job| decode::decode(&corpus, &model, &graph, &options, &job))?;
+    let decoded = speech::with_job(cluster, output.folder, |job| decode::decode(&corpus, &recogniser, &job))?;
     let report = decoded.write(&output)?;
     let search_seconds = started.elapsed().as_secs_f64() - graph_seconds;
 

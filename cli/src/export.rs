@@ -2,7 +2,7 @@
 
 use crate::outcome::{Result, Summary};
 use crate::speech::{Companions, count};
-use acoustic::model::OpenOptions;
+use acoustic::interop::OpenOptions;
 use std::path::PathBuf;
 
 #[derive(Clone, Copy, clap::ValueEnum)]

@@ -3,7 +3,7 @@
 use crate::outcome::{Result, Summary, usage};
 use crate::speech::{self, Companions, CorpusArgs, count};
 use acoustic::corpus::ReadOptions;
-use acoustic::model::OpenOptions;
+use acoustic::interop::OpenOptions;
 use acoustic::{Features, FrontEnd};
 use io_formats::Output;
 use io_formats::table::{Destination, ReadSpecifier, WriteSpecifier};
@@ -50,7 +50,7 @@ pub fn run(args: &Args) -> Result {
         (Some(model), _) if !args.raw => model.front.clone(),
         (Some(model), _) => model.front.clone().raw(),
         (None, Some(conf)) => FrontEnd::from_conf(conf)?,
-        (None, None) => FrontEnd::for_corpus(&corpus).raw(),
+        (None, None) => acoustic::train::front_end_for(&corpus).raw(),
     };
     let features =
         speech::with_job(&acoustic::Alone, &std::env::temp_dir(), |job| Features::compute(&corpus, &front, &job))?;

@@ -3,7 +3,7 @@
 use crate::copy::Reading;
 use crate::outcome::{self, Summary};
 use crate::speech::Companions;
-use acoustic::model::{OpenOptions, Origin};
+use acoustic::interop::{OpenOptions, Origin};
 use std::path::Path;
 
 /// Say what a file is, check all of it and sum it up

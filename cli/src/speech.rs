@@ -3,7 +3,7 @@
 use crate::outcome::Result;
 use crate::progress::Display;
 use acoustic::corpus::{ReadOptions, Skipped};
-use acoustic::model::{OpenOptions, Origin};
+use acoustic::interop::{OpenOptions, Origin};
 use acoustic::{Cluster, Corpus, Job, Model, UnknownWord};
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -48,8 +48,10 @@ impl CorpusArgs {
         }
         let corpus = self.read(ReadOptions { prefer_features: true, ..options })?;
         if corpus.has_audio() {
-            let remedy = match model.origin() {
-                Origin::Kaldi => "has no mfcc.conf; name the recipe's, often conf/mfcc.conf, with --mfcc-config, or",
+            let remedy = match Origin::of(path) {
+                Some(Origin::Kaldi) => {
+                    "has no mfcc.conf; name the recipe's, often conf/mfcc.conf, with --mfcc-config, or"
+                }
                 _ => "was trained on ready-made features, and cannot take audio;",
             };
             return Err(format!("{}: {remedy} give a data directory with a feats.scp", path.display()).into());
@@ -75,7 +77,7 @@ pub struct Companions {
 impl Companions {
     pub fn open(&self, path: &Path, options: OpenOptions) -> Result<Model> {
         let (lexicon, lang, mfcc_config) = (self.lexicon.clone(), self.lang.clone(), self.mfcc_config.clone());
-        let (model, notes) = Model::open(path, &OpenOptions { lexicon, lang, mfcc_config, ..options })?;
+        let (model, notes) = acoustic::interop::open(path, &OpenOptions { lexicon, lang, mfcc_config, ..options })?;
         notes.iter().for_each(|note| eprintln!("note: {note}"));
         Ok(model)
     }

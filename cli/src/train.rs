@@ -2,7 +2,7 @@
 
 use crate::outcome::{Result, Summary, spare, usage};
 use crate::speech::{self, Companions, CorpusArgs, count};
-use acoustic::model::Origin;
+use acoustic::interop::Origin;
 use acoustic::train::{self, Classes, Options, Start};
 use acoustic::{Cluster, Corpus, Job, Language, kaldi};
 use clap::ValueEnum;
@@ -136,11 +136,12 @@ impl Args {
             return Err(usage("--lexicon and --lang both give the words to start from; give only one"));
         }
         let corpus = self.corpus.read(Default::default())?;
+        let texts = corpus.utterances.iter().map(|utterance| utterance.text.as_str());
         let language = match (lexicon, lang, self.units) {
             (Some(lexicon), ..) => Language::read(lexicon)?,
             (_, Some(lang), _) => kaldi::read_lang(lang)?,
-            (.., Some(Units::Phones)) => Language::from_units(&corpus, acoustic::Units::Phones)?,
-            _ => Language::from_units(&corpus, acoustic::Units::Letters)?,
+            (.., Some(Units::Phones)) => Language::from_units(texts, acoustic::Units::Phones)?,
+            _ => Language::from_units(texts, acoustic::Units::Letters)?,
         };
         Ok((corpus, Start::Flat(language)))
     }

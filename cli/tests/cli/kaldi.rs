@@ -1,6 +1,6 @@
 //! Exchanging models, features and alignments with Kaldi and MFA.
 
-use acoustic::model::OpenOptions;
+use acoustic::interop::OpenOptions;
 use acoustic::{Model, kaldi};
 use io_formats::Matrix;
 use io_formats::table::{ReadSpecifier, TableReader};
@@ -94,7 +94,7 @@ impl Folder {
     }
 
     fn model(&self, name: &str) -> Model {
-        Model::open(&self.0.join(name), &OpenOptions::default()).unwrap().0
+        acoustic::interop::open(&self.0.join(name), &OpenOptions::default()).unwrap().0
     }
 }
 

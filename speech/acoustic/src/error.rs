@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-/// The result of a pipeline.
+/// A result with this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a run stopped. `Display` names the file, the place and the remedy where they are known.
+/// What went wrong. `Display` names the file, the place and the remedy where they are known.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -28,37 +28,29 @@ pub enum Error {
         /// What is wrong, and what to do.
         problem: String,
     },
-    /// The parts of a model do not fit together.
-    #[error("unusable model: {0}")]
-    Model(String),
     /// The options ask for what cannot be done.
     #[error("{0}")]
     Options(String),
-    /// The phones, topology or lexicon.
+    /// The model.
     #[error(transparent)]
-    Graph(#[from] speech_graph::Error),
-    /// The front end's settings.
+    Model(#[from] senone_model::Error),
+    /// Aligning or recognising.
     #[error(transparent)]
-    FrontEnd(#[from] frontend::OptionsError),
-    /// A mixture's parameters.
+    Inference(#[from] senone_inference::Error),
+    /// The corpus, or the room for its features.
     #[error(transparent)]
-    Gmm(#[from] gmm::GmmError),
-    /// A tree or its statistics.
+    Corpus(#[from] senone_corpus::Error),
+    /// Training.
     #[error(transparent)]
-    Tree(#[from] tree_tying::TreeError),
+    Training(#[from] senone_training::Error),
+    /// A model of Kaldi's or MFA's.
+    #[error(transparent)]
+    Interop(#[from] senone_interop::Error),
 }
 
 impl Error {
     pub(crate) fn input(path: &Path, problem: impl Into<String>) -> Self {
         Self::Input { path: path.into(), problem: problem.into() }
-    }
-
-    /// The same error under the name of `path`, unless it names a file already.
-    pub(crate) fn within(self, path: &Path) -> Self {
-        match self {
-            Self::Format(_) | Self::Io { .. } | Self::Input { .. } => self,
-            other => Self::input(path, other.to_string()),
-        }
     }
 
     /// For `map_err`.

@@ -1,22 +1,19 @@
 //! A corpus's features and a model's scores of them, for use outside Senone.
 
-use crate::corpus::Skipped;
-use crate::densities::Densities;
-use crate::features::Frames;
-use crate::scorer::{Cache, Scorer};
-use crate::statics::Statics;
-use crate::store::Workspace;
 use crate::{Corpus, Error, FrontEnd, Job, Model, Result};
-use hmm_core::sparse::FrameScores;
+use frontend::Cmvn;
 use io_formats::table::{TableWriter, WriteSpecifier};
-use primitives::{Matrix, MatrixView, PdfId};
+use primitives::Matrix;
 use rayon::prelude::*;
+use senone_corpus::{FeatureStore, Skipped};
 
 /// The features of a corpus under some front end, before any adaptation to speakers.
 pub struct Features<'a> {
     corpus: &'a Corpus,
     front: &'a FrontEnd,
-    statics: Statics,
+    store: FeatureStore,
+    /// By speaker.
+    cmvn: Vec<Cmvn>,
 }
 
 /// What [`Features::write`] wrote.
@@ -36,13 +33,15 @@ impl<'a> Features<'a> {
     /// Reads all the audio. `front` is a model's, or [`FrontEnd::raw`].
     pub fn compute(corpus: &'a Corpus, front: &'a FrontEnd, job: &Job<'_>) -> Result<Self> {
         front.check()?;
-        Ok(Self { corpus, front, statics: Statics::compute(corpus, front, &Workspace::new(job), job.progress)? })
+        let store = FeatureStore::compute(corpus, front, &job.workspace(), job.progress)?;
+        Ok(Self { corpus, front, cmvn: store.cmvn_by_speaker(corpus, front), store })
     }
 
     /// The frames of one of [`Corpus::utterances`], a row for each, or why it has none.
     pub fn get(&self, utterance: usize) -> Result<Matrix<f32>, Skipped> {
-        let rows = self.statics.get(utterance).map_err(|reason| self.corpus.skip(utterance, reason))?;
-        Ok(self.front.frames(rows, self.front.projection.as_ref()).to_matrix())
+        let rows = self.store.statics(utterance).map_err(|reason| self.corpus.skip(utterance, reason))?;
+        let cmvn = &self.cmvn[self.corpus.utterances[utterance].speaker];
+        Ok(self.front.frames(rows, cmvn, self.front.projection.as_ref()).to_matrix())
     }
 
     /// Writes a Kaldi table, sorted by utterance id: of the features, or of their log-likelihoods under `scored_by`.
@@ -56,7 +55,9 @@ impl<'a> Features<'a> {
                 (Ok(frames), Some(model)) => model.unadapted_log_likelihoods(frames.view()).map(Ok),
                 (found, _) => Ok(found),
             };
-            for (found, &index) in some.par_iter().map(one).collect::<Result<Vec<_>>>()?.into_iter().zip(some) {
+            for (found, &index) in
+                some.par_iter().map(one).collect::<senone_model::Result<Vec<_>>>()?.into_iter().zip(some)
+            {
                 match found {
                     Ok(matrix) => {
                         writer.write_matrix(&self.corpus.utterances[index].id, matrix.view())?;
@@ -74,29 +75,5 @@ impl<'a> Features<'a> {
         }
         writer.finish()?;
         Ok(written)
-    }
-}
-
-impl Model {
-    /// ln p(frame | pdf), with a row for each frame and a column for each pdf, as `gmm-compute-likes` gives for
-    /// `final.mdl`. A speaker-adapted model expects adapted frames.
-    pub fn log_likelihoods(&self, frames: MatrixView<'_, f32>) -> Result<Matrix<f32>> {
-        self.score(Densities::last_pass(self), frames)
-    }
-
-    /// The same for frames as [`Features`] gives them: by `final.alimdl`, if the model is speaker-adapted.
-    pub fn unadapted_log_likelihoods(&self, frames: MatrixView<'_, f32>) -> Result<Matrix<f32>> {
-        self.score(self.unadapted.as_deref().map_or(Densities::last_pass(self), Densities::diagonal), frames)
-    }
-
-    fn score(&self, densities: Densities<'_>, frames: MatrixView<'_, f32>) -> Result<Matrix<f32>> {
-        let (given, dim) = (frames.cols(), self.front.dim());
-        if given != dim {
-            return Err(Error::Options(format!("the frames have {given} dimensions, and the model's have {dim}")));
-        }
-        let mut cache = Cache::default();
-        let mut scorer = Scorer::new(densities, Frames::ready(frames), 1.0, &mut cache);
-        let score = |frame, pdf| scorer.log_likelihood(frame, PdfId::from_index(pdf));
-        Ok(Matrix::from_fn(frames.rows(), self.transition_model.num_pdfs(), score))
     }
 }

@@ -14,39 +14,19 @@
 //!
 //! The work runs on rayon's current pool, and gives the same bytes with any number of threads.
 
-mod adapt;
 pub mod align;
-mod cluster;
-pub mod corpus;
 pub mod decode;
-mod densities;
 mod error;
 mod extract;
-mod features;
-mod job;
-pub mod kaldi;
-mod language;
-mod matcher;
-pub mod mfa;
-pub mod model;
-#[cfg(feature = "mpi")]
-pub mod mpi;
-mod parallel;
-mod pieces;
-mod scorer;
-mod statics;
-mod store;
-pub mod train;
-mod transcripts;
-pub mod wer;
+mod speakers;
 
-pub use cluster::{Alone, Cluster};
-pub use corpus::Corpus;
 pub use error::{Error, Result};
 pub use extract::{Features, Written};
-pub use features::{FrontEnd, Normalisation};
-pub use job::{Job, Progress};
-pub use language::Language;
-pub use model::Model;
+pub use senone_corpus::{self as corpus, Corpus, wer};
+pub use senone_inference::{self as inference, Adaptation, Aligner, Progress, Recogniser, Sample, Speech, UnknownWord};
+pub use senone_interop::{self as interop, kaldi, mfa};
+pub use senone_model::{self as model, FrontEnd, Language, Model, Normalisation};
+#[cfg(feature = "mpi")]
+pub use senone_training::mpi;
+pub use senone_training::{self as train, Alone, Cluster, Job};
 pub use speech_graph::Units;
-pub use transcripts::UnknownWord;

@@ -27,7 +27,7 @@ mod error;
 mod expansion;
 mod mfcc;
 
-pub use audio::{AudioInfo, AudioSource, Span, probe, read_samples, stream_spans};
+pub use audio::{AudioInfo, AudioSource, Span, probe, read_samples, resample, stream_spans};
 pub use cmvn::Cmvn;
 pub use error::{AudioError, OptionsError};
 pub use expansion::Expansion;

@@ -1,7 +1,7 @@
 //! A transcript as a graph of phones: pronunciations side by side, with optional pauses between words.
 
-use crate::{Lexicon, Role};
-use primitives::{PhoneId, WordId};
+use crate::{Pauses, Role, Word};
+use primitives::PhoneId;
 
 /// The prices of departing from a transcript, in the units of a search's scores. Where it departs, a
 /// background density scores the frames.
@@ -60,10 +60,9 @@ impl PhoneLattice {
     pub const START: u32 = 0;
     pub const END: u32 = 1;
 
-    pub fn new(lexicon: &Lexicon, words: &[WordId], pause: PhoneId, mismatch: Option<Mismatch>) -> Self {
+    pub fn new(words: &[&Word], pauses: Pauses, pause: PhoneId, mismatch: Option<Mismatch>) -> Self {
         let mut lattice =
             Self { slots: vec![Slot { phone: PhoneId::EDGE, role: Role::Pause, stay: 0.0 }; 2], edges: Vec::new() };
-        let pauses = lexicon.pauses();
         let mut endings =
             vec![Ending { slot: Self::START, pause: pauses.initial.ln(), no_pause: (1.0 - pauses.initial).ln() }];
         let mut before = Vec::new();
@@ -71,7 +70,7 @@ impl PhoneLattice {
             let pause_slot = lattice.gap(&mut endings, pause, mismatch);
             std::mem::swap(&mut endings, &mut before);
             endings.clear();
-            for (way, pronunciation) in lexicon.word(word).pronunciations.iter().zip(0..) {
+            for (way, pronunciation) in word.pronunciations.iter().zip(0..) {
                 let first = lattice.slots.len() as u32;
                 lattice.slots.extend(way.phones.iter().map(|&phone| Slot {
                     phone,
@@ -87,8 +86,8 @@ impl PhoneLattice {
                     way.log_weight + way.after_pause,
                 );
                 (first..last).for_each(|slot| lattice.link(slot, slot + 1, 0.0));
-                let (pause, no_pause) = lexicon.log_pause_after(way);
-                endings.push(Ending { slot: last, pause, no_pause });
+                let chance = way.pause_after.unwrap_or(pauses.between);
+                endings.push(Ending { slot: last, pause: chance.ln(), no_pause: (1.0 - chance).ln() });
             }
             if let Some(prices) = mismatch {
                 let slot = lattice.add(pause, Role::Unheard(index), -prices.unheard_frame);

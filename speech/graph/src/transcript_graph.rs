@@ -4,16 +4,16 @@
 //! neighbours that the tree tells apart. No general FST algorithm is needed, and time is linear in the text.
 
 use crate::phone_lattice::{PhoneLattice, Slot};
-use crate::{Alignment, Lexicon, Mismatch, PhoneSpan, Scales, TransitionId, TransitionModel};
+use crate::{Alignment, Mismatch, Pauses, PhoneSpan, TransitionId, TransitionModel, Word};
 use hmm_core::sparse::{Graph, GraphBuilder, Path};
-use primitives::{Buckets, PdfId, PhoneId, StateId, WordId};
+use primitives::{Buckets, PdfId, PhoneId, StateId};
 
 /// Makes the graphs of many transcripts for one model.
 #[derive(Debug)]
 pub struct GraphCompiler<'a> {
     transition_model: &'a TransitionModel,
-    lexicon: &'a Lexicon,
-    log_weights: Vec<f32>,
+    pauses: Pauses,
+    log_weights: &'a [f32],
 }
 
 /// The ways to say one transcript. An arc's label is the transition that leaves its source state.
@@ -63,15 +63,15 @@ struct Layout {
 }
 
 impl<'a> GraphCompiler<'a> {
-    /// Prepares for graphs whose transition weights are scaled by `scales`.
-    pub fn new(transition_model: &'a TransitionModel, lexicon: &'a Lexicon, scales: Scales) -> Self {
-        Self { transition_model, lexicon, log_weights: transition_model.log_weights(scales) }
+    /// Prepares for graphs with the given [`TransitionModel::log_weights`].
+    pub fn new(transition_model: &'a TransitionModel, log_weights: &'a [f32], pauses: Pauses) -> Self {
+        Self { transition_model, pauses, log_weights }
     }
 
     /// The graph of a transcript. With `mismatch`, paths may also depart from the words; their frames are
     /// then scored by a pdf numbered one past the tree's last.
-    pub fn compile(&self, words: &[WordId], mismatch: Option<Mismatch>) -> TranscriptGraph {
-        let lattice = PhoneLattice::new(self.lexicon, words, self.transition_model.phones().pause(), mismatch);
+    pub fn compile(&self, words: &[&Word], mismatch: Option<Mismatch>) -> TranscriptGraph {
+        let lattice = PhoneLattice::new(words, self.pauses, self.transition_model.phones().pause(), mismatch);
         let numbered = || lattice.edges.iter().zip(0u32..);
         let leaving = Buckets::new(lattice.slots.len(), numbered().map(|(edge, id)| (edge.from, id)));
         let entering = Buckets::new(lattice.slots.len(), numbered().map(|(edge, id)| (edge.to, id)));

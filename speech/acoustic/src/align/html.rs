@@ -28,7 +28,7 @@ fn interval(label: &str, start: f64, end: f64, confidence: f32, flag: Option<&st
 }
 
 /// The words, and between them the speech that the transcript lacks.
-fn word_tier(aligned: &AlignedUtterance<'_>) -> Vec<Interval> {
+fn word_tier(aligned: &AlignedUtterance) -> Vec<Interval> {
     let (unheard, extra): (Vec<_>, Vec<_>) = aligned.flags.iter().partition(|flag| flag.kind == FlagKind::Unheard);
     let words = aligned.words.iter().map(|word| {
         let middle = (word.start + word.end) / 2.0;
@@ -38,7 +38,7 @@ fn word_tier(aligned: &AlignedUtterance<'_>) -> Vec<Interval> {
             Status::Guessed => Some("pronunciation guessed"),
             Status::Unknown => Some("not in the lexicon"),
         };
-        interval(word.word, word.start, word.end, word.confidence, flag)
+        interval(&word.word, word.start, word.end, word.confidence, flag)
     });
     let extra = extra.iter().map(|flag| interval("", flag.start, flag.end, 0.0, Some(name(flag.kind))));
     let mut tier: Vec<_> = words.chain(extra).collect();
@@ -47,7 +47,7 @@ fn word_tier(aligned: &AlignedUtterance<'_>) -> Vec<Interval> {
 }
 
 impl Aligned<'_> {
-    fn for_report(&self, utterance: &Utterance, aligned: &AlignedUtterance<'_>) -> report::Utterance {
+    fn for_report(&self, utterance: &Utterance, aligned: &AlignedUtterance) -> report::Utterance {
         let found = |&kind: &FlagKind| aligned.flags.iter().any(|flag| flag.kind == kind);
         let phones = aligned.words.iter().flat_map(|word| &word.phones);
         report::Utterance {
@@ -68,7 +68,9 @@ impl Aligned<'_> {
                 .map(|kind| name(kind).into())
                 .collect(),
             words: word_tier(aligned),
-            phones: phones.map(|phone| interval(phone.phone, phone.start, phone.end, phone.confidence, None)).collect(),
+            phones: phones
+                .map(|phone| interval(&phone.phone, phone.start, phone.end, phone.confidence, None))
+                .collect(),
         }
     }
 
@@ -89,7 +91,7 @@ impl Aligned<'_> {
         let pairs = self.corpus.utterances.iter().zip(&self.utterances);
         let utterances =
             pairs.filter_map(|(utterance, aligned)| Some(self.for_report(utterance, aligned.as_ref().ok()?)));
-        let audio = |recording: usize| crate::statics::audio(&self.corpus.recordings[recording].source);
+        let audio = |recording: usize| self.corpus.recordings[recording].source.audio();
         Ok(report.write(utterances, &audio, &output.page())?)
     }
 }

@@ -1,7 +1,7 @@
 //! Writing alignments, and the report that accounts for every input.
 
 use super::{Aligned, AlignedUtterance, Flag, Hop, textgrid::textgrid};
-use crate::corpus::{Recording, Skipped, Source, Utterance};
+use crate::corpus::{BESIDE_INPUT, Recording, Skipped, Source, Utterance};
 use crate::{Alone, Cluster, Error, Result, UnknownWord};
 use io_formats::kaldi::{self, Object};
 use io_formats::{ctm, write_atomic};
@@ -10,9 +10,6 @@ use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
-
-/// Goes before the extension of a result whose own name is taken by a file beside the audio.
-pub(crate) const BESIDE_INPUT: &str = ".aligned";
 
 /// A kind of result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -122,14 +119,14 @@ impl Report {
     }
 }
 
-type Done<'a> = (&'a Utterance, &'a AlignedUtterance<'a>);
+type Done<'a> = (&'a Utterance, &'a AlignedUtterance);
 
 #[derive(Serialize)]
 struct JsonUtterance<'a> {
     id: &'a str,
     speaker: &'a str,
     #[serde(flatten)]
-    aligned: &'a AlignedUtterance<'a>,
+    aligned: &'a AlignedUtterance,
 }
 
 #[derive(Serialize)]
@@ -274,7 +271,7 @@ impl Aligned<'_> {
         let (key, origin) =
             if recording.grid.is_some() { (&recording.id, 0.0) } else { (&utterance.id, aligned.start) };
         let channel = (utterance.span.channel.unwrap_or(0) + 1).to_string();
-        let mut row = |token, start: f64, end: f64, confidence: f32| {
+        let mut row = |token: &str, start: f64, end: f64, confidence: f32| {
             ctm::Row {
                 key,
                 channel: &channel,
@@ -287,8 +284,10 @@ impl Aligned<'_> {
         };
         for word in &aligned.words {
             match phones {
-                true => word.phones.iter().for_each(|phone| row(phone.phone, phone.start, phone.end, phone.confidence)),
-                false => row(word.word, word.start, word.end, word.confidence),
+                true => {
+                    word.phones.iter().for_each(|phone| row(&phone.phone, phone.start, phone.end, phone.confidence))
+                }
+                false => row(&word.word, word.start, word.end, word.confidence),
             }
         }
     }

@@ -8,15 +8,15 @@ use io_formats::textgrid::{Interval, TextGrid, Tier, TierKind};
 pub(super) fn textgrid(
     recording: &Recording,
     duration: f64,
-    utterances: &[(&Utterance, &AlignedUtterance<'_>)],
+    utterances: &[(&Utterance, &AlignedUtterance)],
 ) -> TextGrid {
     let mut in_time: Vec<_> = utterances.iter().enumerate().collect();
     in_time.sort_by(|a, b| a.1.1.start.total_cmp(&b.1.1.start));
     // A tier cannot hold two words at once, so an utterance that overlaps its speaker's last gets another tier.
-    let mut rows = Vec::<(usize, &str, Vec<&super::AlignedWord<'_>>)>::new();
+    let mut rows = Vec::<(usize, &str, Vec<&super::AlignedWord>)>::new();
     for (order, (utterance, aligned)) in in_time {
         let start = aligned.words.first().map_or(f64::INFINITY, |word| word.start);
-        let has_room = |row: &&mut (_, &str, Vec<&super::AlignedWord<'_>>)| {
+        let has_room = |row: &&mut (_, &str, Vec<&super::AlignedWord>)| {
             row.1 == utterance.tier && row.2.last().is_none_or(|word| word.end <= start)
         };
         match rows.iter_mut().find(has_room) {
@@ -42,8 +42,8 @@ pub(super) fn textgrid(
         let name = |kind: &str| if rows.len() == 1 { kind.into() } else { format!("{speaker} - {kind}") };
         let phones = words.iter().flat_map(|word| &word.phones);
         let interval = |start, end, text: &str| Interval { start, end, text: text.into() };
-        add(Tier::covering(name("words"), 0.0, duration, words.iter().map(|it| interval(it.start, it.end, it.word))));
-        add(Tier::covering(name("phones"), 0.0, duration, phones.map(|it| interval(it.start, it.end, it.phone))));
+        add(Tier::covering(name("words"), 0.0, duration, words.iter().map(|it| interval(it.start, it.end, &it.word))));
+        add(Tier::covering(name("phones"), 0.0, duration, phones.map(|it| interval(it.start, it.end, &it.phone))));
     }
     for tier in recording.grid.iter().flat_map(|grid| &grid.tiers).cloned() {
         add(match tier.kind {

@@ -58,7 +58,7 @@ impl Decoded<'_> {
         let (mut skipped, mut decoded) = (corpus.skipped.clone(), Vec::new());
         for ((utterance, result), ending) in corpus.utterances.iter().zip(&self.aligned.utterances).zip(&self.endings) {
             let Ok(timed) = result.as_ref().map_err(|reason| skipped.push(reason.clone())) else { continue };
-            let fields = [utterance.id.as_str()].into_iter().chain(timed.words.iter().map(|word| word.word));
+            let fields = [utterance.id.as_str()].into_iter().chain(timed.words.iter().map(|word| word.word.as_str()));
             text.extend((fields.collect::<Vec<_>>().join(" ") + "\n").bytes());
             self.aligned.ctm(&(utterance, timed), false, &mut ctm);
             decoded.push(Entry {
@@ -73,7 +73,7 @@ impl Decoded<'_> {
         }
         output.write_table("text", vec![text])?;
         output.write_table("words.ctm", vec![ctm])?;
-        let mut report = Report { missing_words: self.graph.missing().to_vec(), ..Report::default() };
+        let mut report = Report { missing_words: self.missing_words.clone(), ..Report::default() };
         for (skipped, decoded) in output.cluster.share((skipped, decoded)) {
             report.skipped.extend(skipped);
             report.decoded.extend(decoded);

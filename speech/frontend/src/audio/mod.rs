@@ -151,6 +151,14 @@ fn check_samples(samples: &[f32], first: u64, info: AudioInfo) -> Result<(), Aud
     Err(AudioError::BadSample { seconds: (first + place as u64) as f64 / f64::from(info.rate) })
 }
 
+/// `samples` at the rate `from`, as they would be read at the rate `to`.
+pub fn resample(samples: &[f32], from: u32, to: u32) -> Result<Vec<f32>, AudioError> {
+    check_shape(from, 1)?;
+    check_shape(to, 1)?;
+    check_samples(samples, 0, AudioInfo { rate: from, channels: 1, samples: None })?;
+    Ok(if from == to { samples.to_vec() } else { resample::Resampler::new(from, to).process(samples, true).to_vec() })
+}
+
 /// Reads only the header.
 pub fn probe(source: &AudioSource) -> Result<AudioInfo, AudioError> {
     open(source).map(|(info, _)| info)

@@ -111,12 +111,13 @@ fn the_best_path_is_the_best_of_all_sentences() {
         let mut graph = DecodingGraph::new(&transition_model, &lexicon, &arpa, Scales::default()).unwrap();
         graph.penalise_words(penalty);
         assert_eq!(graph.missing(), ["absent"]);
-        let compiler = GraphCompiler::new(&transition_model, &lexicon, Scales::default());
+        let log_weights = transition_model.log_weights(Scales::default());
+        let compiler = GraphCompiler::new(&transition_model, &log_weights, lexicon.pauses());
         let prepare = |sentence: &Vec<u32>| {
             let words: Vec<_> = sentence.iter().map(|&word| WORDS[word as usize]).collect();
             let ids: Vec<_> = words.iter().map(|word| lexicon.find(word).unwrap()).collect();
             let language = std::f32::consts::LN_10 * log10_prob(&arpa, &[START], &[&sentence[..], &[END]].concat());
-            (words, compiler.compile(&ids, None), f64::from(language - penalty * ids.len() as f32))
+            (words, compiler.compile(&lexicon.words(&ids), None), f64::from(language - penalty * ids.len() as f32))
         };
         let prepared: Vec<_> = sentences.iter().map(prepare).collect();
         for frames in [2, 5, FRAMES - 1, FRAMES, FRAMES] {
@@ -161,7 +162,9 @@ fn a_transducer_keeps_its_scores_and_is_refused_by_another_model() {
         let transition_model = random_hmms(rng);
         let lexicon = random_lexicon(rng, transition_model.phones());
         let words = ["d", "a", "d", "d", "e"].map(|word| lexicon.find(word).unwrap());
-        let transcript = GraphCompiler::new(&transition_model, &lexicon, Scales::default()).compile(&words, None);
+        let log_weights = transition_model.log_weights(Scales::default());
+        let transcript =
+            GraphCompiler::new(&transition_model, &log_weights, lexicon.pauses()).compile(&lexicon.words(&words), None);
         let (fst, scores) = (as_fst(transcript.graph()), random_scores(rng, 40));
         let graph = DecodingGraph::from_kaldi(&fst, &symbols, &transition_model).unwrap();
         let path = best(graph.graph(), &scores).unwrap();

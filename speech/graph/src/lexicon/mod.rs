@@ -258,6 +258,11 @@ impl Lexicon {
         &self.stored.words[id.index() - 1]
     }
 
+    /// The words that have these ids.
+    pub fn words(&self, ids: &[WordId]) -> Vec<&Word> {
+        ids.iter().map(|&id| self.word(id)).collect()
+    }
+
     /// How likely pauses are.
     pub fn pauses(&self) -> Pauses {
         self.stored.pauses

@@ -90,9 +90,12 @@ fn a_graph_holds_exactly_the_ways_to_say_its_transcript() {
         let transition_model = random_hmms(phones.clone(), &mut rng);
         let words: Vec<_> = lexicon.tokenize(text).iter().map(|token| token.word.unwrap()).collect();
         let scores = Matrix::from_fn(8, 16, |_, _| rng.random_range(-4.0..0.0));
-        let graph =
-            GraphCompiler::new(&transition_model, &lexicon, Scales { acoustic: 1.0, self_loop: 1.0, transition: 1.0 })
-                .compile(&words, None);
+        let graph = GraphCompiler::new(
+            &transition_model,
+            &transition_model.log_weights(Scales { acoustic: 1.0, self_loop: 1.0, transition: 1.0 }),
+            lexicon.pauses(),
+        )
+        .compile(&lexicon.words(&words), None);
         let found = Search::default().posteriors(graph.graph(), &mut scores.view(), Beam::default()).unwrap();
         let all = ways(&lexicon, &words, phones.pause());
         let total: f64 = all

@@ -1,0 +1,165 @@
+//! The static features of a whole corpus. They are all that is kept of its audio.
+
+use crate::store::{Batch, Workspace};
+use crate::{Corpus, Error, Result, Source, Utterance};
+use frontend::{Cmvn, Mfcc};
+use io_formats::script::Commands;
+use primitives::{Matrix, MatrixView, Moments};
+use rayon::prelude::*;
+use senone_inference::{Progress, Speech};
+use senone_model::FrontEnd;
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+/// Recordings are taken until there are this many frames, which then stay in memory or move to disk together.
+const BATCH_FRAMES: usize = 4 << 20;
+
+/// The static features of a corpus, before any normalisation.
+pub struct FeatureStore {
+    batches: Vec<Batch>,
+    /// By utterance: where its features are, or why it has none.
+    entries: Vec<Result<Entry, String>>,
+    /// By recording, in seconds.
+    durations: Vec<f64>,
+}
+
+/// One matrix of one batch, and what else a [`Speech`] has.
+struct Entry {
+    batch: usize,
+    index: usize,
+    digital_silence: Vec<Range<usize>>,
+    seconds: Range<f64>,
+}
+
+/// An utterance's features, and the stretches of them that were digital silence.
+type Computed = (Matrix<f32>, Vec<Range<usize>>);
+
+/// The length of a recording in seconds, and the features of its `utterances`.
+fn read(
+    front: &FrontEnd,
+    mfcc: Option<&Mfcc>,
+    source: &Source,
+    utterances: &[Utterance],
+) -> Result<(f64, Vec<Computed>), String> {
+    if let Source::Features(entry) = source {
+        let features: Matrix<f32> = entry.load(Commands::Allow).map_err(|error| error.to_string())?;
+        if features.cols() != front.static_dim && features.rows() > 0 {
+            return Err(format!(
+                "its features have {} dimensions, and the model's have {}",
+                features.cols(),
+                front.static_dim
+            ));
+        }
+        return Ok((features.rows() as f64 * front.frame_shift(), vec![(features, Vec::new())]));
+    }
+    let mfcc =
+        mfcc.ok_or("the model was trained on ready-made features, so it needs a feats.scp and cannot use audio")?;
+    let spans: Vec<_> = utterances.iter().map(|utterance| utterance.span).collect();
+    let found = mfcc.of_audio(&source.audio()?, &spans).map_err(|error| error.to_string())?;
+    let finish = |mut features| {
+        let digital_silence = front.finish_statics(mfcc, &mut features);
+        (features, digital_silence)
+    };
+    Ok((found.duration, found.features.into_iter().map(finish).collect()))
+}
+
+fn check(features: &Matrix<f32>, utterance: &Utterance, duration: f64) -> Result<(), String> {
+    if utterance.span.start >= duration && duration > 0.0 {
+        return Err(format!("it starts at {} s, but the recording lasts only {duration:.2} s", utterance.span.start));
+    }
+    Speech::check_features(features.view()).map_err(|error| error.to_string())
+}
+
+impl FeatureStore {
+    /// Reads all the audio.
+    pub fn compute(corpus: &Corpus, front: &FrontEnd, workspace: &Workspace, progress: &dyn Progress) -> Result<Self> {
+        let mfcc = front.mfcc()?;
+        let ranges = corpus.by_recording();
+        let mut store = Self { batches: Vec::new(), entries: Vec::new(), durations: Vec::new() };
+        progress.begin("reading audio", ranges.len() as u64);
+        while store.durations.len() < ranges.len() {
+            let frames = AtomicUsize::new(0);
+            let has_room = |_: &usize| frames.load(Relaxed) < BATCH_FRAMES && !progress.is_cancelled();
+            let read_one = |index: usize| {
+                let utterances = &corpus.utterances[ranges[index].clone()];
+                let found = read(front, mfcc.as_ref(), &corpus.recordings[index].source, utterances);
+                progress.advance(1);
+                if let Ok((_, computed)) = &found {
+                    frames.fetch_add(computed.iter().map(|(features, _)| features.rows()).sum(), Relaxed);
+                }
+                (index, found)
+            };
+            let next = (store.durations.len()..ranges.len()).take_while(has_room).fuse();
+            let mut results: Vec<_> = next.par_bridge().map(read_one).collect();
+            if progress.is_cancelled() {
+                return Err(Error::Cancelled);
+            }
+            results.sort_by_key(|(index, _)| *index);
+            let mut batch = Vec::new();
+            for (index, found) in results {
+                store.add(&corpus.utterances[ranges[index].clone()], found, &mut batch);
+            }
+            store.batches.push(Batch::new(workspace, front.static_dim, batch)?);
+        }
+        Ok(store)
+    }
+
+    /// Takes in one recording, and puts its usable features into the next `batch`.
+    fn add(
+        &mut self,
+        utterances: &[Utterance],
+        found: Result<(f64, Vec<Computed>), String>,
+        batch: &mut Vec<Matrix<f32>>,
+    ) {
+        let (duration, computed) = match found {
+            Ok(found) => found,
+            Err(reason) => {
+                self.durations.push(0.0);
+                return self.entries.extend(utterances.iter().map(|_| Err(reason.clone())));
+            }
+        };
+        self.durations.push(duration);
+        for ((features, digital_silence), utterance) in computed.into_iter().zip(utterances) {
+            let entry = check(&features, utterance, duration).map(|()| {
+                let (start, end) = utterance.times(duration);
+                batch.push(features);
+                Entry { batch: self.batches.len(), index: batch.len() - 1, digital_silence, seconds: start..end }
+            });
+            self.entries.push(entry);
+        }
+    }
+
+    /// The features of one of [`Corpus::utterances`], or why it has none.
+    pub fn get(&self, utterance: usize) -> Result<Speech<'_>, &str> {
+        let entry = self.entries[utterance].as_ref().map_err(String::as_str)?;
+        let features = self.batches[entry.batch].get(entry.index);
+        Ok(Speech::borrowed(features, &entry.digital_silence, entry.seconds.clone()))
+    }
+
+    /// The normalisation of each of [`Corpus::speakers`].
+    pub fn cmvn_by_speaker(&self, corpus: &Corpus, front: &FrontEnd) -> Vec<Cmvn> {
+        let moments = |index: usize| self.get(index).ok().map(|speech| speech.moments(0..speech.num_frames()));
+        let each: Vec<_> = (0..self.entries.len()).into_par_iter().map(moments).collect();
+        let mut speakers = vec![Moments::diagonal(front.static_dim); corpus.speakers.len()];
+        for (utterance, moments) in corpus.utterances.iter().zip(&each) {
+            moments.iter().for_each(|moments| speakers[utterance.speaker].merge(moments));
+        }
+        speakers.iter().map(|moments| front.cmvn(moments)).collect()
+    }
+
+    /// The static features of one of [`Corpus::utterances`], or why it has none.
+    pub fn statics(&self, utterance: usize) -> Result<MatrixView<'_, f32>, &str> {
+        let entry = self.entries[utterance].as_ref().map_err(String::as_str)?;
+        Ok(self.batches[entry.batch].get(entry.index))
+    }
+
+    /// The frames of all the utterances.
+    pub fn num_frames(&self) -> usize {
+        (0..self.entries.len()).filter_map(|index| self.statics(index).ok()).map(MatrixView::rows).sum()
+    }
+
+    /// The length of each of [`Corpus::recordings`] in seconds; 0 if it could not be read.
+    pub fn durations(&self) -> &[f64] {
+        &self.durations
+    }
+}

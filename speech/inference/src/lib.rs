@@ -1,0 +1,44 @@
+//! Aligning and recognising speech in memory.
+//!
+//! An [`Aligner`] or a [`Recogniser`] is built once and then shared by any number of threads. Samples and text go in,
+//! and owned results come out.
+//!
+//! ```no_run
+//! use senone_inference::{Aligner, Model};
+//!
+//! # let samples = vec![0i16; 16_000];
+//! let aligner = Aligner::new(&Model::load("speech.senone".as_ref())?);
+//! for word in aligner.align(&samples, 16_000, "the text that was spoken")?.words {
+//!     println!("{} {:.2} {:.2}", word.word, word.start, word.end);
+//! }
+//! # Ok::<(), senone_inference::Error>(())
+//! ```
+//!
+//! [`Aligner::align_speaker`] and [`Recogniser::recognise_speaker`] take several utterances of one person, which is more
+//! accurate. They report [`Progress`], can be cancelled through it, and return an [`Adaptation`] to keep for that
+//! person's next utterances. The work runs on rayon's current pool, and gives the same result with any number of threads.
+
+pub mod align;
+mod durations;
+mod error;
+pub mod fmllr;
+pub mod parallel;
+mod progress;
+pub mod recognise;
+mod result;
+pub mod search;
+mod segment;
+mod speaker;
+mod speech;
+mod transcript;
+
+pub use align::Aligner;
+pub use durations::Hop;
+pub use error::{Error, Result};
+pub use progress::Progress;
+pub use recognise::{Graph, Recogniser};
+pub use result::{AlignedPhone, AlignedUtterance, AlignedWord, Flag, FlagKind, Status};
+pub use senone_model::Model;
+pub use speaker::{Adaptation, SpeakerResults};
+pub use speech::{Sample, Speech};
+pub use transcript::{Guesser, Transcript, TranscriptWord, Transcripts, UnknownWord};

@@ -1,0 +1,236 @@
+//! Recognition: the likeliest words for each utterance, with their times.
+//!
+//! A speaker-adapted model first recognises more and more of a speaker's speech with a narrow beam. From that it
+//! learns a transform of the features, and then means and weights of the speaker's own (`map`).
+//! The words of the last pass get their times and confidences by being aligned like a transcript.
+
+mod cuts;
+mod graph;
+mod map;
+mod passes;
+
+pub use graph::Graph;
+
+use crate::parallel::Pool;
+use crate::progress::proceed;
+use crate::segment::{self, Segment};
+use crate::speaker::Speaker;
+use crate::{
+    Adaptation, AlignedUtterance, AlignedWord, Aligner, Error, Progress, Result, Sample, SpeakerResults, Speech,
+    Status, TranscriptWord,
+};
+use hmm_core::sparse::{Beam, Search};
+use senone_model::{Frames, Model, ScoreCache};
+use speech_graph::{Token, TransitionId};
+use std::ops::Range;
+
+/// How to search. What is `None` comes from the model's [`Settings`](senone_model::Settings).
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// How many times as much the graph's log-probabilities count as those of the frames. Default 15.
+    pub lm_weight: f32,
+    /// Paths this far behind the best, in the graph's nats, are dropped.
+    pub beam: Option<f32>,
+    /// At most about this many states live on from each frame.
+    pub max_active: Option<usize>,
+    /// The cost of each word, in the graph's nats. More gives fewer words.
+    pub word_penalty: Option<f32>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { lm_weight: 15.0, beam: None, max_active: None, word_penalty: None }
+    }
+}
+
+impl Options {
+    /// Fails if a value is out of range.
+    pub fn check(&self) -> Result<()> {
+        let fault = if !(0.01..=1000.0).contains(&self.lm_weight) {
+            "the language model's weight must be from 0.01 to 1000"
+        } else if self.beam.is_some_and(|beam| beam.is_nan() || beam <= 0.0) {
+            "the beam must be a positive number"
+        } else if self.max_active == Some(0) {
+            "at least one state must stay active"
+        } else if self.word_penalty.is_some_and(|penalty| !(-100.0..=100.0).contains(&penalty)) {
+            "the word penalty must be from -100 to 100"
+        } else {
+            return Ok(());
+        };
+        Err(Error::Options(fault.into()))
+    }
+}
+
+/// How the search of an utterance ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Ending {
+    /// The score of the best path, in the graph's nats. If a wider beam raises it, the narrower made a search error.
+    pub score: f64,
+    /// Whether the path stopped short of the end of a sentence.
+    pub cut_off: bool,
+}
+
+/// What was recognised in one utterance.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Recognised {
+    /// The words, with their times.
+    pub aligned: AlignedUtterance,
+    /// How the search ended.
+    pub ending: Ending,
+}
+
+impl Recognised {
+    /// The words, with spaces between them.
+    pub fn text(&self) -> String {
+        self.aligned.words.iter().map(|word| word.word.as_str()).collect::<Vec<_>>().join(" ")
+    }
+
+    /// The utterance that consecutive `segments` are parts of.
+    fn joined(segments: Vec<Self>) -> Self {
+        let score = segments.iter().map(|segment| segment.ending.score).sum();
+        let cut_off = segments.last().is_some_and(|last| last.ending.cut_off);
+        let aligned = AlignedUtterance::joined(segments.into_iter().map(|segment| segment.aligned).collect());
+        Self { aligned, ending: Ending { score, cut_off } }
+    }
+}
+
+/// Finds the words that were spoken. Build it once; any number of threads can then share it.
+///
+/// ```no_run
+/// use senone_inference::{Graph, Model, Recogniser};
+///
+/// # let samples = vec![0.0f32; 44_100];
+/// let model = Model::load("speech.senone".as_ref())?;
+/// let graph = Graph::build(&model, "words.arpa".as_ref())?;
+/// let recogniser = Recogniser::new(&model, graph, &Default::default())?;
+/// println!("{}", recogniser.recognise(&samples, 44_100)?.text());
+/// # Ok::<(), senone_inference::Error>(())
+/// ```
+pub struct Recogniser {
+    aligner: Aligner,
+    graph: Graph,
+    acoustic_scale: f32,
+    beam: Beam,
+    /// For each pdf, one of the transitions that it scores. Adaptation asks no more of a transition than its pdf
+    /// and whether that is a silence's.
+    transition_of_pdf: Vec<TransitionId>,
+    pool: Pool<(Search, ScoreCache)>,
+}
+
+impl Recogniser {
+    /// Fails if an option is out of range, or the graph is another model's.
+    pub fn new(model: &Model, graph: Graph, options: &Options) -> Result<Self> {
+        options.check()?;
+        graph.check(model)?;
+        let transition_model = &model.transition_model;
+        let mut transition_of_pdf = vec![TransitionId::NONE; transition_model.num_pdfs()];
+        for id in (1..transition_model.log_probs().len() as u32).map(TransitionId) {
+            transition_of_pdf[transition_model.source(id).pdf.index()] = id;
+        }
+        let settings = model.settings();
+        let beam = Beam {
+            width: options.beam.unwrap_or(settings.recognition.beam),
+            look_ahead: settings.look_ahead,
+            max_active: options.max_active.unwrap_or(settings.recognition.max_active),
+            allow_partial: true,
+            ..Beam::default()
+        };
+        Ok(Self {
+            aligner: Aligner::new(model),
+            graph: graph.with_word_penalty(options.word_penalty.unwrap_or(settings.word_penalty)),
+            acoustic_scale: options.lm_weight.recip(),
+            beam,
+            transition_of_pdf,
+            pool: Pool::default(),
+        })
+    }
+
+    /// The model that it recognises with.
+    pub fn model(&self) -> &Model {
+        self.aligner.model()
+    }
+
+    /// The graph that it searches, with the word penalty in it.
+    pub fn graph(&self) -> &Graph {
+        &self.graph
+    }
+
+    /// The units of [`Progress`] that each frame makes when no adaptation is given.
+    pub fn units_per_frame(&self) -> u64 {
+        1 + u64::from(self.model().unadapted.is_some())
+    }
+
+    /// Recognises one channel of `samples`, at any `rate`.
+    pub fn recognise(&self, samples: &[impl Sample], rate: u32) -> Result<Recognised> {
+        self.recognise_speaker(&[self.speech(samples, rate)?], None, &())?.only()
+    }
+
+    /// The features of one channel of `samples`, at any `rate`.
+    pub fn speech(&self, samples: &[impl Sample], rate: u32) -> Result<Speech<'static>> {
+        self.aligner.speech(samples, rate)
+    }
+
+    /// Recognises several utterances of one person, which are normalised and adapted together unless an earlier call's
+    /// `adaptation` is given. One that cannot be recognised does not stop the others.
+    pub fn recognise_speaker(
+        &self,
+        utterances: &[Speech<'_>],
+        adaptation: Option<&Adaptation>,
+        progress: &dyn Progress,
+    ) -> Result<SpeakerResults<Recognised>> {
+        let model = self.model();
+        adaptation.map_or(Ok(()), |adaptation| adaptation.check(model))?;
+        if utterances.is_empty() {
+            return Ok(SpeakerResults { utterances: Vec::new(), adaptation: None });
+        }
+        let mut segments = Vec::new();
+        for (utterance, speech) in utterances.iter().enumerate() {
+            speech.check_dim(&model.front)?;
+            let cuts = cuts::cut(speech.statics());
+            segments.extend(cuts.into_iter().map(|frames| Segment { utterance, frames, words: 0..0, voice: 0 }));
+        }
+        let speech: Vec<_> = utterances.iter().collect();
+        let all: Vec<_> = (0..segments.len()).collect();
+        let mut speaker = Speaker::new(model, &speech, &segments, &all, adaptation);
+        let mixtures = self.adapt(&mut speaker, progress);
+        let results = segment::map(&all, |index| {
+            proceed(progress)?;
+            let segment = &segments[index];
+            let speech = speech[segment.utterance];
+            let frames = speaker.frames(speech.statics().slice_rows(segment.frames.clone()));
+            let path = self.search(&mixtures, index, frames, self.beam)?;
+            let aligned = self.time(frames, &self.graph.words(&path), speech.seconds_of(&segment.frames, &model.front));
+            progress.advance(frames.len() as u64);
+            Ok(Recognised { aligned, ending: Ending { score: path.score, cut_off: !path.complete } })
+        });
+        proceed(progress)?;
+        let results = segment::by_utterance(&segments, results);
+        let utterances = results.into_iter().map(|segments| segments.map(Recognised::joined)).collect();
+        Ok(SpeakerResults { utterances, adaptation: Some(speaker.into_adaptation()) })
+    }
+
+    /// The times of recognised words. Where the lexicon's phones for them do not fit, they share the time evenly.
+    fn time(&self, frames: Frames<'_>, words: &[&str], seconds: Range<f64>) -> AlignedUtterance {
+        let lexicon = &self.model().lexicon;
+        let tokens = words.iter().map(|&text| Token { text, word: lexicon.find(text) });
+        let transcript: Vec<_> = tokens.map(|token| TranscriptWord::from_token(lexicon, token)).collect();
+        let Range { start, end } = seconds;
+        let edge = |at: usize| start + (end - start) * at as f64 / words.len() as f64;
+        let even = |(at, &word): (usize, &&str)| AlignedWord {
+            word: word.into(),
+            start: edge(at),
+            end: edge(at + 1),
+            confidence: 0.0,
+            status: Status::Unknown,
+            phones: Vec::new(),
+        };
+        // Every segment was recognised as a sentence of its own, so none has words that belong to its neighbours.
+        self.aligner.time(frames, &transcript, seconds, true).unwrap_or_else(|_| AlignedUtterance {
+            start,
+            end,
+            words: words.iter().enumerate().map(even).collect(),
+            ..Default::default()
+        })
+    }
+}

@@ -1,0 +1,82 @@
+//! The searches of one graph: narrow ones that adapt to a speaker, and the last, which finds the words.
+
+use super::Recogniser;
+use super::map::MapAdapted;
+use crate::Progress;
+use crate::speaker::Speaker;
+use hmm_core::sparse::{Beam, Path, SearchError};
+use senone_model::{AdaptationStyle, Densities, Frames, Pruning, Scorer};
+
+/// With less than a minute of speech, [`MapAdapted`] mixtures are no better than the model's.
+const MAP_FRAMES: usize = 6_000;
+
+/// How many frames each narrow pass labels, for a speaker who has `frames`. The early passes are short, since they
+/// have only to give the next something better to search with.
+fn passes(frames: usize) -> Vec<usize> {
+    /// Half an hour, which bounds the memory that a speaker needs.
+    const MOST: usize = 180_000;
+    /// Ten seconds: a shorter pass teaches too little to pay for itself.
+    const LEAST: usize = 1_000;
+    let all = frames.min(MOST);
+    let early = [all / 12, all / 6].into_iter().filter(|&frames| frames >= LEAST);
+    early.chain([all.div_ceil(3), all]).chain((all >= MAP_FRAMES).then_some(all)).collect()
+}
+
+impl Recogniser {
+    /// The best path of one segment, with mixtures that have learnt nothing from it.
+    pub(super) fn search(
+        &self,
+        mixtures: &MapAdapted<'_>,
+        segment: usize,
+        frames: Frames<'_>,
+        beam: Beam,
+    ) -> Result<Path, SearchError> {
+        mixtures.without(segment, |densities| {
+            self.pool.with(|(search, cache)| {
+                let mut scorer = Scorer::new(densities, frames, self.acoustic_scale, cache);
+                // A beam can be narrower than the cost of every arc that leads on.
+                let widest = Beam { width: f32::INFINITY, ..beam };
+                let found = search.best_path(self.graph.graph(), &mut scorer, beam);
+                found.or_else(|_| search.best_path(self.graph.graph(), &mut scorer, widest))
+            })
+        })
+    }
+
+    /// The last pass's beam, narrowed to `pruning`.
+    fn narrowed(&self, pruning: Pruning) -> Beam {
+        let Beam { width, max_active, .. } = self.beam;
+        Beam { width: width.min(pruning.beam), max_active: max_active.min(pruning.max_active), ..self.beam }
+    }
+
+    /// Gives `speaker` a transform if the model wants one and there is none yet, and returns the mixtures for the last pass.
+    pub(super) fn adapt(&self, speaker: &mut Speaker<'_>, progress: &dyn Progress) -> MapAdapted<'_> {
+        let model = self.model();
+        let settings = model.settings();
+        let last = Densities::last_pass(model);
+        let Some(unadapted) = model.unadapted.as_ref().filter(|_| !speaker.is_adapted()) else {
+            return MapAdapted::unadapted(last);
+        };
+        let is_incremental = settings.adaptation == AdaptationStyle::Incremental;
+        let all = speaker.num_frames();
+        let passes = if is_incremental { passes(all) } else { vec![all] };
+        let graph = self.graph.graph();
+        let mut mixtures = MapAdapted::unadapted(Densities::diagonal(unadapted));
+        for (pass, &frames) in passes.iter().enumerate() {
+            let beam = self.narrowed(if pass == 0 { settings.first_recognition } else { settings.adapted_recognition });
+            speaker.adapt(frames, |segment, frames| {
+                if progress.is_cancelled() {
+                    return Vec::new();
+                }
+                let arcs = self.search(&mixtures, segment, frames, beam).map_or(Vec::new(), |path| path.arcs);
+                arcs.iter().filter_map(|&arc| Some(self.transition_of_pdf[graph.arc(arc).pdf()?.index()])).collect()
+            });
+            let next = if pass + 1 == passes.len() { last } else { Densities::diagonal(&model.mixtures) };
+            mixtures = MapAdapted::unadapted(next);
+            if is_incremental && frames >= MAP_FRAMES {
+                mixtures.learn(&model.transition_model, speaker);
+            }
+            progress.advance((all as f64 * frames as f64 / passes.iter().sum::<usize>() as f64) as u64);
+        }
+        mixtures
+    }
+}

@@ -1,0 +1,130 @@
+//! What aligning and recognising find: words and phones with times, confidences and flags.
+
+use serde::{Deserialize, Serialize};
+use std::ops::Range;
+
+/// A phone and its place in the recording, in seconds.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct AlignedPhone {
+    /// As the lexicon spells it.
+    pub phone: String,
+    /// When it starts.
+    pub start: f64,
+    /// When it ends.
+    pub end: f64,
+    /// From 0 to 1; see [`AlignedWord::confidence`].
+    pub confidence: f32,
+}
+
+/// Where a word's pronunciation came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    /// The lexicon.
+    Known,
+    /// Its spelling.
+    Guessed,
+    /// Nowhere: it is aligned as spoken noise.
+    Unknown,
+}
+
+/// A word and its place in the recording, in seconds.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct AlignedWord {
+    /// As the transcript spells it.
+    pub word: String,
+    /// When it starts.
+    pub start: f64,
+    /// When it ends.
+    pub end: f64,
+    /// From 0 to 1: how much better its states explain its frames than a model of any sound does. At 0.5 they do as
+    /// well. It ranks words by how likely they are to be right, and is not a probability.
+    pub confidence: f32,
+    /// Where its pronunciation came from.
+    pub status: Status,
+    /// Its phones, with no gaps between them.
+    pub phones: Vec<AlignedPhone>,
+}
+
+/// How audio and transcript disagree.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FlagKind {
+    /// A word of the transcript was not said, or something else was.
+    Unheard,
+    /// There is speech that the transcript lacks.
+    Untranscribed,
+}
+
+/// A stretch of the recording, in seconds, where audio and transcript disagree.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Flag {
+    /// How they disagree.
+    pub kind: FlagKind,
+    /// When it starts.
+    pub start: f64,
+    /// When it ends.
+    pub end: f64,
+    /// The unheard words, if any.
+    pub words: String,
+}
+
+/// One utterance. Every word of its transcript is there, in order. Times count from the start of the recording.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct AlignedUtterance {
+    /// When it starts.
+    pub start: f64,
+    /// When it ends.
+    pub end: f64,
+    /// The mean of its words' confidences.
+    pub confidence: f32,
+    /// Its words. The gaps between them are pauses, unless they are flagged.
+    pub words: Vec<AlignedWord>,
+    /// Where audio and transcript disagree.
+    pub flags: Vec<Flag>,
+    /// By frame, in Kaldi's order, if [`Options::transition_ids`](crate::align::Options::transition_ids) asked for them.
+    #[serde(skip)]
+    pub transition_ids: Vec<i32>,
+}
+
+pub(crate) fn mean_confidence(words: &[AlignedWord]) -> Option<f32> {
+    let sum: f64 = words.iter().map(|word| f64::from(word.confidence)).sum();
+    (!words.is_empty()).then(|| ((1e4 * sum / words.len() as f64).round() / 1e4) as f32)
+}
+
+impl AlignedUtterance {
+    /// Moves the edges of a pause to those of the digital silence in it, if they are near: an edit or a gate is exact.
+    pub(crate) fn snap_to(&mut self, zeros: Range<f64>) {
+        const NEAR: f64 = 0.06;
+        const LEAST_PHONE: f64 = 0.01;
+        let [start, end] = [zeros.start, zeros.end].map(|time| (time * 1e4).round() / 1e4);
+        let next = self.words.partition_point(|word| word.end < start.midpoint(end));
+        let (before, after) = self.words.split_at_mut(next);
+        if end - start < NEAR || after.first().is_some_and(|word| word.start < start.midpoint(end)) {
+            return;
+        }
+        if let Some(word) = before.last_mut().filter(|word| (word.end - start).abs() <= NEAR)
+            && let Some(phone) = word.phones.last_mut().filter(|phone| phone.start + LEAST_PHONE <= start)
+        {
+            (word.end, phone.end) = (start, start);
+        }
+        if let Some(word) = after.first_mut().filter(|word| (word.start - end).abs() <= NEAR)
+            && let Some(phone) = word.phones.first_mut().filter(|phone| end + LEAST_PHONE <= phone.end)
+        {
+            (word.start, phone.start) = (end, end);
+        }
+    }
+
+    /// The utterance that consecutive `segments` are parts of.
+    pub(crate) fn joined(segments: Vec<Self>) -> Self {
+        let whole = segments.into_iter().reduce(|mut whole, segment| {
+            whole.end = segment.end;
+            whole.words.extend(segment.words);
+            whole.flags.extend(segment.flags);
+            whole.transition_ids.extend(segment.transition_ids);
+            whole
+        });
+        let whole = whole.unwrap_or_default();
+        Self { confidence: mean_confidence(&whole.words).unwrap_or(whole.confidence), ..whole }
+    }
+}

@@ -1,0 +1,185 @@
+//! One speaker's segments, and what the passes so far have learnt of that speaker.
+
+use crate::fmllr::{Estimator, LabelledFrames};
+use crate::segment::Segment;
+use crate::{Error, Result, Speech};
+use frontend::Cmvn;
+use primitives::{Matrix, MatrixView, Moments};
+use rayon::prelude::*;
+use senone_model::hash::scramble;
+use senone_model::{AdaptationStyle, Frames, FrontEnd, Model};
+use speech_graph::TransitionId;
+use std::borrow::Cow;
+
+/// Past ten minutes a transform hardly improves.
+const MAX_FRAMES: usize = 60_000;
+/// Kaldi takes all of a speaker. An hour gives the same transform as more would, and bounds the memory.
+const SINGLE_PASS_FRAMES: usize = 360_000;
+
+/// What has been learnt of one person at one microphone, under one model. Passing it to a later call spares that call
+/// its first pass, and serves an utterance that is too short to learn from.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Adaptation {
+    /// Of the static features.
+    moments: Moments,
+    /// fMLLR, if the model is speaker-adapted.
+    transform: Option<Matrix<f32>>,
+}
+
+impl Adaptation {
+    pub(crate) fn check(&self, model: &Model) -> Result<()> {
+        let rows = self.transform.as_ref().map(Matrix::rows);
+        let expected = model.unadapted.as_ref().map(|_| model.front.dim());
+        let fits = self.moments.dim() == model.front.static_dim && rows == expected;
+        if fits { Ok(()) } else { Err(Error::OtherAdaptation) }
+    }
+
+    pub(crate) fn cmvn(&self, front: &FrontEnd) -> Cmvn {
+        front.cmvn(&self.moments)
+    }
+}
+
+/// The results for several utterances of one person.
+#[derive(Debug)]
+pub struct SpeakerResults<T> {
+    /// For each utterance, its result or the reason why it has none.
+    pub utterances: Vec<Result<T>>,
+    /// What was learnt of the person; of the first, if long utterances held several voices. `None` without utterances.
+    pub adaptation: Option<Adaptation>,
+}
+
+impl<T> SpeakerResults<T> {
+    /// The result of a call with one utterance.
+    pub(crate) fn only(self) -> Result<T> {
+        self.utterances.into_iter().next().expect("there is a result for each utterance")
+    }
+}
+
+/// The moments of some segments' static features.
+pub(crate) fn moments<'s>(
+    front: &FrontEnd,
+    speech: &[&Speech<'_>],
+    segments: impl Iterator<Item = &'s Segment>,
+) -> Moments {
+    let segments: Vec<_> = segments.collect();
+    let each: Vec<_> = segments.par_iter().map(|it| speech[it.utterance].moments(it.frames.clone())).collect();
+    let mut all = Moments::diagonal(front.static_dim);
+    each.iter().for_each(|moments| all.merge(moments));
+    all
+}
+
+/// A segment's index, and its static features.
+type Statics<'a> = (usize, MatrixView<'a, f32>);
+
+pub(crate) struct Speaker<'a> {
+    model: &'a Model,
+    /// Shuffled, so that the first few are a fair sample.
+    segments: Vec<Statics<'a>>,
+    adaptation: Adaptation,
+    cmvn: Cmvn,
+    /// The model's projection, followed by the speaker's transform once there is one.
+    matrix: Option<Cow<'a, Matrix<f32>>>,
+    /// For the first few segments, their frames' transitions.
+    labels: Vec<Vec<TransitionId>>,
+}
+
+impl<'a> Speaker<'a> {
+    /// The speaker of the segments at `indices`, before any pass.
+    pub fn new(
+        model: &'a Model,
+        speech: &[&'a Speech<'_>],
+        segments: &[Segment],
+        indices: &[usize],
+        known: Option<&Adaptation>,
+    ) -> Self {
+        let adaptation = known.cloned().unwrap_or_else(|| Adaptation {
+            moments: moments(&model.front, speech, indices.iter().map(|&index| &segments[index])),
+            transform: None,
+        });
+        let mut shuffled: Vec<_> = (0..).map(scramble).zip(indices).collect();
+        shuffled.sort_unstable();
+        let statics = |segment: &Segment| speech[segment.utterance].statics().slice_rows(segment.frames.clone());
+        Self {
+            model,
+            segments: shuffled.iter().map(|&(_, &index)| (index, statics(&segments[index]))).collect(),
+            cmvn: adaptation.cmvn(&model.front),
+            matrix: model.front.matrix(adaptation.transform.as_ref()),
+            adaptation,
+            labels: Vec::new(),
+        }
+    }
+
+    /// All the frames that the speaker has.
+    pub fn num_frames(&self) -> usize {
+        self.segments.iter().map(|(_, statics)| statics.rows()).sum()
+    }
+
+    /// Whether there is a transform yet.
+    pub fn is_adapted(&self) -> bool {
+        self.adaptation.transform.is_some()
+    }
+
+    pub fn into_adaptation(self) -> Adaptation {
+        self.adaptation
+    }
+
+    /// The frames of `statics` under the transform so far.
+    pub fn frames<'s>(&'s self, statics: MatrixView<'s, f32>) -> Frames<'s> {
+        self.model.front.frames(statics, &self.cmvn, self.matrix.as_deref())
+    }
+
+    /// The segments that the last pass labelled, with their frames and those frames' transitions.
+    pub fn labelled(&self) -> impl IndexedParallelIterator<Item = (usize, Frames<'_>, &[TransitionId])> {
+        let pairs = self.segments.par_iter().zip(&self.labels);
+        pairs.map(|(&(index, statics), labels)| (index, self.frames(statics), &labels[..]))
+    }
+
+    /// The first segments, until they have `wanted` frames.
+    fn sample(&self, wanted: usize) -> &[Statics<'a>] {
+        let mut frames = 0;
+        for (count, (_, statics)) in self.segments.iter().enumerate() {
+            if frames >= wanted {
+                return &self.segments[..count];
+            }
+            frames += statics.rows();
+        }
+        &self.segments
+    }
+
+    /// Labels segments until they have `wanted` frames, and estimates a new transform from them. `label` gives the
+    /// transitions of a segment's frames. It does nothing unless the model is speaker-adapted.
+    pub fn adapt(&mut self, wanted: usize, label: impl Fn(usize, Frames<'_>) -> Vec<TransitionId> + Sync) {
+        let model = self.model;
+        let Some(first_pass) = &model.unadapted else { return };
+        let style = model.settings().adaptation;
+        let (sample, max_frames) = match style {
+            AdaptationStyle::SinglePass => (self.sample(SINGLE_PASS_FRAMES), SINGLE_PASS_FRAMES),
+            AdaptationStyle::Incremental => (self.sample(wanted), wanted.min(MAX_FRAMES)),
+        };
+        let label = |&(index, statics): &Statics<'_>| {
+            let frames = self.frames(statics).to_matrix();
+            (label(index, Frames::ready(frames.view())), frames)
+        };
+        let (labels, seen): (Vec<_>, Vec<_>) = sample.par_iter().with_max_len(1).map(label).unzip();
+        let mut speech = Vec::new();
+        for ((transitions, seen), &(_, statics)) in labels.iter().zip(&seen).zip(sample) {
+            let seen = Frames::ready(seen.view());
+            let unadapted = model.front.frames(statics, &self.cmvn, model.front.projection.as_ref());
+            speech.push(match self.is_adapted() {
+                true => LabelledFrames { unadapted, adapted: Some(seen), transitions },
+                false => LabelledFrames { unadapted: seen, adapted: None, transitions },
+            });
+        }
+        let estimator = Estimator {
+            transition_model: &model.transition_model,
+            aligned_with: if self.is_adapted() { &model.mixtures } else { first_pass },
+            target: &model.mixtures,
+            max_frames,
+            style,
+        };
+        let transform = estimator.estimate(&speech);
+        self.matrix = model.front.matrix(Some(&transform));
+        self.adaptation.transform = Some(transform);
+        self.labels = labels;
+    }
+}

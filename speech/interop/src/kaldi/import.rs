@@ -1,0 +1,114 @@
+//! A model from a Kaldi model directory.
+
+use super::objects::{Objects, phone_symbols};
+use super::{is_present, lang};
+use crate::{Error, OpenOptions, Result};
+use frontend::Expansion;
+use io_formats::kaldi::Object;
+use io_formats::symbols::SymbolTable;
+use io_formats::text;
+use senone_model::{FrontEnd, Normalisation, Parts};
+use std::path::Path;
+
+/// Files that show a model to need what Senone lacks.
+const UNSUPPORTED: [(&str, &str); 6] = [
+    ("final.nnet", "a neural network (nnet1)"),
+    ("final.raw", "a neural network (nnet3)"),
+    ("final.fmpe", "discriminative features (fMMI or fMPE)"),
+    ("final.lvtln", "vocal tract length normalisation (VTLN)"),
+    ("raw_trans.1", "fMLLR on the raw features"),
+    ("final.ubm", "a subspace GMM (SGMM)"),
+];
+
+fn optional<T: Object>(path: &Path) -> Result<Option<T>> {
+    Ok(is_present(path).then(|| T::read(path)).transpose()?)
+}
+
+/// The values of the options in a file such as `splice_opts`, from their names and defaults. Switches are 0 or 1.
+fn settings<const N: usize>(path: &Path, known: [(&str, usize); N]) -> Result<[usize; N]> {
+    let mut values = known.map(|(_, default)| default);
+    let text = if is_present(path) { text::read(path)? } else { String::new() };
+    for option in text::lines(&text).flat_map(|(_, line)| line.split('#').take(1)).flat_map(str::split_whitespace) {
+        let plain = option.to_ascii_lowercase().replace('_', "-").replace(['"', '\''], "");
+        let (name, value) = plain.split_once('=').unwrap_or((&plain, "true"));
+        let index = known.iter().position(|known| name.strip_prefix("--") == Some(known.0));
+        let value = match value {
+            "true" | "t" => Some(1),
+            "false" | "f" => Some(0),
+            number => number.parse().ok(),
+        };
+        let Some((index, value)) = index.zip(value) else {
+            let names = known.map(|(name, _)| format!("--{name}=VALUE")).join(" and ");
+            return Err(Error::input(path, format!("cannot honour {option:?}; this file may set {names}")));
+        };
+        values[index] = value;
+    }
+    Ok(values)
+}
+
+fn front_end(folder: &Path, objects: &Objects, options: &OpenOptions) -> Result<FrontEnd> {
+    let path = folder.join("cmvn_opts");
+    let normalisation = match settings(&path, [("norm-means", 1), ("norm-vars", 0)])? {
+        [0, 0] => Normalisation::None,
+        [0, _] => return Err(Error::input(&path, "variances cannot be normalised without means")),
+        [_, 0] => Normalisation::Mean,
+        _ => Normalisation::MeanAndVariance,
+    };
+    let expansion = if objects.projection.is_some() {
+        let [left, right] = settings(&folder.join("splice_opts"), [("left-context", 4), ("right-context", 4)])?;
+        Expansion::Splice { left, right }
+    } else {
+        match settings(&folder.join("delta_opts"), [("delta-order", 2), ("delta-window", 2)])? {
+            [0, _] => Expansion::None,
+            [order, window] => Expansion::Deltas { order, window },
+        }
+    };
+    expansion.check()?;
+    let static_dim = objects.static_dim(expansion)?;
+    let conf = options.mfcc_config.clone().or(Some(folder.join("mfcc.conf")).filter(|path| is_present(path)));
+    let mfcc = |path: &Path| {
+        let FrontEnd { mfcc, static_dim: given, .. } = FrontEnd::from_conf(path)?;
+        let why = if (1..=4).contains(&static_dim.saturating_sub(given)) {
+            "it was probably trained with pitch, which Senone does not compute"
+        } else {
+            "it was trained on other features"
+        };
+        let problem = format!(
+            "gives {given} values a frame, but the model takes {static_dim}: {why}; use Kaldi's feats.scp, with --features"
+        );
+        mfcc.filter(|_| given == static_dim).ok_or_else(|| Error::input(path, problem))
+    };
+    // Ready-made features need only the frame shift, so settings that could not make them do no harm.
+    let mfcc = conf.as_deref().map(mfcc).filter(|found| found.is_ok() || !options.ready_features).transpose()?;
+    let projection = objects.projection.clone();
+    Ok(FrontEnd { normalisation, expansion, projection, ..FrontEnd::plain(static_dim, mfcc) })
+}
+
+pub(crate) fn import(folder: &Path, options: &OpenOptions) -> Result<Parts> {
+    if let Some((name, what)) = UNSUPPORTED.iter().find(|(name, _)| is_present(&folder.join(name))) {
+        return Err(Error::Unusable(format!("its {name} shows that it uses {what}, which Senone does not support")));
+    }
+    let (model, first_pass) =
+        rayon::join(|| Object::read(folder.join("final.mdl")), || optional(&folder.join("final.alimdl")));
+    let objects = Objects {
+        model: model?,
+        first_pass: first_pass?,
+        tree: Object::read(folder.join("tree"))?,
+        projection: optional(&folder.join("final.mat"))?,
+    };
+    let lang = options.lang.clone().unwrap_or_else(|| folder.join("lang"));
+    if !is_present(&lang.join("phones.txt")) {
+        let problem = "is not a lang directory (no phones.txt); name the model's own, often data/lang, with --lang";
+        return Err(Error::input(&lang, problem));
+    }
+    let (phones, lexicon) = lang::read(&lang, objects.num_phones(), options.lexicon.is_none() && !options.wordless)?;
+    if let Some(own) = optional::<SymbolTable>(&folder.join("phones.txt"))? {
+        let is_same = |own: Vec<String>| phones.iter().map(|phone| phones.symbol(phone)).eq(&own);
+        if !phone_symbols(&own, phones.num_phones()).is_ok_and(is_same) {
+            return Err(Error::input(&lang, "has other phones than the model's phones.txt; give its own with --lang"));
+        }
+    }
+    let (transition_model, mixtures, unadapted) = objects.convert(phones)?;
+    let front = front_end(folder, &objects, options)?;
+    Ok(Parts { front, transition_model, lexicon, scales: Default::default(), mixtures, unadapted, refinement: None })
+}

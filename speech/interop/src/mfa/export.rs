@@ -1,0 +1,148 @@
+//! A model as an archive for `mfa align`.
+
+use super::SPLICE;
+use super::members::open_zip;
+use crate::kaldi::{is_present, objects};
+use crate::{Error, Result};
+use frontend::{Expansion, MfccOptions, Window};
+use io_formats::kaldi::{Format, Object};
+use io_formats::lexicon::{self, Entry};
+use senone_model::{Model, Normalisation};
+use serde_json::{Value, json};
+use speech_graph::{Lexicon, Pronunciation};
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{Cursor, Write};
+use std::path::Path;
+use zip::write::SimpleFileOptions;
+
+/// The zip's comment, by which an earlier export is known.
+const SIGNATURE: &str = "Exported by Senone";
+/// The release of MFA whose layout is written.
+const LAYOUT: &str = "3.3.0";
+
+/// The model's MFCC settings, if MFA can make its features.
+fn mfcc(model: &Model) -> Result<&MfccOptions> {
+    let cannot = |why: &str| Error::Options(format!("MFA cannot make this model's features: {why}"));
+    let mfcc = model.front.mfcc.as_ref().ok_or_else(|| cannot("they were ready-made; train from audio"))?;
+    let expansions = [Expansion::Deltas { order: 2, window: 2 }, Expansion::Splice { left: SPLICE, right: SPLICE }];
+    if mfcc.sample_rate != 16_000 {
+        Err(cannot("it works only at 16 kHz; train on audio of at least that rate"))
+    } else if !expansions.contains(&model.front.expansion) {
+        Err(cannot("it splices 3 frames on each side, or takes Kaldi's usual deltas; train from a flat start"))
+    } else if mfcc.window != Window::Povey || !mfcc.remove_dc_offset || model.front.normalisation != Normalisation::Mean
+    {
+        Err(cannot("it has no settings for the window, the DC offset or the normalisation; train from a flat start"))
+    } else {
+        Ok(mfcc)
+    }
+}
+
+fn meta(model: &Model, mfcc: &MfccOptions) -> Value {
+    let (phones, pauses) = (model.transition_model.phones(), model.lexicon.pauses());
+    let speech: BTreeSet<_> = phones.iter().filter(|&it| !phones.is_silence(it)).map(|it| phones.base(it)).collect();
+    let mapping: BTreeMap<_, _> = objects::phone_table(phones, &[]).symbols.into_iter().collect();
+    let positioned = phones.iter().any(|phone| phones.position(phone).is_some());
+    // MFA drops a factor above 1, and only the ratio of the two matters.
+    let likelier_end = pauses.end_after_pause.max(pauses.end_after_word);
+    let features = json!({
+        "type": "mfcc",
+        "sample_frequency": mfcc.sample_rate,
+        "frame_length": mfcc.frame_length_ms,
+        "frame_shift": mfcc.frame_shift_ms,
+        "snip_edges": mfcc.snip_edges,
+        "dither": mfcc.dither,
+        "preemphasis_coefficient": mfcc.preemphasis,
+        "num_mel_bins": mfcc.num_mel_bins,
+        "low_frequency": mfcc.low_freq,
+        "high_frequency": mfcc.high_freq,
+        "num_coefficients": mfcc.num_ceps,
+        "cepstral_lifter": mfcc.cepstral_lifter,
+        "use_energy": mfcc.use_energy,
+        "raw_energy": mfcc.raw_energy,
+        "energy_floor": mfcc.energy_floor,
+        "use_pitch": false,
+        "use_voicing": false,
+        "uses_cmvn": true,
+        "uses_deltas": model.front.projection.is_none(),
+        "uses_splices": model.front.projection.is_some(),
+        "uses_speaker_adaptation": model.unadapted.is_some(),
+        "splice_left_context": SPLICE,
+        "splice_right_context": SPLICE,
+    });
+    let dictionaries = json!({
+        "names": ["lexicon"],
+        "default": "lexicon",
+        "use_g2p": false,
+        "silence_word": "<eps>",
+        "oov_word": "<unk>",
+        "bracketed_word": "[bracketed]",
+        "laughter_word": "[laughter]",
+        "clitic_marker": "'",
+        "position_dependent_phones": positioned,
+    });
+    json!({
+        "version": LAYOUT,
+        "architecture": "gmm-hmm",
+        "phones": speech,
+        "phone_mapping": mapping,
+        "phone_set_type": "UNKNOWN",
+        "position_dependent_phones": positioned,
+        "optional_silence_phone": phones.base(phones.pause()),
+        "oov_phone": phones.base(phones.unknown()),
+        "silence_probability": pauses.between,
+        "initial_silence_probability": pauses.initial,
+        "final_silence_correction": (pauses.end_after_pause - likelier_end).exp(),
+        "final_non_silence_correction": (pauses.end_after_word - likelier_end).exp(),
+        "features": features,
+        "dictionaries": dictionaries,
+    })
+}
+
+fn dictionary(model: &Model) -> Vec<Entry> {
+    let entry = |word: &str, way: &Pronunciation| Entry {
+        word: word.into(),
+        phones: way.phones.iter().map(|&phone| model.transition_model.phones().base(phone).into()).collect(),
+        probability: Some(way.log_weight.exp().min(1.0)),
+        silence_after: Some(way.pause_after.unwrap_or(model.lexicon.pauses().between)),
+        silence_before_correction: Some(way.after_pause.exp()),
+        nonsilence_before_correction: Some(way.after_word.exp()),
+        line: 0,
+    };
+    let words = model.lexicon.iter().filter(|(id, _)| *id != Lexicon::UNKNOWN);
+    words.flat_map(|(_, word)| word.pronunciations.iter().map(|way| entry(&word.spelling, way))).collect()
+}
+
+fn pack(files: &[objects::File]) -> std::io::Result<Vec<u8>> {
+    let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    zip.set_comment(SIGNATURE)?;
+    for (name, bytes) in files {
+        // Parameters hardly compress, however long it is tried.
+        zip.start_file(format!("model/{name}"), SimpleFileOptions::default().compression_level(Some(1)))?;
+        zip.write_all(bytes)?;
+    }
+    Ok(zip.finish()?.into_inner())
+}
+
+/// Writes a zip, and returns the names of its members. Among them is `lexicon.dict`, the model's words with their
+/// probabilities as an MFA dictionary. The only file that may be replaced is an earlier export.
+pub fn export(model: &Model, path: &Path) -> Result<Vec<String>> {
+    let mut files = objects::files(model, "lda.mat")?;
+    let mut words = Vec::new();
+    lexicon::write(&mut words, &dictionary(model)).map_err(Error::io(path))?;
+    files.extend([
+        ("meta.json".into(), format!("{:#}\n", meta(model, mfcc(model)?)).into()),
+        ("phones.txt".into(), objects::phone_table(model.transition_model.phones(), &[]).to_bytes(Format::Text)?),
+        ("lexicon.dict".into(), words),
+    ]);
+    if path.extension().is_none_or(|extension| extension != "zip") {
+        return Err(Error::input(path, "MFA opens an archive only if its name ends in .zip"));
+    }
+    if is_present(path) && !open_zip(path).is_ok_and(|zip| zip.comment() == SIGNATURE.as_bytes()) {
+        return Err(Error::input(path, "exists and is not an earlier export; give a new name"));
+    }
+    if let Some(folder) = path.parent() {
+        std::fs::create_dir_all(folder).map_err(Error::io(folder))?;
+    }
+    io_formats::write_atomic(path, |out| out.write_all(&pack(&files)?))?;
+    Ok(files.into_iter().map(|(name, _)| name).collect())
+}

@@ -1,0 +1,15 @@
+//! Models as the Montreal Forced Aligner (MFA) keeps them: Kaldi's objects and some metadata, in a zip or a folder.
+//!
+//! [`export`] writes an archive. [`open`](crate::open) reads those of any version.
+
+mod export;
+mod import;
+mod members;
+mod meta;
+
+pub use export::export;
+pub(crate) use import::import;
+pub(crate) use members::holds_model;
+
+/// Frames on each side of the one that MFA projects, whatever an archive's metadata says.
+const SPLICE: usize = 3;

@@ -1,0 +1,18 @@
+//! The files that go with a model.
+
+use std::path::PathBuf;
+
+/// What a model may need besides its own files.
+#[derive(Clone, Debug, Default)]
+pub struct OpenOptions {
+    /// A lexicon file to use in place of the model's own words.
+    pub lexicon: Option<PathBuf>,
+    /// A Kaldi model's lang directory. Default: `lang` inside the model's.
+    pub lang: Option<PathBuf>,
+    /// A Kaldi model's MFCC settings. Default: `mfcc.conf` in its directory, and failing that it takes no audio.
+    pub mfcc_config: Option<PathBuf>,
+    /// Whether the model will get ready-made features, so that it does not matter if Senone cannot compute them.
+    pub ready_features: bool,
+    /// Whether a model without any words will do.
+    pub wordless: bool,
+}

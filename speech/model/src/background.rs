@@ -1,0 +1,54 @@
+//! The background: a small mixture of all the sounds that a model knows.
+
+use crate::hash::scramble;
+use gmm::{DiagGmm, DiagStats, MleOptions};
+use primitives::Matrix;
+use primitives::blocks::{self, LANES, Lane};
+use speech_graph::TransitionModel;
+
+/// A mixture of so many `components` for all that `mixtures` can emit, fitted to points spread around their Gaussians.
+///
+/// It is the yardstick for confidence, and scores speech that a transcript does not explain. It is derived,
+/// not trained, so that other people's models have one too.
+pub fn sample_mixture(mixtures: &[DiagGmm], transition_model: &TransitionModel, components: usize) -> DiagGmm {
+    let count = 128 * components.max(16);
+    let pauses: Vec<_> =
+        transition_model.states().iter().filter(|state| state.phone == transition_model.phones().pause()).collect();
+    let mut noise = 0u64;
+    let mut next = || {
+        noise += 1;
+        scramble(noise)
+    };
+    let dim = mixtures[0].dim();
+    let mut points = Matrix::zeros(count, dim);
+    for (index, point) in points.iter_rows_mut().enumerate() {
+        let pdf = if index % 16 == 0 {
+            pauses[next() as usize % pauses.len()].pdf.index()
+        } else {
+            index * mixtures.len() / count
+        };
+        let gmm = &mixtures[pdf];
+        let mut rest = gmm.weights().iter().sum::<f32>() * (next() % 1024) as f32 / 1024.0;
+        let component =
+            gmm.weights().iter().take(gmm.len() - 1).take_while(|&weight| (rest -= weight, rest >= 0.0).1).count();
+        let signs = next();
+        for (d, value) in point.iter_mut().enumerate() {
+            let sign = if signs >> (d % 64) & 1 == 0 { 1.0 } else { -1.0 };
+            *value = gmm.means()[(component, d)] + sign * gmm.variances()[(component, d)].sqrt();
+        }
+    }
+    let (points, weights) = (blocks::pack_all(points.view()), vec![Lane::splat(1.0); count / LANES]);
+    let first = &mixtures[0];
+    let mut gmm = DiagGmm::new(&[1.0], first.means().slice_rows(0..1), first.variances().slice_rows(0..1))
+        .unwrap_or(first.clone());
+    let (mut scratch, options) =
+        (gmm::Scratch::default(), MleOptions { variance_smoothing: 20.0, ..MleOptions::default() });
+    let doublings = (1..).map(|power| 1 << power).take_while(|&size| size < components).chain([components]);
+    for size in [1].into_iter().chain(doublings.flat_map(|size| [size; 2])) {
+        gmm = gmm.split(size);
+        let mut stats = DiagStats::new(&gmm);
+        stats.accumulate(&gmm, &points, &weights, &mut scratch);
+        gmm = gmm::reestimate(&gmm, &stats, &options).0;
+    }
+    gmm
+}

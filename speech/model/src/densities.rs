@@ -1,0 +1,89 @@
+//! Which mixture scores each pdf in a pass.
+
+use crate::model::{Class, Parts, Refinement};
+use gmm::{DiagGmm, DiagStats, FullGmm, MapOptions};
+use primitives::MatrixView;
+use primitives::blocks::Lane;
+
+/// What [`DiagGmm`] and [`FullGmm`] have in common.
+pub trait Mixture: Send + Sync {
+    /// A row for each Gaussian.
+    fn means(&self) -> MatrixView<'_, f32>;
+    /// The log-likelihoods of sixteen frames.
+    fn score_block(&self, block: &[Lane]) -> Lane;
+    /// See [`DiagGmm::component_posteriors`].
+    fn component_posteriors(&self, blocks: &[Lane], weights: &[Lane], out: &mut Vec<Lane>) -> f64;
+    /// The mixture with its means and weights moved toward `stats`, unless those do not fit it.
+    fn adapted(&self, stats: &DiagStats, options: MapOptions) -> Option<Box<dyn Mixture>>;
+}
+
+macro_rules! impl_mixture {
+    ($($gmm:ty),*) => {$(
+        impl Mixture for $gmm {
+            fn means(&self) -> MatrixView<'_, f32> {
+                self.means()
+            }
+
+            fn score_block(&self, block: &[Lane]) -> Lane {
+                self.score_block(block)
+            }
+
+            fn component_posteriors(&self, blocks: &[Lane], weights: &[Lane], out: &mut Vec<Lane>) -> f64 {
+                self.component_posteriors(blocks, weights, out)
+            }
+
+            fn adapted(&self, stats: &DiagStats, options: MapOptions) -> Option<Box<dyn Mixture>> {
+                Some(Box::new(self.adapted(stats, options).ok()?))
+            }
+        }
+    )*};
+}
+
+impl_mixture!(DiagGmm, FullGmm);
+
+/// The densities of one pass.
+#[derive(Clone, Copy)]
+pub struct Densities<'a> {
+    /// By pdf.
+    pub mixtures: &'a [DiagGmm],
+    /// What takes their place, if anything does.
+    pub refinement: Option<&'a Refinement>,
+    /// By pdf, a speaker's own mixture, where that takes the place of the model's. It may be empty.
+    pub adapted: &'a [Option<&'a dyn Mixture>],
+    /// The pdf one past the last: any sound at all. Without it, that pdf cannot occur.
+    pub background: Option<&'a DiagGmm>,
+}
+
+impl<'a> Densities<'a> {
+    /// Nothing but `mixtures`.
+    pub fn diagonal(mixtures: &'a [DiagGmm]) -> Self {
+        Self { mixtures, refinement: None, adapted: &[], background: None }
+    }
+
+    /// The best that a model has, for features that are adapted if it expects that.
+    pub fn last_pass(model: &'a Parts) -> Self {
+        Self { refinement: model.refinement.as_ref(), ..Self::diagonal(&model.mixtures) }
+    }
+
+    /// The covariance classes; none unless the model is semi-tied.
+    pub fn classes(&self) -> &'a [Class] {
+        if let Some(Refinement::Classes { classes, .. }) = self.refinement { classes } else { &[] }
+    }
+
+    /// The one of the [`classes`](Self::classes) whose space a pdf's mixture is in, if it is in any.
+    pub fn class_of(&self, pdf: usize) -> Option<usize> {
+        let Some(Refinement::Classes { class_of, .. }) = self.refinement else { return None };
+        class_of.get(pdf).map(|&class| class as usize)
+    }
+
+    /// The mixture that scores a pdf.
+    pub fn mixture(&self, pdf: usize) -> Option<&'a dyn Mixture> {
+        Some(match (self.adapted.get(pdf), self.refinement) {
+            (Some(&Some(adapted)), _) => adapted,
+            _ if pdf == self.mixtures.len() => self.background?,
+            (_, None) => &self.mixtures[pdf],
+            (_, Some(Refinement::Classes { mixtures, .. })) => &mixtures[pdf],
+            (_, Some(Refinement::Full(mixtures))) => &mixtures[pdf],
+        })
+    }
+}

@@ -1,0 +1,30 @@
+//! The acoustic model: everything that aligning or recognising needs, in one value and one file.
+//!
+//! A [`Model`] holds a [`FrontEnd`], a transition model, a lexicon, a mixture for each pdf, and the [`Settings`] with
+//! which it is searched. A [`Scorer`] gives a search the log-likelihoods of [`Frames`]. Nothing here knows of corpora
+//! or of searching.
+
+mod background;
+mod densities;
+mod error;
+mod file;
+mod frames;
+mod front_end;
+pub mod hash;
+mod language;
+mod model;
+mod scorer;
+mod settings;
+mod summary;
+
+pub use background::sample_mixture;
+pub use densities::{Densities, Mixture};
+pub use error::{Error, Result};
+pub use file::Envelope;
+pub use frames::Frames;
+pub use front_end::{FrontEnd, Normalisation, compose};
+pub use language::{Language, tree_roots};
+pub use model::{Class, Model, Parts, Refinement};
+pub use scorer::{ScoreCache, Scorer};
+pub use settings::{AdaptationStyle, Pruning, Settings};
+pub use summary::Summary;

@@ -1,0 +1,60 @@
+//! Why training stopped. A fault in one utterance does not stop it.
+
+use std::path::{Path, PathBuf};
+
+/// A result with this crate's [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong. `Display` names the file, the place and the remedy where they are known.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The file system refused.
+    #[error("{}: {source}", path.display())]
+    Io {
+        /// The file or folder.
+        path: PathBuf,
+        /// What the system said.
+        source: std::io::Error,
+    },
+    /// A file or folder is not what the job needs.
+    #[error("{}: {problem}", path.display())]
+    Input {
+        /// The file or folder.
+        path: PathBuf,
+        /// What is wrong, and what to do.
+        problem: String,
+    },
+    /// The options ask for what cannot be done.
+    #[error("{0}")]
+    Options(String),
+    /// The caller asked for the run to stop.
+    #[error("cancelled")]
+    Cancelled,
+    /// The corpus, or the room for its features.
+    #[error(transparent)]
+    Corpus(#[from] senone_corpus::Error),
+    /// The model.
+    #[error(transparent)]
+    Model(#[from] senone_model::Error),
+    /// The phones, topology or lexicon.
+    #[error(transparent)]
+    Graph(#[from] speech_graph::Error),
+    /// A mixture's parameters.
+    #[error(transparent)]
+    Gmm(#[from] gmm::GmmError),
+    /// A tree or its statistics.
+    #[error(transparent)]
+    Tree(#[from] tree_tying::TreeError),
+}
+
+impl Error {
+    pub(crate) fn input(path: &Path, problem: impl Into<String>) -> Self {
+        Self::Input { path: path.into(), problem: problem.into() }
+    }
+
+    /// For `map_err`.
+    pub(crate) fn io(path: &Path) -> impl Fn(std::io::Error) -> Self {
+        move |source| Self::Io { path: path.into(), source }
+    }
+}
