@@ -13,7 +13,7 @@ pub enum OptionsError {
         /// What would do.
         allowed: String,
     },
-    /// A line of `mfcc.conf` cannot be used.
+    /// An option in a file such as `mfcc.conf` cannot be used.
     #[error("line {line}: `{text}` {problem}")]
     Line {
         /// Counted from 1.

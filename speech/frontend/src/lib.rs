@@ -25,13 +25,18 @@ mod audio;
 mod cmvn;
 mod error;
 mod expansion;
+mod kaldi_options;
 mod mfcc;
 
-pub use audio::{AudioInfo, AudioSource, Span, probe, read_samples, resample, stream_spans};
+pub use audio::{AudioInfo, AudioSource, Span, channel_levels, probe, read_samples, resample, stream_spans};
 pub use cmvn::Cmvn;
 pub use error::{AudioError, OptionsError};
 pub use expansion::Expansion;
-pub use mfcc::{AudioFeatures, Mfcc, MfccOptions, Window};
+pub use kaldi_options::KaldiOption;
+pub use mfcc::{AudioFeatures, Mfcc, MfccConf, MfccOptions, Window};
+pub use primitives::blocks::Lane;
+pub use primitives::simd::Level;
+pub use primitives::{Matrix, MatrixView, Moments};
 
 /// The sample rates that can be read or asked for, in Hz.
 pub const RATES: std::ops::RangeInclusive<u32> = 1_000..=768_000;

@@ -1,5 +1,6 @@
 //! Audio files to samples. The format is told from the content, never from the name.
 
+mod channels;
 mod compressed;
 mod mp4;
 mod pcm;
@@ -8,6 +9,7 @@ mod sphere;
 mod stream;
 mod wav;
 
+pub use stream::channel_levels;
 pub(crate) use stream::{Piece, stream};
 
 use crate::{AudioError, RATES};
@@ -71,7 +73,7 @@ pub struct Span {
     pub start: f64,
     /// In seconds; `None` is the end of the recording.
     pub end: Option<f64>,
-    /// Counted from 0; `None` is the mean of all.
+    /// Counted from 0; `None` is the mean of all, with any channel inverted that would cancel the others.
     pub channel: Option<usize>,
 }
 

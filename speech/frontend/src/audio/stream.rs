@@ -1,14 +1,15 @@
 //! One pass over a recording that hands each span its samples.
 
+use super::channels::{Downmix, Power};
 use super::resample::Resampler;
-use super::{AudioInfo, AudioSource, Span, check_shape, open};
+use super::{AudioInfo, AudioSource, Decoder, Span, check_shape, open};
 use crate::AudioError;
 use std::ops::Range;
 
 /// Samples decoded at a time at first: few enough to stay in cache, and for the allocator to reuse the buffers.
 const SMALL_BATCH: usize = 1 << 14;
 /// After this many seconds the recording counts as long, and is worth several threads.
-const LONG: u64 = 60;
+const LONG_SECONDS: u64 = 60;
 /// Samples decoded at a time from then on.
 const LARGE_BATCH: usize = 1 << 20;
 
@@ -23,35 +24,41 @@ type Sink<'a> = dyn FnMut(Piece<'_>) + Send + 'a;
 
 /// One channel, or the mix, and the spans that want it.
 struct Track {
-    channel: Option<usize>,
+    downmix: Downmix,
+    /// After a seek, how many samples are still to come before the resampler's entry point.
+    lead_in: usize,
     resampler: Option<Resampler>,
     /// Where the next samples lie, at the wanted rate.
     position: u64,
     /// The unfinished spans by index.
     spans: Vec<(usize, Range<u64>)>,
-    mono: Vec<f32>,
 }
 
 impl Track {
-    fn feed(&mut self, interleaved: &[f32], channels: usize, ended: bool, sink: &mut Sink<'_>) {
-        let mut samples = interleaved;
-        if channels > 1 {
-            self.mono.clear();
-            let frames = interleaved.chunks_exact(channels);
-            match self.channel {
-                Some(channel) => self.mono.extend(frames.map(|frame| frame[channel])),
-                None if channels == 2 => self.mono.extend(interleaved.as_chunks().0.iter().map(|[a, b]| (a + b) / 2.0)),
-                None => self.mono.extend(frames.map(|frame| frame.iter().sum::<f32>() / channels as f32)),
-            }
-            samples = &self.mono;
+    fn new(channel: Option<usize>, info: AudioInfo, rate: u32) -> Self {
+        Self {
+            downmix: Downmix::new(channel, info.channels, info.rate),
+            lead_in: 0,
+            resampler: (info.rate != rate).then(|| Resampler::new(info.rate, rate)),
+            position: 0,
+            spans: Vec::new(),
         }
+    }
+
+    fn feed(&mut self, interleaved: &[f32], ended: bool, sink: &mut Sink<'_>) {
+        let mut samples = self.downmix.process(interleaved, ended);
+        let dropped = self.lead_in.min(samples.len());
+        self.lead_in -= dropped;
+        samples = &samples[dropped..];
         if let Some(resampler) = &mut self.resampler {
             samples = resampler.process(samples, ended);
         }
-        let (from, to) = (self.position, self.position + samples.len() as u64);
+        let from = self.position;
+        let to = from + samples.len() as u64;
+        let place = |sample: u64| (sample.clamp(from, to) - from) as usize;
         self.spans.retain(|(span, range)| {
-            let place = |sample: u64| (sample.clamp(from, to) - from) as usize;
-            let (samples, last) = (&samples[place(range.start)..place(range.end)], ended || range.end <= to);
+            let samples = &samples[place(range.start)..place(range.end)];
+            let last = ended || range.end <= to;
             if last || !samples.is_empty() {
                 sink(Piece { span: *span, samples, last });
             }
@@ -62,20 +69,37 @@ impl Track {
 }
 
 fn tracks(spans: &[Span], info: AudioInfo, rate: u32) -> Result<Vec<Track>, AudioError> {
+    let sample_at = |seconds: f64| (seconds * f64::from(rate)).round() as u64;
     let mut tracks: Vec<Track> = Vec::new();
     for (index, &Span { start, end, channel }) in spans.iter().enumerate() {
         if let Some(channel) = channel.filter(|&channel| channel >= info.channels) {
             return Err(AudioError::NoSuchChannel { channel, channels: info.channels });
         }
-        let track = tracks.iter().position(|track| track.channel == channel).unwrap_or_else(|| {
-            let resampler = (info.rate != rate).then(|| Resampler::new(info.rate, rate));
-            tracks.push(Track { channel, resampler, position: 0, spans: Vec::new(), mono: Vec::new() });
-            tracks.len() - 1
-        });
-        let sample = |seconds: f64| (seconds * f64::from(rate)).round() as u64;
-        tracks[track].spans.push((index, sample(start)..end.map_or(u64::MAX, sample).max(sample(start))));
+        let track = tracks.iter().position(|track| track.downmix.channel == channel).unwrap_or(tracks.len());
+        if track == tracks.len() {
+            tracks.push(Track::new(channel, info, rate));
+        }
+        let start = sample_at(start);
+        let end = end.map_or(u64::MAX, sample_at).max(start);
+        tracks[track].spans.push((index, start..end));
     }
     Ok(tracks)
+}
+
+/// Jumps as near to the first span as leaves every sample the same, if the decoder can. Returns how far it went.
+fn seek(decoder: &mut dyn Decoder, tracks: &mut [Track]) -> Result<u64, AudioError> {
+    let first = tracks.iter().flat_map(|track| &track.spans).map(|(_, range)| range.start).min().unwrap_or(0);
+    let resampler = tracks.first().and_then(|track| track.resampler.as_ref());
+    let (input_start, output_start) = resampler.map_or((first, first), |resampler| resampler.entry_point(first));
+    let skipped = tracks.iter().map(|track| track.downmix.entry_point(input_start)).min().unwrap_or(0);
+    if skipped == 0 || !decoder.skip(skipped)? {
+        return Ok(0);
+    }
+    for track in tracks {
+        track.lead_in = (input_start - skipped) as usize;
+        track.position = output_start;
+    }
+    Ok(skipped)
 }
 
 /// Returns the header and where decoding stopped, which is the length of the recording if `to_the_end` is set.
@@ -89,17 +113,11 @@ pub(crate) fn stream(
     check_shape(rate, 1)?;
     let (info, mut decoder) = open(source)?;
     let mut tracks = tracks(spans, info, rate)?;
+    let skipped = seek(&mut *decoder, &mut tracks)?;
 
-    let first = tracks.iter().flat_map(|track| &track.spans).map(|(_, range)| range.start).min().unwrap_or(0);
-    let resampler = tracks.first().and_then(|track| track.resampler.as_ref());
-    let (mut skipped, position) = resampler.map_or((first, first), |resampler| resampler.entry_point(first));
-    if skipped > 0 && decoder.skip(skipped)? {
-        tracks.iter_mut().for_each(|track| track.position = position);
-    } else {
-        skipped = 0;
-    }
-
-    let (mut batch, mut next, mut decoded) = (Vec::new(), Vec::new(), 0);
+    let mut batch = Vec::new();
+    let mut next = Vec::new();
+    let mut decoded = 0;
     let mut more = decoder.read(SMALL_BATCH.div_ceil(info.channels), &mut batch)?;
     if batch.is_empty() && !more {
         return Err(AudioError::Empty);
@@ -108,18 +126,43 @@ pub(crate) fn stream(
         decoded += (batch.len() / info.channels) as u64;
         tracks.retain(|track| !track.spans.is_empty());
         let stop = !more || (tracks.is_empty() && !to_the_end);
-        let mut feed = || tracks.iter_mut().for_each(|track| track.feed(&batch, info.channels, !more, sink));
+        let mut feed = || tracks.iter_mut().for_each(|track| track.feed(&batch, !more, sink));
         if stop {
             feed();
             return Ok((info, skipped + decoded));
         }
         next.clear();
-        more = if decoded < LONG * u64::from(info.rate) {
+        more = if decoded < LONG_SECONDS * u64::from(info.rate) {
             feed();
             decoder.read(SMALL_BATCH.div_ceil(info.channels), &mut next)?
         } else {
-            rayon::join(feed, || decoder.read(LARGE_BATCH / info.channels, &mut next)).1?
+            let ((), more) = rayon::join(feed, || decoder.read(LARGE_BATCH / info.channels, &mut next));
+            more?
         };
         std::mem::swap(&mut batch, &mut next);
     }
+}
+
+/// The RMS level of each channel over the whole recording, at 16-bit scale. A constant offset does not count, so a
+/// dead input has the level 0. The recording is decoded once, and never held whole.
+pub fn channel_levels(source: &AudioSource) -> Result<Vec<f32>, AudioError> {
+    let (info, mut decoder) = open(source)?;
+    let mut powers = vec![Power::default(); info.channels];
+    let mut batch = Vec::new();
+    let mut is_empty = true;
+    let mut more = true;
+    while more {
+        batch.clear();
+        more = decoder.read(SMALL_BATCH.div_ceil(info.channels), &mut batch)?;
+        is_empty &= batch.is_empty();
+        for frame in batch.chunks_exact(info.channels) {
+            for (power, &sample) in powers.iter_mut().zip(frame) {
+                power.add(sample);
+            }
+        }
+    }
+    if is_empty {
+        return Err(AudioError::Empty);
+    }
+    Ok(powers.into_iter().map(|power| power.level() as f32).collect())
 }

@@ -1,80 +1,90 @@
-//! Kaldi's `mfcc.conf`: lines of `--name=value`, with comments after `#`.
+//! Kaldi's `mfcc.conf`.
 
-use super::{MfccOptions, Window};
-use crate::OptionsError;
+use super::options::{MfccOptions, Window};
+use crate::{KaldiOption, OptionsError};
 
-const BAD_VALUE: &str = "has a value that this option does not take";
-
-fn number<T: std::str::FromStr>(value: &str) -> Result<T, &'static str> {
-    value.parse().map_err(|_| BAD_VALUE)
+/// What an `mfcc.conf` asks for.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct MfccConf {
+    /// What the file leaves out is as in [`MfccOptions::kaldi`].
+    pub options: MfccOptions,
+    /// The channel to read, counted from 0, if the file names one. It is for a [`Span`](crate::Span).
+    pub channel: Option<usize>,
 }
 
-fn switch(value: &str) -> Result<bool, &'static str> {
-    match value {
-        "" | "true" | "t" | "1" => Ok(true),
-        "false" | "f" | "0" => Ok(false),
-        _ => Err("must be true or false"),
+impl MfccConf {
+    /// Reads the text of an `mfcc.conf`.
+    pub fn parse(text: &str) -> Result<Self, OptionsError> {
+        let mut conf = Self { options: MfccOptions::kaldi(), channel: None };
+        for option in KaldiOption::parse_all(text)? {
+            match option.name() {
+                // Kaldi's own default, for mono audio.
+                "channel" if option.value() == Ok(-1) => conf.channel = None,
+                "channel" => conf.channel = Some(option.value()?),
+                _ => conf.options.set(&option)?,
+            }
+        }
+        conf.options.check()?;
+        Ok(conf)
     }
-}
-
-fn only_default(is_default: bool) -> Result<(), &'static str> {
-    if is_default { Ok(()) } else { Err("is not supported; compute the features with Kaldi and give a feats.scp") }
 }
 
 impl MfccOptions {
     /// Reads the text of an `mfcc.conf`. What it leaves out is as in [`Self::kaldi`].
+    ///
+    /// These options cannot hold a choice of channel, so a file that makes one is refused: [`MfccConf`] reads it.
     pub fn from_conf(text: &str) -> Result<Self, OptionsError> {
-        let mut options = Self::kaldi();
-        for (index, line) in text.trim_start_matches('\u{feff}').lines().enumerate() {
-            for line in line.split('\r') {
-                let line = line.split('#').next().unwrap_or_default().trim();
-                let error = |problem| OptionsError::Line { line: index + 1, text: line.to_owned(), problem };
-                if !line.is_empty() {
-                    options.set(&line.to_ascii_lowercase()).map_err(error)?;
-                }
-            }
+        let conf = MfccConf::parse(text)?;
+        let allowed = "-1, unless the file is read as an MfccConf".to_owned();
+        match conf.channel {
+            Some(channel) => Err(OptionsError::OutOfRange { option: "channel", value: channel as f64, allowed }),
+            None => Ok(conf.options),
         }
-        options.check().map(|()| options)
     }
 
-    fn set(&mut self, line: &str) -> Result<(), &'static str> {
-        let option = line.strip_prefix("--").ok_or("is not of the form --name=value")?;
-        let (name, value) = option.split_once('=').unwrap_or((option, ""));
-        let value = value.trim().trim_matches(['"', '\'']);
-        match name.trim().replace('_', "-").as_str() {
-            "sample-frequency" => self.sample_rate = number::<f64>(value)?.round() as u32,
-            "frame-length" => self.frame_length_ms = number(value)?,
-            "frame-shift" => self.frame_shift_ms = number(value)?,
-            "snip-edges" => self.snip_edges = switch(value)?,
-            "dither" => self.dither = number(value)?,
-            "remove-dc-offset" => self.remove_dc_offset = switch(value)?,
-            "preemphasis-coefficient" => self.preemphasis = number(value)?,
-            "window-type" => self.window = Window::NAMES.iter().find(|named| named.1 == value).ok_or(BAD_VALUE)?.0,
-            "num-mel-bins" => self.num_mel_bins = number(value)?,
-            "low-freq" => self.low_freq = number(value)?,
-            "high-freq" => self.high_freq = number(value)?,
-            "num-ceps" => self.num_ceps = number(value)?,
-            "cepstral-lifter" => self.cepstral_lifter = number(value)?,
-            "use-energy" => self.use_energy = switch(value)?,
-            "raw-energy" => self.raw_energy = switch(value)?,
-            "energy-floor" => self.energy_floor = number(value)?,
-            "round-to-power-of-two" => only_default(switch(value)?)?,
-            "htk-compat" | "subtract-mean" => only_default(!switch(value)?)?,
-            "vtln-warp" => only_default(number::<f32>(value)? == 1.0)?,
-            "blackman-coeff" => only_default(number::<f32>(value)? == 0.42)?,
-            "channel" => only_default(number::<i32>(value)? == -1)?,
-            "vtln-map" => only_default(value.is_empty())?,
+    fn set(&mut self, option: &KaldiOption) -> Result<(), OptionsError> {
+        let only_default = |is_default: bool| match is_default {
+            true => Ok(()),
+            false => Err(option.refuse("is not supported; compute the features with Kaldi and give a feats.scp")),
+        };
+        match option.name() {
+            "sample-frequency" => self.sample_rate = option.value::<f64>()?.round() as u32,
+            "frame-length" => self.frame_length_ms = option.value()?,
+            "frame-shift" => self.frame_shift_ms = option.value()?,
+            "snip-edges" => self.snip_edges = option.switch()?,
+            "dither" => self.dither = option.value()?,
+            "remove-dc-offset" => self.remove_dc_offset = option.switch()?,
+            "preemphasis-coefficient" => self.preemphasis = option.value()?,
+            "window-type" => {
+                let wanted: String = option.value()?;
+                let found = Window::NAMES.into_iter().find(|(_, name)| *name == wanted);
+                (self.window, _) = found.ok_or_else(|| option.refuse_value())?;
+            }
+            "num-mel-bins" => self.num_mel_bins = option.value()?,
+            "low-freq" => self.low_freq = option.value()?,
+            "high-freq" => self.high_freq = option.value()?,
+            "num-ceps" => self.num_ceps = option.value()?,
+            "cepstral-lifter" => self.cepstral_lifter = option.value()?,
+            "use-energy" => self.use_energy = option.switch()?,
+            "raw-energy" => self.raw_energy = option.switch()?,
+            "energy-floor" => self.energy_floor = option.value()?,
+            "round-to-power-of-two" => only_default(option.switch()?)?,
+            "htk-compat" | "subtract-mean" => only_default(!option.switch()?)?,
+            "vtln-warp" => only_default(option.value::<f32>()? == 1.0)?,
+            "blackman-coeff" => only_default(option.value::<f32>()? == 0.42)?,
+            "vtln-map" => only_default(option.value::<String>()?.is_empty())?,
             // These do not change the features.
             "allow-downsample" | "allow-upsample" | "debug-mel" | "max-feature-vectors" | "min-duration" => {}
             "output-format" | "utt2spk" | "verbose" | "vtln-high" | "vtln-low" => {}
-            _ => return Err("is not an option of compute-mfcc-feats"),
+            _ => return Err(option.refuse("is not an option of compute-mfcc-feats")),
         }
         Ok(())
     }
 
     /// The text of an `mfcc.conf` that states every option.
     pub fn to_conf(&self) -> String {
-        let window = Window::NAMES.iter().find(|named| named.0 == self.window).map_or("", |named| named.1);
+        let window = Window::NAMES.into_iter().find(|(window, _)| *window == self.window).map_or("", |(_, name)| name);
         let options: [(&str, &dyn std::fmt::Display); 16] = [
             ("sample-frequency", &self.sample_rate),
             ("frame-length", &self.frame_length_ms),

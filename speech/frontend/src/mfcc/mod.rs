@@ -7,6 +7,7 @@ mod options;
 mod silence;
 mod streaming;
 
+pub use conf::MfccConf;
 pub use options::{MfccOptions, Window};
 pub use streaming::AudioFeatures;
 
@@ -76,7 +77,10 @@ impl Mfcc {
         &self.kernel.options
     }
 
-    /// The features of `samples`, which are finite and at the options' rate, a row for each frame.
+    /// The features of `samples`, a row for each frame.
+    ///
+    /// The samples are finite, at the options' rate, and at 16-bit integer scale: multiply floats that run from −1 to
+    /// 1 by 32768. Dither, the energy floor and the test for digital silence all depend on that scale.
     pub fn compute(&self, samples: &[f32]) -> Matrix<f32> {
         let mut features = Matrix::zeros(self.options().num_frames(samples.len()), self.options().num_ceps);
         self.frames(Tail { skipped: 0, samples }, 0, features.as_mut_slice());

@@ -156,3 +156,20 @@ fn bad_options_are_explained() {
     let explain = |conf: &&str| MfccOptions::from_conf(conf).and_then(|options| Mfcc::new(&options)).unwrap_err();
     insta::assert_snapshot!(confs.iter().chain(&ranges).map(|conf| format!("{}\n", explain(conf))).collect::<String>());
 }
+
+#[test]
+fn a_conf_may_choose_a_channel_and_be_typed_in_many_ways() {
+    use frontend::MfccConf;
+    let expected = MfccOptions { dither: 0.0, high_freq: -200.0, ..MfccOptions::kaldi() };
+    for text in [
+        "--dither=0\n--channel=1\n--high-freq=-200\n",
+        "--dither=0 --channel=1\t--high-freq=-200 # --num-ceps=9",
+        "\u{feff}# stereo\r\n\r\n--Dither = \"0\" \r\n--channel=1\r--high_freq=-200",
+    ] {
+        let conf = MfccConf::parse(text).unwrap();
+        assert_eq!((&conf.options, conf.channel), (&expected, Some(1)), "{text}");
+        assert!(MfccOptions::from_conf(text).is_err(), "the channel is not dropped in silence");
+    }
+    assert_eq!(MfccConf::parse("--channel=-1").unwrap().channel, None);
+    assert!(MfccConf::parse("--channel=-2").is_err());
+}

@@ -1,7 +1,7 @@
 //! Spans, channels and resampling; nothing depends on how the audio is cut.
 
 use crate::signals::{distortion, noisy, settings, sweep, wav, wav_bytes};
-use frontend::{AudioError, AudioSource, Mfcc, MfccOptions, Span, read_samples};
+use frontend::{AudioError, AudioSource, Mfcc, MfccOptions, Span, channel_levels, read_samples};
 
 fn span(start: f64, end: f64) -> Span {
     Span { start, end: Some(end), channel: None }
@@ -88,4 +88,52 @@ fn channels_are_picked_or_mixed() {
     for (features, span) in mfcc.of_audio(&source, &spans).unwrap().features.into_iter().zip(spans) {
         assert!(features == mfcc.compute(&read_samples(&source, span, 16000).unwrap()));
     }
+}
+
+fn interleave(channels: &[&[f32]]) -> Vec<f32> {
+    (0..channels[0].len()).flat_map(|time| channels.iter().map(move |channel| channel[time])).collect()
+}
+
+#[test]
+fn channels_of_opposite_polarity_do_not_cancel() {
+    let voice = noisy(8000 * 7);
+    let inverted: Vec<f32> = voice.iter().map(|sample| -sample).collect();
+    let mix = |channels: &[&[f32]]| {
+        read_samples(&wav(&interleave(channels), channels.len() as u16, 8000), Span::WHOLE, 8000).unwrap()
+    };
+    assert!(mix(&[&voice, &inverted]) == voice);
+    assert!(mix(&[&voice, &inverted, &inverted, &voice]) == voice);
+    // A jingle that is wired rightly, and then a microphone that is not.
+    let edited = [&voice[..16_000], &inverted[16_000..]].concat();
+    assert!(mix(&[&voice, &edited]) == voice);
+
+    let other_talker: Vec<f32> = voice.iter().rev().map(|sample| (sample / 3.0).round()).collect();
+    let mean: Vec<f32> = voice.iter().zip(&other_talker).map(|(a, b)| (a + b) / 2.0).collect();
+    assert!(mix(&[&voice, &other_talker]) == mean);
+}
+
+#[test]
+fn a_mix_is_the_same_wherever_reading_starts() {
+    let left = noisy(22_050 * 7);
+    // The polarity changes in the middle of the mixer's blocks.
+    let sign = |time: usize| [1.0, -1.0][time / 30_000 % 2];
+    let right: Vec<f32> = left.iter().enumerate().map(|(time, sample)| sign(time) * sample).collect();
+    let source = wav(&interleave(&[&left, &right]), 2, 22_050);
+    for rate in [16_000, 22_050] {
+        let whole = read_samples(&source, Span::WHOLE, rate).unwrap();
+        let seconds = |sample: usize| sample as f64 / f64::from(rate);
+        for start in (0..whole.len() + 9000).step_by(8111) {
+            let found = read_samples(&source, span(seconds(start), seconds(start + 3000)), rate).unwrap();
+            assert!(found == whole[start.min(whole.len())..(start + 3000).min(whole.len())], "{rate} Hz from {start}");
+        }
+    }
+}
+
+#[test]
+fn each_channel_has_its_level() {
+    let square: Vec<f32> = (0..40_000).map(|time| if time % 2 == 0 { 300.0 } else { -300.0 }).collect();
+    let late = [vec![0.0; 30_000], square[..10_000].to_vec()].concat();
+    let dead_with_offset = vec![50.0; 40_000];
+    let source = wav(&interleave(&[&square, &late, &dead_with_offset]), 3, 8000);
+    assert_eq!(channel_levels(&source).unwrap(), [300.0, 150.0, 0.0]);
 }
