@@ -1,14 +1,14 @@
 //! Gaussians and mixtures as the emissions of a hidden Markov model.
 
 use crate::bank::{Bank, BankStats, Chunk, Parameters, Shape, Workspace, initialise};
-use crate::error::{GmmError, check_count, check_setting, first_failure};
+use crate::error::{GmmError, check_count, check_setting};
 use crate::frames::LARGEST;
 use crate::options::list;
 use crate::space::Space;
-use crate::{Constraint, CovarianceKind, Init, Mixture, UpdateOptions, rows_of};
+use crate::{Constraint, CovarianceKind, Frames, Init, Mixture, UpdateOptions, rows_of};
 use hmm_core::{Emission, Sample};
 use primitives::blocks::{LANES, Lane};
-use primitives::{Matrix, MatrixView};
+use primitives::{Matrix, MatrixView, NonExhaustive};
 use serde::{Deserialize, Serialize};
 
 /// How [`GaussianEmission`] is started from frames. Each field's text ends with its default.
@@ -22,11 +22,19 @@ pub struct EmissionOptions {
     pub init: Init,
     /// The seed of the clustering: 0.
     pub seed: u64,
+    #[doc(hidden)]
+    pub non_exhaustive: NonExhaustive,
 }
 
 impl Default for EmissionOptions {
     fn default() -> Self {
-        Self { components: 1, covariance: CovarianceKind::Diagonal, init: Init::default(), seed: 0 }
+        Self {
+            components: 1,
+            covariance: CovarianceKind::Diagonal,
+            init: Init::default(),
+            seed: 0,
+            non_exhaustive: NonExhaustive::default(),
+        }
     }
 }
 
@@ -62,10 +70,6 @@ impl From<GaussianEmission> for Plain {
     }
 }
 
-fn first_unusable(cells: &[f64]) -> Option<usize> {
-    first_failure(cells.iter().map(|cell| cell.is_nan() | (cell.abs() <= LARGEST)))
-}
-
 impl GaussianEmission {
     /// One mixture for each state, all of one size and one kind of covariance.
     pub fn new(states: &[Mixture]) -> Result<Self, GmmError> {
@@ -87,41 +91,41 @@ impl GaussianEmission {
     }
 
     /// A start for training: a sample of the frames is clustered into states, and each state into components.
-    pub fn from_frames(
-        frames: MatrixView<'_, f64>,
+    pub fn from_frames<'a>(
+        frames: impl Into<Frames<'a>>,
         states: usize,
         options: &EmissionOptions,
     ) -> Result<Self, GmmError> {
-        Self::start(frames, None, states, options)
+        Self::start(frames.into(), None, states, options)
     }
 
     /// As [`from_frames`](Self::from_frames), with each frame's state given, as by cutting sequences into equal parts.
-    pub fn from_labels(
-        frames: MatrixView<'_, f64>,
+    pub fn from_labels<'a>(
+        frames: impl Into<Frames<'a>>,
         labels: &[usize],
         states: usize,
         options: &EmissionOptions,
     ) -> Result<Self, GmmError> {
-        check_count("labels", frames.rows(), labels.len())?;
+        let frames = frames.into();
+        check_count("labels", frames.len(), labels.len())?;
         let largest = labels.iter().copied().max().unwrap_or(0);
         check_setting("a label", largest as f64, largest < states, "less than the number of states")?;
         Self::start(frames, Some(labels), states, options)
     }
 
     fn start(
-        frames: MatrixView<'_, f64>,
+        frames: Frames<'_>,
         labels: Option<&[usize]>,
         states: usize,
         options: &EmissionOptions,
     ) -> Result<Self, GmmError> {
-        let cells = frames.as_slice();
-        if let Some(at) = first_unusable(cells) {
-            return Err(GmmError::Cell { frame: at / frames.cols(), column: at % frames.cols(), value: cells[at] });
-        } else if cells.iter().all(|cell| cell.is_nan()) {
+        frames.check_with_missing()?;
+        if (0..frames.len()).all(|frame| frames.cells(frame..frame + 1).iter().all(|cell| cell.is_nan())) {
             return Err(GmmError::Empty("observed values"));
         }
+        frames.check_weight()?;
         let shape = Shape { states, components: options.components, kind: options.covariance };
-        let bank = initialise(frames.into(), &Space::of(frames.into()), shape, labels, (options.init, options.seed))?;
+        let bank = initialise(frames, &Space::of(frames), shape, labels, (options.init, options.seed))?;
         Ok(Self { bank: Bank::new(bank.parameters)?, update: UpdateOptions::default() })
     }
 
@@ -211,6 +215,10 @@ impl Emission for GaussianEmission {
 
     fn num_parameters(&self) -> usize {
         self.bank.parameters.num_free(self.update.fixed)
+    }
+
+    fn summary(&self) -> String {
+        Self::summary(self)
     }
 
     #[inline]

@@ -94,6 +94,24 @@ pub enum GmmError {
         /// The state.
         state: usize,
     },
+    /// Some values do not make a matrix.
+    #[error(transparent)]
+    Matrix(#[from] primitives::ShapeError),
+    /// A hidden Markov model could not be built, fitted or applied.
+    #[cfg(feature = "hmm")]
+    #[error(transparent)]
+    Hmm(#[from] hmm_core::HmmError),
+}
+
+#[cfg(feature = "hmm")]
+impl From<GmmError> for hmm_core::HmmError {
+    fn from(error: GmmError) -> Self {
+        match error {
+            GmmError::Hmm(error) => error,
+            GmmError::Matrix(error) => error.into(),
+            other => Self::Emission(other.to_string()),
+        }
+    }
 }
 
 pub(crate) fn check_setting(

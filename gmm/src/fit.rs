@@ -157,7 +157,7 @@ impl Mixture {
         constraint: Option<&mut Constraint<'_>>,
     ) -> Result<Fit, GmmError> {
         options.check()?;
-        self.check(frames)?;
+        frames.check_for(self.dim())?;
         frames.check_weight()?;
         let bank = self.bank.in_space(Space::of(frames));
         let packed = Packed::new(&bank, frames);
@@ -214,7 +214,7 @@ impl MixtureStats {
     /// Adds a batch. After an error, nothing has been added.
     pub fn add<'a>(&mut self, frames: impl Into<Frames<'a>>) -> Result<(), GmmError> {
         let (frames, bank) = (frames.into(), &self.model.bank);
-        self.model.check(frames)?;
+        frames.check_for(self.model.dim())?;
         self.sums.merge(&Packed::new(bank, frames).expect(bank));
         self.columns.iter_mut().zip(Column::of(frames)).for_each(|(mine, batch)| mine.merge(&batch));
         Ok(())

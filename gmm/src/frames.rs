@@ -1,65 +1,54 @@
 //! The data that a [`Mixture`](crate::Mixture) is given.
 
 use crate::error::{GmmError, check_count, first_failure};
-use primitives::{Matrix, MatrixView};
+use primitives::{IntoRows, Rows, Widen};
 use std::borrow::Cow;
 use std::ops::Range;
 
 /// The largest value whose square, and sums of such, `f64` can hold.
 pub(crate) const LARGEST: f64 = 1e150;
+/// Values that are checked at a time, so that frames in any layout need no more than a cache-sized copy.
+const CHECKED_VALUES: usize = 8192;
 
 #[derive(Clone, Copy, Debug)]
 enum Cells<'a> {
-    Single(MatrixView<'a, f32>),
-    Double(MatrixView<'a, f64>),
+    Single(Rows<'a, f32>),
+    Double(Rows<'a, f64>),
 }
 
 /// Borrowed rows of `f32` or `f64`, each a frame (a point, a sample), with optional weights.
 ///
-/// Functions take `impl Into<Frames>`, so a `&Matrix`, a [`MatrixView`] of any flat slice, and a slice or `Vec`
-/// of arrays can be passed as they are.
+/// Functions take `impl Into<Frames>`, so every form of [`IntoRows`] can be passed as it is: a `&Matrix`, a
+/// `&Vec<Vec<f64>>`, a slice of arrays, or a matrix of faer's or ndarray's. None is copied whole.
 #[derive(Clone, Copy, Debug)]
 pub struct Frames<'a> {
     cells: Cells<'a>,
     weights: Option<&'a [f64]>,
 }
 
-macro_rules! frames_from {
-    ($float:ty, $variant:ident) => {
-        impl<'a> From<MatrixView<'a, $float>> for Frames<'a> {
-            fn from(rows: MatrixView<'a, $float>) -> Self {
-                Self { cells: Cells::$variant(rows), weights: None }
-            }
-        }
-
-        impl<'a> From<&'a Matrix<$float>> for Frames<'a> {
-            fn from(rows: &'a Matrix<$float>) -> Self {
-                rows.view().into()
-            }
-        }
-
-        impl<'a, const DIM: usize> From<&'a [[$float; DIM]]> for Frames<'a> {
-            fn from(rows: &'a [[$float; DIM]]) -> Self {
-                MatrixView::new(rows.len(), DIM, rows.as_flattened()).expect("arrays are all one length").into()
-            }
-        }
-
-        impl<'a, const DIM: usize, const ROWS: usize> From<&'a [[$float; DIM]; ROWS]> for Frames<'a> {
-            fn from(rows: &'a [[$float; DIM]; ROWS]) -> Self {
-                rows.as_slice().into()
-            }
-        }
-
-        impl<'a, const DIM: usize> From<&'a Vec<[$float; DIM]>> for Frames<'a> {
-            fn from(rows: &'a Vec<[$float; DIM]>) -> Self {
-                rows.as_slice().into()
-            }
-        }
-    };
+/// `f32` or `f64`: what [`Frames`] hold.
+pub trait Float: Copy {
+    /// Frames of weight 1.
+    fn frames(rows: Rows<'_, Self>) -> Frames<'_>;
 }
 
-frames_from!(f32, Single);
-frames_from!(f64, Double);
+impl Float for f32 {
+    fn frames(rows: Rows<'_, Self>) -> Frames<'_> {
+        Frames { cells: Cells::Single(rows), weights: None }
+    }
+}
+
+impl Float for f64 {
+    fn frames(rows: Rows<'_, Self>) -> Frames<'_> {
+        Frames { cells: Cells::Double(rows), weights: None }
+    }
+}
+
+impl<'a, R: IntoRows<'a, Value: Float>> From<R> for Frames<'a> {
+    fn from(rows: R) -> Self {
+        Float::frames(rows.into_rows())
+    }
+}
 
 impl<'a> Frames<'a> {
     /// Frames that each count as often as their weight says, which need not be whole.
@@ -96,8 +85,8 @@ impl<'a> Frames<'a> {
     /// Some rows, end to end, in `f64`.
     pub(crate) fn cells(self, rows: Range<usize>) -> Cow<'a, [f64]> {
         match self.cells {
-            Cells::Single(all) => all.slice_rows(rows).map(f64::from).into_vec().into(),
-            Cells::Double(all) => all.slice_rows(rows).as_slice().into(),
+            Cells::Single(all) => Widen::widen(all.values(rows)),
+            Cells::Double(all) => all.values(rows),
         }
     }
 
@@ -105,24 +94,57 @@ impl<'a> Frames<'a> {
         if self.total_weight().is_normal() { Ok(()) } else { Err(GmmError::Empty("frames with any weight")) }
     }
 
-    /// Checks the weights, and that every cell is a number of a usable size.
+    /// Checks the shape and the weights, and that every cell is a number of a usable size.
     pub(crate) fn check(self) -> Result<(), GmmError> {
-        if self.dim() == 0 {
-            return Err(GmmError::Empty("columns"));
+        self.check_cells(|value| value.abs() <= LARGEST)
+    }
+
+    /// As [`check`](Self::check), for a model of `dim` columns. An empty list has no columns to be wrong about.
+    pub(crate) fn check_for(self, dim: usize) -> Result<(), GmmError> {
+        self.check_rows()?;
+        if self.len() == 0 {
+            return self.check_weights();
         }
-        if let Some(weights) = self.weights {
-            check_count("frame weights", self.len(), weights.len())?;
-            if let Some(frame) = first_failure(weights.iter().map(|weight| (0.0..=LARGEST).contains(weight))) {
-                return Err(GmmError::FrameWeight { frame, value: weights[frame] });
+        check_count("columns", dim, self.dim())?;
+        self.check()
+    }
+
+    /// As [`check`](Self::check), with NaN allowed for a missing cell.
+    #[cfg(feature = "hmm")]
+    pub(crate) fn check_with_missing(self) -> Result<(), GmmError> {
+        self.check_cells(|value| value.is_nan() | (value.abs() <= LARGEST))
+    }
+
+    fn check_rows(self) -> Result<(), GmmError> {
+        match self.cells {
+            Cells::Single(rows) => Ok(rows.check()?),
+            Cells::Double(rows) => Ok(rows.check()?),
+        }
+    }
+
+    fn check_weights(self) -> Result<(), GmmError> {
+        let Some(weights) = self.weights else { return Ok(()) };
+        check_count("frame weights", self.len(), weights.len())?;
+        match first_failure(weights.iter().map(|weight| (0.0..=LARGEST).contains(weight))) {
+            Some(frame) => Err(GmmError::FrameWeight { frame, value: weights[frame] }),
+            None => Ok(()),
+        }
+    }
+
+    fn check_cells(self, is_usable: impl Fn(f64) -> bool) -> Result<(), GmmError> {
+        self.check_rows()?;
+        let dim = self.dim();
+        if dim == 0 {
+            return Err(GmmError::Empty(if self.len() == 0 { "frames" } else { "columns" }));
+        }
+        self.check_weights()?;
+        let rows = CHECKED_VALUES.div_ceil(dim);
+        for first in (0..self.len()).step_by(rows) {
+            let cells = self.cells(first..self.len().min(first + rows));
+            if let Some(at) = first_failure(cells.iter().map(|&value| is_usable(value))) {
+                return Err(GmmError::Cell { frame: first + at / dim, column: at % dim, value: cells[at] });
             }
         }
-        let failure = match self.cells {
-            Cells::Single(rows) => first_failure(rows.as_slice().iter().map(|value| value.is_finite())),
-            Cells::Double(rows) => first_failure(rows.as_slice().iter().map(|value| value.abs() <= LARGEST)),
-        };
-        failure.map_or(Ok(()), |at| {
-            let (frame, column) = (at / self.dim(), at % self.dim());
-            Err(GmmError::Cell { frame, column, value: self.cells(frame..frame + 1)[column] })
-        })
+        Ok(())
     }
 }

@@ -18,6 +18,7 @@
 //! | To | Use |
 //! | --- | --- |
 //! | Fit, score, cluster or sample any data | [`Mixture`], with [`FitOptions`] and [`Frames`] |
+//! | Cluster by distance alone | [`KMeans`] |
 //! | Fit data that come in batches | [`MixtureStats`] |
 //! | Train a hidden Markov model | `GaussianEmission`, with the `hmm` feature |
 //! | Run thousands of small mixtures in your own loops | [`DiagGmm`], [`DiagStats`], [`reestimate`], [`allocate`] |
@@ -48,8 +49,10 @@ mod full;
 #[cfg(feature = "kaldi")]
 mod kaldi;
 mod kernel;
+mod kmeans;
 mod mixture;
 mod options;
+mod sampler;
 mod space;
 mod split;
 mod stats;
@@ -57,21 +60,34 @@ mod summary;
 mod update;
 
 pub use adapt::MapOptions;
+#[cfg(feature = "hmm")]
+pub use bank::Chunk;
 pub use diag::DiagGmm;
 #[cfg(feature = "hmm")]
 pub use emission::{EmissionOptions, EmissionStats, GaussianEmission};
 pub use error::GmmError;
 pub use fit::{Constraint, Fit, MixtureStats};
-pub use frames::Frames;
+pub use frames::{Float, Frames};
 pub use full::FullGmm;
+/// The crate whose models take these emissions.
+#[cfg(feature = "hmm")]
+pub use hmm_core;
+/// The crate whose Kaldi objects convert.
+#[cfg(feature = "kaldi")]
+pub use io_formats;
 pub use kernel::Scratch;
+pub use kmeans::{KMeans, KMeansOptions};
 pub use mixture::{Covariances, Mixture};
 pub use options::{CovarianceKind, FitOptions, Fixed, Init, Note, UpdateOptions};
-pub use primitives::{Matrix, MatrixView, Moments, blocks};
+pub use primitives::{self, IntoRows, Matrix, MatrixView, Moments, ShapeError, blocks};
 pub use split::{allocate, allocate_from};
 pub use stats::{DiagStats, FullStats, Stats};
 pub use update::{MleOptions, MleReport, Prior, reestimate, reestimate_full};
 
+/// The most Gaussians, or clusters, that are fitted at once.
+const MAX_GAUSSIANS: usize = 65_536;
+/// Standardised values are clamped to this, so that their squared distances are finite in `f32`.
+const MAX_STANDARDISED: f64 = 1e8;
 /// ln 2π.
 const LN_TAU: f64 = 1.837_877_066_409_345_3;
 
@@ -79,3 +95,7 @@ const LN_TAU: f64 = 1.837_877_066_409_345_3;
 fn rows_of<T>(cols: usize, values: Vec<T>) -> Matrix<T> {
     Matrix::new(values.len() / cols, cols, values).expect("the rows are whole")
 }
+
+#[cfg(all(doctest, feature = "hmm"))]
+#[doc = include_str!("../README.md")]
+struct Readme;

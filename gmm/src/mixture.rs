@@ -144,11 +144,6 @@ impl Mixture {
         self.bank.parameters.num_free(Fixed::default())
     }
 
-    pub(crate) fn check(&self, frames: Frames<'_>) -> Result<(), GmmError> {
-        check_count("columns", self.dim(), frames.dim())?;
-        frames.check()
-    }
-
     /// `width` results for each frame, written a chunk at a time.
     fn apply<T: Clone + Default + Send>(
         &self,
@@ -156,7 +151,7 @@ impl Mixture {
         width: usize,
         write: impl Fn(&Chunk, &mut [T]) + Sync,
     ) -> Result<Vec<T>, GmmError> {
-        self.check(frames)?;
+        frames.check_for(self.dim())?;
         let mut results = vec![T::default(); frames.len() * width];
         let chunks = results.par_chunks_mut(CHUNK * width).enumerate();
         chunks.for_each(|(index, out)| write(&pack(&self.bank, frames, index), out));

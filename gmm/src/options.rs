@@ -1,6 +1,7 @@
 //! Settings of fitting, and what a fit has to say about its data.
 
 use crate::error::{GmmError, check_setting};
+use primitives::NonExhaustive;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -31,9 +32,10 @@ impl fmt::Display for CovarianceKind {
     }
 }
 
-/// How the first components are placed. Both work on a sample of a few thousand frames, try the columns as they
-/// are and standardised, and keep the more likely start.
+/// How the first components are placed. For a mixture, both work on a sample of a few thousand frames, try the
+/// columns as they are and standardised, and keep the more likely start.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Init {
     /// Greedy k-means++ (Arthur and Vassilvitskii, 2007), then k-means.
     #[default]
@@ -66,11 +68,19 @@ pub struct UpdateOptions {
     pub variance_smoothing: f64,
     /// What is not re-estimated: nothing.
     pub fixed: Fixed,
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub non_exhaustive: NonExhaustive,
 }
 
 impl Default for UpdateOptions {
     fn default() -> Self {
-        Self { variance_floor: 1e-8, variance_smoothing: 0.0, fixed: Fixed::default() }
+        Self {
+            variance_floor: 1e-8,
+            variance_smoothing: 0.0,
+            fixed: Fixed::default(),
+            non_exhaustive: NonExhaustive::default(),
+        }
     }
 }
 
@@ -105,12 +115,24 @@ pub struct FitOptions {
     pub tolerance: f64,
     /// Floors, smoothing and fixed parameters.
     pub update: UpdateOptions,
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub non_exhaustive: NonExhaustive,
 }
 
 impl Default for FitOptions {
     fn default() -> Self {
         let (covariance, init, update) = Default::default();
-        Self { covariance, init, restarts: 1, seed: 0, max_iterations: 200, tolerance: 1e-4, update }
+        Self {
+            covariance,
+            init,
+            restarts: 1,
+            seed: 0,
+            max_iterations: 200,
+            tolerance: 1e-4,
+            update,
+            non_exhaustive: NonExhaustive::default(),
+        }
     }
 }
 

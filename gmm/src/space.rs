@@ -44,7 +44,7 @@ impl Column {
     }
 
     pub(crate) fn of(frames: Frames<'_>) -> Vec<Self> {
-        let (rows, heaviest) = ((32_768 / frames.dim()).max(64), frames.heaviest());
+        let (rows, heaviest) = ((32_768 / frames.dim().max(1)).max(64), frames.heaviest());
         let parts = (0..frames.len().div_ceil(rows)).into_par_iter();
         let parts = parts.map(|part| Self::of_rows(frames, part * rows..frames.len().min((part + 1) * rows), heaviest));
         let mut columns = vec![Self::default(); frames.dim()];

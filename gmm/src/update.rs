@@ -11,6 +11,7 @@
 use crate::covariance::floor_covariance;
 use crate::estimates::Estimates;
 use crate::{DiagGmm, DiagStats, FullGmm, FullStats, Stats, rows_of};
+use primitives::NonExhaustive;
 use serde::{Deserialize, Serialize};
 
 /// A component with less occupancy has no usable mean or variance, and keeps the old ones.
@@ -39,6 +40,9 @@ pub struct MleOptions {
     pub variance_smoothing: f64,
     /// Frames to add to the mixture's own, if it has any.
     pub prior: Option<Prior>,
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub non_exhaustive: NonExhaustive,
 }
 
 /// What an update did.

@@ -16,6 +16,10 @@ impl Density for Poisson {
         1
     }
 
+    fn summary(&self) -> String {
+        format!("rate {:.1}", self.rate)
+    }
+
     fn log_density(&self, count: &[u32]) -> f64 {
         (1..=count[0]).map(|k| (self.rate / f64::from(k)).ln()).sum::<f64>() - self.rate
     }
@@ -46,7 +50,7 @@ fn main() -> Result<(), HmmError> {
         fits.push(fit);
     }
     let best = fits.iter().min_by(|a, b| a.bic().total_cmp(&b.bic())).expect("four models were fitted");
-    print!("{}{}", best.summary(), best.model.chain().summary());
+    print!("{}{}", best.summary(), best.model.summary());
 
     let mut filter = best.model.filter();
     for count in &counts {

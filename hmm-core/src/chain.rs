@@ -4,12 +4,9 @@
 //! and a_ij = Σ ξ_t(i, j) / Σ_j Σ ξ_t(i, j).
 
 use crate::error::expect_size;
-use crate::{HmmError, distribution};
+use crate::{HmmError, MAX_STATES, distribution};
 use primitives::Matrix;
 use serde::{Deserialize, Serialize};
-
-/// The most states of a [`Chain`], whose transition matrix is stored whole.
-pub const MAX_STATES: usize = 4096;
 
 /// Start probabilities π and transition probabilities a_ij = P(next state j | state i).
 ///

@@ -44,6 +44,11 @@ pub trait Density: Clone + Send + Sync {
         self.num_parameters()
     }
 
+    /// The parameters on one rounded line, for [`Hmm::summary`](crate::Hmm::summary). By default, their number.
+    fn summary(&self) -> String {
+        format!("{} parameters", self.num_parameters())
+    }
+
     /// Whether the frame was not observed. The other methods never see such a frame.
     fn is_missing(_frame: &[Self::Value]) -> bool {
         false
@@ -87,6 +92,10 @@ impl<D: Density> Emission for PerState<D> {
 
     fn num_parameters(&self) -> usize {
         self.0.iter().map(D::num_parameters).sum()
+    }
+
+    fn summary(&self) -> String {
+        self.0.iter().enumerate().map(|(state, density)| format!("state {state:<4} {}\n", density.summary())).collect()
     }
 
     fn log_likelihoods(&self, frame: &[D::Value], out: &mut [f64]) {

@@ -69,7 +69,7 @@ impl Discrete {
 
     /// Makes training add `pseudo_count` to the count of each symbol that a state can emit.
     pub fn with_pseudo_count(mut self, pseudo_count: f64) -> Result<Self, HmmError> {
-        self.parameters.pseudo_count = crate::train::check_pseudo_count(pseudo_count)?;
+        self.parameters.pseudo_count = distribution::check_pseudo_count(pseudo_count)?;
         Ok(self)
     }
 
@@ -106,6 +106,10 @@ impl Emission for Discrete {
 
     fn num_parameters(&self) -> usize {
         self.probabilities().iter_rows().map(distribution::free_parameters).sum()
+    }
+
+    fn summary(&self) -> String {
+        Self::summary(self)
     }
 
     #[inline]

@@ -10,6 +10,8 @@ const NO_COUNT: f64 = 1e-9;
 /// The least estimate of an event that was possible. The recursions round tiny posteriors to zero,
 /// and an estimate of zero would make unseen data impossible for good.
 const LEAST_ESTIMATE: f64 = 1e-30;
+/// Far above any useful pseudo-count, and far enough below overflow that sums of them are finite.
+const MAX_PSEUDO_COUNT: f64 = 1e100;
 
 /// Checks that `values` are probabilities whose sum is within 0.01 of 1, and removes the rounding from that sum.
 /// A distribution that is already exact keeps its bits. `what` names it, in the plural, for the error.
@@ -26,6 +28,14 @@ pub fn validate(values: &mut [f64], what: impl Fn() -> String) -> Result<(), Hmm
         values.iter_mut().for_each(|value| *value /= sum);
     }
     Ok(())
+}
+
+pub fn check_pseudo_count(count: f64) -> Result<f64, HmmError> {
+    if (0.0..=MAX_PSEUDO_COUNT).contains(&count) {
+        Ok(count)
+    } else {
+        Err(HmmError::Option("a pseudo-count must be 0 or more"))
+    }
 }
 
 /// Replaces `values` by their estimate from `counts`. Zeros stay zero, and nothing else becomes zero.

@@ -33,6 +33,11 @@ pub trait Emission: Clone + Send + Sync {
     /// The free parameters that [`reestimate`](Self::reestimate) sets, for AIC and BIC.
     fn num_parameters(&self) -> usize;
 
+    /// The parameters as rounded lines of text, for [`Hmm::summary`](crate::Hmm::summary). By default, their number.
+    fn summary(&self) -> String {
+        format!("{} emission parameters\n", self.num_parameters())
+    }
+
     /// Says what is wrong with a frame of [`dim`](Self::dim) values. No other method sees a frame that fails.
     fn check(&self, _frame: &[Self::Value]) -> Result<(), String> {
         Ok(())

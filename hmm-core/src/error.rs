@@ -1,5 +1,8 @@
 //! What can go wrong.
 
+use crate::sparse::{GraphError, SearchError};
+use primitives::ShapeError;
+
 /// Why a model could not be built or applied. Sequences, frames and states count from 0.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
@@ -57,6 +60,18 @@ pub enum HmmError {
         /// The sequence's frames.
         frames: usize,
     },
+    /// Some values do not make a matrix.
+    #[error(transparent)]
+    Matrix(#[from] ShapeError),
+    /// An emission model of another crate could not be made, for this reason.
+    #[error("{0}")]
+    Emission(String),
+    /// A sparse graph could not be built.
+    #[error(transparent)]
+    Graph(#[from] GraphError),
+    /// A search through a sparse graph found nothing.
+    #[error(transparent)]
+    Search(#[from] SearchError),
 }
 
 pub(crate) fn expect_size(what: &'static str, expected: usize, found: usize) -> Result<(), HmmError> {

@@ -92,6 +92,11 @@ impl<E: Emission> Hmm<E> {
         Ok(Self { chain, emission })
     }
 
+    /// The chain and the emission model as rounded text, for people and for snapshot tests.
+    pub fn summary(&self) -> String {
+        self.chain.summary() + &self.emission.summary()
+    }
+
     /// ln P(frames) of all the sequences together.
     pub fn log_likelihood(&self, sequences: &Sequences<E::Value>) -> Result<f64, HmmError> {
         Ok(self.log_likelihoods(sequences)?.iter().sum())
@@ -160,8 +165,9 @@ impl<E: Emission> Hmm<E> {
 
     /// Checks the frames, and deals them to lanes and tasks.
     pub(crate) fn lay_out(&self, sequences: &Sequences<E::Value>) -> Result<Layout, HmmError> {
+        /// Frames that one task checks: enough to be worth waking a thread for.
         const BATCH: usize = 4096;
-        let frames = sequences.frames();
+        let frames = sequences.checked_frames()?;
         if frames.rows() > 0 {
             expect_size("values in a frame", self.emission.dim(), frames.cols())?;
         }

@@ -2,7 +2,7 @@
 //!
 //! ```
 //! use hmm_core::{Chain, Discrete, FitOptions, Hmm, Matrix, Sequences, Stop};
-//! use rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
+//! use hmm_core::rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
 //!
 //! // A fair coin and a loaded one, which are seldom swapped.
 //! let chain = Chain::new(vec![0.5, 0.5], Matrix::from_rows(&[[0.98, 0.02], [0.02, 0.98]])?)?;
@@ -17,7 +17,7 @@
 //! assert!((fit.model.emission().probabilities()[(1, 1)] - 0.95).abs() < 0.02);
 //! let path = fit.model.viterbi(&tosses)?.states;
 //! assert!(path.iter().zip(&drawn.states).filter(|(found, truth)| found == truth).count() > 17_000);
-//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! # Ok::<(), hmm_core::HmmError>(())
 //! ```
 //!
 //! | To get | Call |
@@ -28,12 +28,14 @@
 //! | The states | [`Hmm::viterbi`], [`Hmm::posterior_decode`] |
 //! | The present and next state, as frames arrive | [`Hmm::filter`] |
 //! | A trained model | [`Hmm::fit`], with restarts by [`best_of`] |
+//! | The parameters as text | [`Hmm::summary`] |
 //! | New data | [`Hmm::sample`] |
 //! | Beam search through a graph too large for a matrix | [`sparse`] |
 //!
 //! An emission model is [`Discrete`] for symbols, [`Scores`] for log-likelihoods computed elsewhere, a Gaussian
 //! mixture from the `hmm` feature of `senone-gmm` or `senone-semitied`, or your own: implement [`Density`] for ease,
-//! or [`Emission`] for speed.
+//! or [`Emission`] for speed. [`Sequences`] takes frames as nested `Vec`s, slices or matrices, those of faer and
+//! ndarray with the features of those names.
 //!
 //! # Exactness
 //!
@@ -58,7 +60,7 @@ pub mod sparse;
 mod textbook;
 mod train;
 
-pub use chain::{Chain, Counts, Fixed, MAX_STATES};
+pub use chain::{Chain, Counts, Fixed};
 pub use density::{Density, PerState};
 pub use discrete::{Discrete, SymbolCounts};
 pub use distribution::validate as validate_distribution;
@@ -67,10 +69,17 @@ pub use error::HmmError;
 pub use filter::Filter;
 pub use hmm::{BestPaths, Draw, Hmm, Posteriors};
 pub use primitives::blocks::{LANES, Lane};
-pub use primitives::{Matrix, MatrixView};
+pub use primitives::{self, IntoRows, Matrix, MatrixView, PdfId, ShapeError, StateId, Widen};
 /// The version of `rand` whose generators the samplers take.
 pub use rand;
 pub use scores::{ScoreChunk, Scores};
 pub use sequences::Sequences;
 pub use textbook::{ForwardBackward, MAX_PATHS};
 pub use train::{Fit, FitOptions, Method, Stop, best_of};
+
+/// The most states of a [`Chain`], whose transition matrix is stored whole.
+pub const MAX_STATES: usize = 4096;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -9,8 +9,8 @@
 
 use crate::distribution::log_sum;
 use crate::filter::LogRows;
-use crate::{Chain, Emission, Hmm, HmmError};
-use primitives::{Matrix, MatrixView};
+use crate::{Chain, Emission, Hmm, HmmError, Sequences};
+use primitives::{IntoRows, Matrix, MatrixView, Widen};
 
 /// The most paths that [`Hmm::enumerate`] will visit.
 pub const MAX_PATHS: usize = 1 << 22;
@@ -35,7 +35,12 @@ impl<E: Emission> Hmm<E> {
     }
 
     /// ln P(frames) as the sum over every path; −∞ if none is possible. It refuses more than [`MAX_PATHS`].
-    pub fn enumerate(&self, frames: MatrixView<E::Value>) -> Result<f64, HmmError> {
+    pub fn enumerate<'a>(&self, frames: impl IntoRows<'a, Value: Widen<E::Value>>) -> Result<f64, HmmError>
+    where
+        E::Value: 'a,
+    {
+        let sequence = Sequences::one(frames);
+        let frames = sequence.checked_frames()?;
         let (states, len) = (self.num_states(), frames.rows());
         let paths = states.checked_pow(u32::try_from(len).unwrap_or(u32::MAX)).filter(|&paths| paths <= MAX_PATHS);
         let paths = paths.ok_or(HmmError::TooManyPaths { states, frames: len })?;
@@ -56,7 +61,15 @@ impl<E: Emission> Hmm<E> {
 
     /// α and β for every frame, and from them the state and transition posteriors, in full precision.
     /// [`posteriors`](Self::posteriors) and [`expected_counts`](Self::expected_counts) are far quicker.
-    pub fn forward_backward(&self, frames: MatrixView<E::Value>) -> Result<ForwardBackward<'_>, HmmError> {
+    pub fn forward_backward<'a>(
+        &self,
+        frames: impl IntoRows<'a, Value: Widen<E::Value>>,
+    ) -> Result<ForwardBackward<'_>, HmmError>
+    where
+        E::Value: 'a,
+    {
+        let sequence = Sequences::one(frames);
+        let frames = sequence.checked_frames()?;
         let (scores, mut filter) = (self.score_frames(frames)?, self.filter());
         let mut alpha = Matrix::zeros(frames.rows(), self.num_states());
         let mut beta = alpha.clone();

@@ -4,10 +4,12 @@
 //! sums them over fixed shards of the data, merges the sums in a fixed order, and maximises. The objective,
 //! ln P(O) or ln P(best path, O), cannot fall unless the emission model regularises or a pseudo-count is added.
 
+use crate::distribution::check_pseudo_count;
 use crate::engine::{Engine, Goal};
 use crate::feed::{Accumulator, Frames, Scorer, as_sinks, pack_all};
 use crate::hmm::SUM;
 use crate::{Emission, Fixed, Hmm, HmmError, Sequences};
+use primitives::NonExhaustive;
 use rand::{Rng, SeedableRng, rngs::Xoshiro256PlusPlus};
 use serde::{Deserialize, Serialize};
 
@@ -42,17 +44,23 @@ pub struct FitOptions {
     pub fixed: Fixed,
     /// Added to the count of each start and transition that is possible. Default: 0, maximum likelihood.
     pub pseudo_count: f64,
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub non_exhaustive: NonExhaustive,
 }
 
 impl Default for FitOptions {
     fn default() -> Self {
         let (method, fixed) = Default::default();
-        Self { method, max_iterations: 200, tolerance: 1e-6, fixed, pseudo_count: 0.0 }
+        Self {
+            method,
+            max_iterations: 200,
+            tolerance: 1e-6,
+            fixed,
+            pseudo_count: 0.0,
+            non_exhaustive: NonExhaustive::default(),
+        }
     }
-}
-
-pub(crate) fn check_pseudo_count(count: f64) -> Result<f64, HmmError> {
-    if (0.0..=1e100).contains(&count) { Ok(count) } else { Err(HmmError::Option("a pseudo-count must be 0 or more")) }
 }
 
 /// Why training ended.

@@ -6,16 +6,8 @@ use crate::{Matrix, MatrixView};
 use faer::linalg::solvers::DenseSolveCore;
 use faer::{Accum, Mat, MatMut, MatRef, Par, Side};
 
-fn borrow<T>(matrix: MatrixView<'_, T>) -> MatRef<'_, T> {
-    MatRef::from_row_major_slice(matrix.as_slice(), matrix.rows(), matrix.cols())
-}
-
-fn own(matrix: MatRef<'_, f64>) -> Matrix<f64> {
-    Matrix::from_fn(matrix.nrows(), matrix.ncols(), |row, col| matrix[(row, col)])
-}
-
 fn own_finite(matrix: &Mat<f64>) -> Option<Matrix<f64>> {
-    Some(own(matrix.as_ref())).filter(|matrix| matrix.as_slice().iter().all(|value| value.is_finite()))
+    Some(Matrix::from(matrix.as_ref())).filter(|matrix| matrix.as_slice().iter().all(|value| value.is_finite()))
 }
 
 /// A factor of a product.
@@ -30,8 +22,8 @@ pub enum Factor<'a, T> {
 impl<'a, T> Factor<'a, T> {
     fn borrow(self) -> MatRef<'a, T> {
         match self {
-            Self::Plain(matrix) => borrow(matrix),
-            Self::Transposed(matrix) => borrow(matrix).transpose(),
+            Self::Plain(matrix) => MatRef::from(matrix),
+            Self::Transposed(matrix) => MatRef::from(matrix).transpose(),
         }
     }
 }
@@ -62,23 +54,23 @@ pub fn product(left: &Matrix<f64>, right: &Matrix<f64>) -> Matrix<f64> {
 
 /// The inverse of a square matrix, or `None` if it is singular.
 pub fn inverse(matrix: &Matrix<f64>) -> Option<Matrix<f64>> {
-    own_finite(&borrow(matrix.view()).partial_piv_lu().inverse())
+    own_finite(&MatRef::from(matrix.view()).partial_piv_lu().inverse())
 }
 
 /// ln |det| of a square matrix; not finite if it is singular.
 pub fn log_abs_det(matrix: &Matrix<f64>) -> f64 {
-    let factors = borrow(matrix.view()).partial_piv_lu();
+    let factors = MatRef::from(matrix.view()).partial_piv_lu();
     (0..matrix.rows()).map(|i| factors.U()[(i, i)].abs().ln()).sum()
 }
 
 /// The lower-triangular L with LLᵀ = `matrix`, or `None` if that is not positive definite.
 pub fn cholesky(matrix: &Matrix<f64>) -> Option<Matrix<f64>> {
-    borrow(matrix.view()).llt(Side::Lower).ok().map(|factors| own(factors.L()))
+    MatRef::from(matrix.view()).llt(Side::Lower).ok().map(|factors| Matrix::from(factors.L()))
 }
 
 /// The inverse of a symmetric matrix, or `None` if it is not positive definite.
 pub fn spd_inverse(matrix: &Matrix<f64>) -> Option<Matrix<f64>> {
-    own_finite(&borrow(matrix.view()).llt(Side::Lower).ok()?.inverse())
+    own_finite(&MatRef::from(matrix.view()).llt(Side::Lower).ok()?.inverse())
 }
 
 /// The eigenvalues of a symmetric matrix, largest first, and the unit eigenvectors as rows, each with
@@ -87,9 +79,9 @@ pub fn symmetric_eigen(matrix: &Matrix<f64>) -> Option<(Vec<f64>, Matrix<f64>)> 
     if !matrix.as_slice().iter().all(|value| value.is_finite()) {
         return None;
     }
-    let eigen = borrow(matrix.view()).self_adjoint_eigen(Side::Lower).ok()?;
+    let eigen = MatRef::from(matrix.view()).self_adjoint_eigen(Side::Lower).ok()?;
     let values = (0..matrix.rows()).rev().map(|i| eigen.S()[i]).collect();
-    let mut vectors = own(eigen.U().transpose().reverse_rows());
+    let mut vectors = Matrix::from(eigen.U().transpose().reverse_rows());
     for vector in vectors.iter_rows_mut() {
         let largest = vector.iter().fold(0.0f64, |best, &value| if value.abs() > best.abs() { value } else { best });
         vector.iter_mut().for_each(|value| *value *= largest.signum());

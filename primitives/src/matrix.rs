@@ -1,22 +1,55 @@
 //! Row-major matrices. When one holds frames, a row is a frame and time runs down the rows.
 
 use serde::{Deserialize, Serialize};
+use std::cmp::Reverse;
+use std::collections::HashMap;
 use std::ops::{Index, IndexMut, Range};
 
-/// The number of values does not fit the shape.
+/// Values do not make a matrix.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("a matrix of {rows} rows and {cols} columns cannot hold {values} values")]
-pub struct ShapeError {
-    /// Rows asked for.
-    pub rows: usize,
-    /// Columns asked for.
-    pub cols: usize,
-    /// Values given.
-    pub values: usize,
+#[non_exhaustive]
+pub enum ShapeError {
+    /// The number of values does not fit the shape.
+    #[error("a matrix of {rows} rows and {cols} columns cannot hold {values} values")]
+    Size {
+        /// Rows asked for.
+        rows: usize,
+        /// Columns asked for.
+        cols: usize,
+        /// Values given.
+        values: usize,
+    },
+    /// The rows differ in length.
+    #[error("row {row} (from 0) has length {found}, where {expected} was expected; all rows must have one length")]
+    Ragged {
+        /// The first row whose length is not the commonest.
+        row: usize,
+        /// The commonest length.
+        expected: usize,
+        /// That row's length.
+        found: usize,
+    },
 }
 
 fn check_shape(rows: usize, cols: usize, values: usize) -> Result<(), ShapeError> {
-    if rows.checked_mul(cols) == Some(values) { Ok(()) } else { Err(ShapeError { rows, cols, values }) }
+    if rows.checked_mul(cols) == Some(values) { Ok(()) } else { Err(ShapeError::Size { rows, cols, values }) }
+}
+
+/// The length that all the rows have; 0 if there are none.
+pub(crate) fn common_length<T>(rows: &[impl AsRef<[T]>]) -> Result<usize, ShapeError> {
+    let lengths = || rows.iter().map(|row| row.as_ref().len());
+    let first = lengths().next().unwrap_or(0);
+    if lengths().all(|length| length == first) {
+        return Ok(first);
+    }
+    // The first row may itself be the odd one.
+    let mut counts = HashMap::<usize, usize>::new();
+    for length in lengths() {
+        *counts.entry(length).or_default() += 1;
+    }
+    let expected = lengths().min_by_key(|length| Reverse(counts[length])).expect("there are rows");
+    let (row, found) = lengths().enumerate().find(|&(_, length)| length != expected).expect("the lengths differ");
+    Err(ShapeError::Ragged { row, expected, found })
 }
 
 /// An owned row-major matrix.
@@ -117,13 +150,12 @@ impl<T> Matrix<T> {
 }
 
 impl<T: Copy> Matrix<T> {
-    /// Copies rows, which must all have the length of the first.
+    /// Copies rows, which must all have one length.
     pub fn from_rows(rows: &[impl AsRef<[T]>]) -> Result<Self, ShapeError> {
-        let cols = rows.first().map_or(0, |row| row.as_ref().len());
+        let cols = common_length(rows)?;
         let mut data = Vec::with_capacity(rows.len() * cols);
-        for (index, row) in rows.iter().enumerate() {
+        for row in rows {
             data.extend_from_slice(row.as_ref());
-            check_shape(index + 1, cols, data.len())?;
         }
         Self::new(rows.len(), cols, data)
     }
@@ -152,6 +184,34 @@ impl<T: Copy> Matrix<T> {
     /// Swaps rows and columns.
     pub fn transposed(&self) -> Self {
         Self::from_fn(self.cols, self.rows, |row, col| self[(col, row)])
+    }
+}
+
+impl<T: Copy> TryFrom<Vec<Vec<T>>> for Matrix<T> {
+    type Error = ShapeError;
+
+    fn try_from(rows: Vec<Vec<T>>) -> Result<Self, ShapeError> {
+        Self::from_rows(&rows)
+    }
+}
+
+impl<T: Copy> TryFrom<&[Vec<T>]> for Matrix<T> {
+    type Error = ShapeError;
+
+    fn try_from(rows: &[Vec<T>]) -> Result<Self, ShapeError> {
+        Self::from_rows(rows)
+    }
+}
+
+impl<T, const ROWS: usize, const COLS: usize> From<[[T; COLS]; ROWS]> for Matrix<T> {
+    fn from(rows: [[T; COLS]; ROWS]) -> Self {
+        Self { rows: ROWS, cols: COLS, data: rows.into_iter().flatten().collect() }
+    }
+}
+
+impl<T: Copy> From<Matrix<T>> for Vec<Vec<T>> {
+    fn from(matrix: Matrix<T>) -> Self {
+        matrix.iter_rows().map(<[T]>::to_vec).collect()
     }
 }
 
@@ -197,6 +257,11 @@ impl<'a, T> MatrixView<'a, T> {
     /// Reads `data` row by row.
     pub fn new(rows: usize, cols: usize, data: &'a [T]) -> Result<Self, ShapeError> {
         check_shape(rows, cols, data.len()).map(|()| Self { rows, cols, data })
+    }
+
+    /// A matrix of one column.
+    pub fn column(values: &'a [T]) -> Self {
+        Self { rows: values.len(), cols: 1, data: values }
     }
 
     /// The number of rows.
@@ -266,6 +331,25 @@ mod tests {
         assert!(Matrix::<f32>::new(usize::MAX, 2, vec![]).is_err());
         assert!(Matrix::from_rows(&[vec![1, 2], vec![3], vec![4, 5, 6]]).is_err());
         assert!(serde_json::from_str::<Matrix<f32>>(r#"{"rows":2,"cols":1,"data":[1]}"#).is_err());
+    }
+
+    #[test]
+    fn the_odd_row_is_named_wherever_it_stands() {
+        for row in 0..3 {
+            let mut rows = vec![vec![1.0, 2.0]; 3];
+            rows[row].pop();
+            assert_eq!(Matrix::try_from(rows), Err(ShapeError::Ragged { row, expected: 2, found: 1 }));
+        }
+        let all_unlike = Matrix::from_rows(&[vec![1, 2], vec![3], vec![4, 5, 6]]);
+        assert_eq!(all_unlike, Err(ShapeError::Ragged { row: 1, expected: 2, found: 1 }));
+    }
+
+    #[test]
+    fn nested_rows_convert_both_ways() {
+        let rows = vec![vec![1, 2, 3], vec![4, 5, 6]];
+        let matrix = Matrix::try_from(&rows[..]).unwrap();
+        assert_eq!(matrix, Matrix::from([[1, 2, 3], [4, 5, 6]]));
+        assert_eq!(Vec::from(matrix), rows);
     }
 
     #[test]

@@ -59,7 +59,7 @@ impl Moments {
         if values.len() == cols {
             Ok(Self { dim, full, values })
         } else {
-            Err(ShapeError { rows: 1, cols, values: values.len() })
+            Err(ShapeError::Size { rows: 1, cols, values: values.len() })
         }
     }
 

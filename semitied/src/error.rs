@@ -41,6 +41,25 @@ pub enum TransformError {
     /// The frames, the options or the Gaussians of a mixture are unusable.
     #[error(transparent)]
     Gmm(#[from] gmm::GmmError),
+    /// Some values do not make a matrix.
+    #[error(transparent)]
+    Matrix(#[from] primitives::ShapeError),
+    /// A hidden Markov model could not be built, fitted or applied.
+    #[cfg(feature = "hmm")]
+    #[error(transparent)]
+    Hmm(#[from] hmm_core::HmmError),
+}
+
+#[cfg(feature = "hmm")]
+impl From<TransformError> for hmm_core::HmmError {
+    fn from(error: TransformError) -> Self {
+        match error {
+            TransformError::Hmm(error) => error,
+            TransformError::Gmm(error) => error.into(),
+            TransformError::Matrix(error) => error.into(),
+            other => Self::Emission(other.to_string()),
+        }
+    }
 }
 
 pub(crate) fn check_shape(what: &'static str, expected: usize, found: usize) -> Result<(), TransformError> {

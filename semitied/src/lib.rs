@@ -10,6 +10,7 @@
 //! | sequences | a semi-tied HMM | `SemiTiedEmission`, with the `hmm` feature |
 //! | components' moments | one transform (MLLT), full or block-diagonal | [`estimate_transform`] |
 //! | states' moments | classes and their transforms | [`estimate_classes`], [`cluster_classes`] |
+//! | the same, and their classes | a transform for each class | [`estimate_given_classes`] |
 //! | one state's moments | its state-specific rotation | [`rotation`] |
 //! | labelled frames | a discriminant projection | [`LdaStats`] |
 //! | a speaker's frames and a model | an adapting transform (fMLLR) | [`FmllrStats`] |
@@ -47,16 +48,22 @@ mod products;
 mod rows;
 mod stc;
 
-pub use classes::{Classes, cluster_classes, estimate_classes};
+pub use classes::{Classes, cluster_classes, estimate_classes, estimate_given_classes};
 pub use covariances::rotation;
 pub use error::TransformError;
 pub use fmllr::{Fmllr, FmllrOptions, FmllrStats};
 pub use gmm;
+/// The crate whose models take these emissions.
+#[cfg(feature = "hmm")]
+pub use hmm_core;
+/// The crate whose Kaldi objects convert.
+#[cfg(feature = "kaldi")]
+pub use io_formats;
 pub use lda::{Lda, LdaStats};
 #[cfg(feature = "hmm")]
 pub use model::SemiTiedEmission;
 pub use model::{SemiTiedCovariances, SemiTiedFit, SemiTiedMixture, Sharing, Structure};
-pub use primitives::{Matrix, MatrixView, Moments};
+pub use primitives::{self, Matrix, MatrixView, Moments, ShapeError};
 pub use stc::{Stc, StcOptions, estimate_transform, refine_transform};
 
 #[cfg(doctest)]

@@ -6,7 +6,7 @@ use crate::error::{check_amount, check_finite, check_shape};
 use crate::products::{add_scaled, dot};
 use crate::rows::{RowTerm, solve};
 use primitives::linalg::{self, Factor};
-use primitives::{Matrix, Moments};
+use primitives::{Matrix, Moments, NonExhaustive};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
@@ -36,11 +36,25 @@ pub struct StcOptions {
     pub max_iterations: usize,
     /// Stop when an iteration gains fewer nats a frame. Default 0.001.
     pub tolerance: f64,
+    /// Where there are classes, those with fewer frames are pooled into one, which keeps the identity if it still has
+    /// too few. A transform has D² values, and speech wants about 50 D frames for them. Default 0.
+    pub min_class_frames: f64,
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub non_exhaustive: NonExhaustive,
 }
 
 impl Default for StcOptions {
     fn default() -> Self {
-        Self { blocks: Vec::new(), variance_floor: 1e-3, prior_frames: 0.0, max_iterations: 100, tolerance: 1e-3 }
+        Self {
+            blocks: Vec::new(),
+            variance_floor: 1e-3,
+            prior_frames: 0.0,
+            max_iterations: 100,
+            tolerance: 1e-3,
+            min_class_frames: 0.0,
+            non_exhaustive: NonExhaustive::default(),
+        }
     }
 }
 
@@ -50,6 +64,7 @@ impl StcOptions {
         check_amount("variance_floor", self.variance_floor)?;
         check_amount("prior_frames", self.prior_frames)?;
         check_amount("tolerance", self.tolerance)?;
+        check_amount("min_class_frames", self.min_class_frames)?;
         let sizes = if self.blocks.is_empty() { &[dim][..] } else { &self.blocks };
         check_shape("the sum of the block sizes", dim, sizes.iter().fold(0, |sum, &size| size.saturating_add(sum)))?;
         if sizes.iter().any(|&size| size > MAX_BLOCK) {

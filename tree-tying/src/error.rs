@@ -73,6 +73,9 @@ pub enum TreeError {
     /// An object of another toolkit has no counterpart here.
     #[error("cannot convert {0}")]
     Conversion(String),
+    /// Sums do not make [`Moments`](crate::Moments) of the shape asked for.
+    #[error(transparent)]
+    Moments(#[from] primitives::ShapeError),
 }
 
 pub(crate) fn check_window(width: usize, centre: usize) -> Result<(), TreeError> {

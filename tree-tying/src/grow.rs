@@ -8,6 +8,7 @@ use crate::agglomerate::agglomerate;
 use crate::roots::Trunk;
 use crate::split::{Candidate, Questions, Split, Splitter};
 use crate::{ContextStats, Criterion, Key, Moments, Node, PdfId, PhoneId, Root, Tree, TreeError};
+use primitives::NonExhaustive;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -16,6 +17,7 @@ use std::collections::BinaryHeap;
 
 /// Which leaves share a pdf once the tree has grown. Only leaves that grew from the same starting leaf are merged.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Merge {
     /// Every leaf has its own pdf.
     #[default]
@@ -40,6 +42,9 @@ pub struct GrowOptions {
     pub variance_floor: Vec<f64>,
     /// Default: [`Merge::Never`].
     pub merge: Merge,
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub non_exhaustive: NonExhaustive,
 }
 
 impl Default for GrowOptions {
@@ -50,6 +55,7 @@ impl Default for GrowOptions {
             min_occupancy: 20.0,
             variance_floor: Vec::new(),
             merge: Merge::Never,
+            non_exhaustive: NonExhaustive::default(),
         }
     }
 }

@@ -47,7 +47,10 @@ mod tree;
 pub use criterion::Criterion;
 pub use error::TreeError;
 pub use grow::{GrowOptions, Grown, Merge, grow};
-pub use primitives::{Moments, PdfId, PhoneId};
+/// The crate whose Kaldi objects convert.
+#[cfg(feature = "kaldi")]
+pub use io_formats;
+pub use primitives::{self, Matrix, Moments, PdfId, PhoneId, ShapeError};
 pub use questions::cluster_phones;
 pub use roots::Root;
 pub use stats::ContextStats;

@@ -1,15 +1,18 @@
 //! A first model, from a sample of the frames.
 
 use super::chunk::cell;
-use super::kmeans::Points;
 use super::{Bank, Parameters};
 use crate::covariance::diagonal_matrix;
 use crate::error::{GmmError, check_setting};
+use crate::kmeans::{Clustering, Points};
 use crate::space::Space;
 use crate::{CovarianceKind, Frames, Init, Scratch, UpdateOptions, rows_of};
 use primitives::Matrix;
 use primitives::blocks::{LANES, Lane, pack_all};
 use rand::{Rng, RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
+
+/// EM carries on from where k-means stops, so it need not converge.
+const KMEANS_ITERATIONS: usize = 12;
 
 /// The size of a model.
 #[derive(Clone, Copy, Debug)]
@@ -87,7 +90,8 @@ impl Sample {
     ) -> (Matrix<f32>, Vec<usize>) {
         let points = Matrix::from_fn(rows.len(), metric.len(), |i, d| self.rows[(rows[i], d)] * metric[d]);
         let weights: Vec<_> = rows.iter().map(|&row| self.weights[row]).collect();
-        let (centres, labels) = Points::new(points, &weights).cluster(clusters, init, rng);
+        let Clustering { centres, labels } =
+            Points::new(points, &weights).cluster(clusters, init, KMEANS_ITERATIONS, rng);
         (Matrix::from_fn(clusters, metric.len(), |k, d| centres[(k, d)] / metric[d]), labels)
     }
 

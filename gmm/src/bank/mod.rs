@@ -5,10 +5,9 @@ mod chunk;
 mod exact;
 mod expect;
 mod init;
-mod kmeans;
 mod maximise;
 
-pub(crate) use chunk::Chunk;
+pub use chunk::Chunk;
 pub(crate) use expect::{BankStats, Workspace};
 pub(crate) use init::{Shape, initialise};
 
@@ -16,6 +15,7 @@ use crate::covariance::{Factor, diagonal_matrix};
 use crate::error::{GmmError, check_components};
 use crate::estimates::variances;
 use crate::kernel::{Densities, diag::DiagKernel, full::FullKernel, tied::TiedKernel};
+use crate::sampler::WeightedSampler;
 use crate::space::{Column, Space};
 use crate::{CovarianceKind, Fixed, rows_of};
 use exact::Marginal;
@@ -224,7 +224,7 @@ impl Bank {
         let (parameters, start) = (&self.parameters, out.len());
         let components = parameters.of_state(state);
         let k =
-            components.start + kmeans::Lottery::new(parameters.weights[components.clone()].iter().copied()).draw(rng);
+            components.start + WeightedSampler::new(parameters.weights[components.clone()].iter().copied()).draw(rng);
         out.extend((0..parameters.dim()).map(|_| rng.sample::<f64, _>(rand_distr::StandardNormal)));
         let frame = &mut out[start..];
         match self.whole.factors.get(k) {

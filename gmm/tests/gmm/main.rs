@@ -4,8 +4,10 @@ mod degenerate;
 #[cfg(feature = "hmm")]
 mod emission;
 mod fitting;
+mod inputs;
 #[cfg(feature = "kaldi")]
 mod kaldi;
+mod kmeans;
 mod speech;
 mod text;
 mod textbook;

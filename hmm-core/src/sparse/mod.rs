@@ -8,7 +8,7 @@
 //!
 //! ```
 //! use hmm_core::sparse::{Beam, Graph, GraphBuilder, Search};
-//! use primitives::{Matrix, PdfId};
+//! use hmm_core::{Matrix, PdfId};
 //!
 //! let mut builder = GraphBuilder::default();
 //! let [first, second] = [0, 1].map(|pdf| builder.add_state(Some(PdfId(pdf))));
@@ -25,8 +25,10 @@
 mod graph;
 mod history;
 mod lattice;
+mod path;
 mod search;
 
 pub use graph::{Arc, ArcId, Graph, GraphBuilder, GraphError};
 pub use lattice::{ArcPosterior, Posteriors};
-pub use search::{Beam, FrameScores, Path, Search, SearchError};
+pub use path::Path;
+pub use search::{Beam, FrameScores, Search, SearchError};

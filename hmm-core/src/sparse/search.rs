@@ -2,7 +2,7 @@
 
 use super::history::{History, Link};
 use super::lattice::{Lattice, Posteriors, Step};
-use super::{ArcId, Graph};
+use super::{Graph, Path};
 use primitives::{MatrixView, PdfId, StateId};
 
 /// A source of log-likelihoods. A search asks in order of time, and may ask for the same one repeatedly.
@@ -65,26 +65,6 @@ pub enum SearchError {
     /// [`Beam::max_bytes`] was reached at this frame.
     #[error("the search reached its memory bound at frame {0}")]
     OutOfMemory(usize),
-}
-
-/// A way through a graph.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Path {
-    /// Its arcs, in order.
-    pub arcs: Vec<ArcId>,
-    /// For each frame, the log-likelihood that its state gave it, to within rounding.
-    pub log_likelihoods: Vec<f32>,
-    /// The sum of its log-weights and log-likelihoods.
-    pub score: f64,
-    /// Whether it reaches [`Graph::END`]; false only under [`Beam::allow_partial`].
-    pub complete: bool,
-}
-
-impl Path {
-    /// The state of each frame.
-    pub fn states<'a>(&'a self, graph: &'a Graph) -> impl Iterator<Item = StateId> + 'a {
-        self.arcs.iter().map(|&id| graph.arc(id)).filter(|arc| arc.pdf().is_some()).map(|arc| arc.to)
-    }
 }
 
 /// The best path so far into one state at one time.

@@ -2,6 +2,7 @@
 
 mod hard;
 mod inference;
+mod inputs;
 mod models;
 mod oracle;
 mod training;

@@ -45,9 +45,9 @@ fn error_messages() {
         Discrete::new(Matrix::zeros(2, 0)).unwrap_err(),
         Sequences::new(&matrix(&[[0.0]]), &[1, 1]).unwrap_err(),
         hmm.viterbi(&Sequences::of_values(&[0, 3])).unwrap_err(),
-        hmm.viterbi(&Sequences::one(&Matrix::zeros(2, 2))).unwrap_err(),
+        hmm.viterbi(&Sequences::one(&Matrix::<u32>::zeros(2, 2))).unwrap_err(),
         hmm.enumerate(Sequences::of_values(&symbols).frames()).unwrap_err(),
-        hmm.fit(&Sequences::of_values(&[]), &FitOptions::default()).unwrap_err(),
+        hmm.fit(&Sequences::of_values(&[0; 0]), &FitOptions::default()).unwrap_err(),
         hmm.fit(&Sequences::of_values(&[0]), &FitOptions { tolerance: -1.0, ..Default::default() }).unwrap_err(),
         HmmError::Impossible { sequence: 2, frame: 7 },
     ];
@@ -59,5 +59,5 @@ fn summaries() {
     let start = Hmm::new(Chain::left_to_right(2, 1).unwrap(), weather().emission().clone()).unwrap();
     let options = FitOptions { max_iterations: 2, ..Default::default() };
     let fit = start.fit(&Sequences::of_values(&[2, 1, 2, 2, 0, 1, 0, 0, 1]), &options).unwrap();
-    insta::assert_snapshot!(fit.summary() + &fit.model.chain().summary() + &fit.model.emission().summary());
+    insta::assert_snapshot!(fit.summary() + &fit.model.summary());
 }

@@ -199,8 +199,8 @@ impl Dataset {
         self.sequences(MatrixView::new(self.num_frames(), 0, &[]).expect("no columns need no values"))
     }
 
-    pub(crate) fn sequences<'a, T>(&self, frames: impl Into<MatrixView<'a, T>>) -> Sequences<'a, T> {
-        Sequences::new(frames, &self.lengths).expect("the lengths were counted from the frames")
+    pub(crate) fn sequences<'a, T: Copy>(&self, frames: impl Into<MatrixView<'a, T>>) -> Sequences<'a, T> {
+        Sequences::new(frames.into(), &self.lengths).expect("the lengths were counted from the frames")
     }
 
     /// The frames, for a model of `dim` columns.

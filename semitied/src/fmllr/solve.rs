@@ -5,7 +5,7 @@ use crate::covariances::unpack;
 use crate::error::check_finite;
 use crate::products::{add_scaled, dot};
 use crate::rows::{RowTerm, quadratic_form, solve};
-use primitives::{Matrix, linalg, packed};
+use primitives::{Matrix, NonExhaustive, linalg, packed};
 use serde::{Deserialize, Serialize};
 
 /// A dimension that the others predict to within this share of its mean square is collinear, to `f32` precision.
@@ -23,11 +23,14 @@ pub struct FmllrOptions {
     pub max_iterations: usize,
     /// Stop when a sweep gains fewer nats a frame. Default 0.0005.
     pub tolerance: f64,
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub non_exhaustive: NonExhaustive,
 }
 
 impl Default for FmllrOptions {
     fn default() -> Self {
-        Self { prior_frames: 1000.0, max_iterations: 100, tolerance: 5e-4 }
+        Self { prior_frames: 1000.0, max_iterations: 100, tolerance: 5e-4, non_exhaustive: NonExhaustive::default() }
     }
 }
 

@@ -16,18 +16,18 @@ use serde::{Deserialize, Serialize};
 /// state may be in different classes, except with [`Sharing::Rotation`].
 ///
 /// ```
-/// use gmm::{CovarianceKind, EmissionOptions, GaussianEmission};
-/// use hmm_core::{Chain, FitOptions, Hmm, Sequences};
+/// use semitied::gmm::{CovarianceKind, EmissionOptions, GaussianEmission};
+/// use semitied::hmm_core::{Chain, FitOptions, Hmm, Sequences};
 /// use semitied::{Matrix, SemiTiedEmission, Sharing};
 ///
 /// let wave = |t: usize, d: usize| (t as f64).sin() + 0.3 * (t as f64 * (2.3 + d as f64)).sin();
 /// let frames = Matrix::from_fn(400, 2, |t, d| wave(t, d) + 9.0 * (t / 50 % 2 * d) as f64);
 /// let options = EmissionOptions { covariance: CovarianceKind::Full, ..EmissionOptions::default() };
-/// let start = GaussianEmission::from_frames(frames.view(), 2, &options)?;
+/// let start = GaussianEmission::from_frames(&frames, 2, &options)?;
 /// let emission = SemiTiedEmission::from_gaussians(&start, &Sharing::Classes(1).into())?;
 /// let fit = Hmm::new(Chain::ergodic(2)?, emission)?.fit(&Sequences::one(&frames), &FitOptions::default())?;
 /// assert_eq!(fit.model.emission().covariances().transforms().len(), 1);
-/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// # Ok::<(), semitied::TransformError>(())
 /// ```
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "Plain", into = "Plain")]
@@ -136,6 +136,10 @@ impl Emission for SemiTiedEmission {
     fn num_parameters(&self) -> usize {
         let held = self.full.update().fixed.covariances;
         self.full.num_parameters() - if held { 0 } else { self.covariances.parameters_saved(&self.structure) }
+    }
+
+    fn summary(&self) -> String {
+        Self::summary(self)
     }
 
     #[inline]

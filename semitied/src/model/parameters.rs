@@ -4,7 +4,7 @@ use crate::covariances::dot_rows;
 use crate::error::check_shape;
 use crate::{StcOptions, TransformError};
 use gmm::{Covariances, Mixture};
-use primitives::{Matrix, linalg, packed};
+use primitives::{Matrix, NonExhaustive, linalg, packed};
 use serde::{Deserialize, Serialize};
 
 /// Each M step goes on from the last one's transforms, so it need not converge.
@@ -32,6 +32,9 @@ pub struct Structure {
     pub sharing: Sharing,
     /// The sizes of the blocks of block-diagonal transforms. Default: none, for full ones.
     pub blocks: Vec<usize>,
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub non_exhaustive: NonExhaustive,
 }
 
 impl Default for Structure {
@@ -42,7 +45,7 @@ impl Default for Structure {
 
 impl From<Sharing> for Structure {
     fn from(sharing: Sharing) -> Self {
-        Self { sharing, blocks: Vec::new() }
+        Self { sharing, blocks: Vec::new(), non_exhaustive: NonExhaustive::default() }
     }
 }
 
@@ -50,7 +53,14 @@ impl Structure {
     /// The covariances that come in have been floored already.
     pub(super) fn options(&self) -> StcOptions {
         let (blocks, max_iterations, tolerance) = (self.blocks.clone(), STEP_ITERATIONS, STEP_TOLERANCE);
-        StcOptions { blocks, variance_floor: 0.0, prior_frames: 0.0, max_iterations, tolerance }
+        StcOptions {
+            blocks,
+            variance_floor: 0.0,
+            prior_frames: 0.0,
+            max_iterations,
+            tolerance,
+            ..StcOptions::default()
+        }
     }
 
     /// The block of each dimension.

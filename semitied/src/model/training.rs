@@ -2,7 +2,7 @@
 
 use super::parameters::STEP_TOLERANCE;
 use super::{SemiTiedCovariances, Sharing, Structure};
-use crate::classes::Problem;
+use crate::classes::Components;
 use crate::covariances::triangle;
 use crate::rows::quadratic_form;
 use crate::{TransformError, estimate_classes, rotation};
@@ -137,14 +137,13 @@ impl SemiTiedCovariances {
             return Self::with_best_variances(transforms, class_of, evidence);
         }
         let moments: Vec<_> = (0..class_of.len()).map(|m| evidence.moments(m)).collect();
-        let problem = Problem::new(&moments.chunks(1).collect::<Vec<_>>(), &structure.options())?;
+        let options = structure.options();
+        let components = Components::new(&moments.chunks(1).collect::<Vec<_>>(), &options)?;
         let classes = if let Sharing::Classes(classes) = structure.sharing { classes } else { 1 };
         if classes > 1 {
-            problem.reassign(&mut class_of, &transforms);
+            components.reassign(&mut class_of, &transforms);
         }
-        for (stc, transform) in
-            problem.refine(&class_of, self.transforms(), &structure.options())?.into_iter().zip(&mut transforms)
-        {
+        for (stc, transform) in components.refine(&class_of, self.transforms())?.into_iter().zip(&mut transforms) {
             *transform = stc.map_or_else(|| transform.clone(), |stc| stc.transform);
         }
         let refined = Self::with_best_variances(transforms, class_of, evidence)?;

@@ -5,7 +5,9 @@ use gmm::DiagGmm;
 use primitives::linalg;
 use semitied::{FmllrOptions, FmllrStats, Matrix};
 
-const EXACT: FmllrOptions = FmllrOptions { prior_frames: 0.0, max_iterations: 2000, tolerance: 1e-12 };
+fn exact() -> FmllrOptions {
+    FmllrOptions { prior_frames: 0.0, max_iterations: 2000, tolerance: 1e-12, ..FmllrOptions::default() }
+}
 
 /// Mixtures of two components, and frames of theirs that y = `truth` (x, 1) would restore.
 pub struct Speaker {
@@ -93,7 +95,7 @@ fn the_statistics_are_the_plain_sums_however_they_are_sharded() {
 #[test]
 fn the_transform_is_a_maximum_and_its_gain_is_that_of_the_frames() {
     let speaker = Speaker::new(3, 200);
-    let fmllr = speaker.stats(0..200).estimate(&EXACT);
+    let fmllr = speaker.stats(0..200).estimate(&exact());
     let best = speaker.objective(&fmllr.transform);
     assert_close(&[fmllr.gain], &[best - speaker.objective(&identity(3))], 1e-4);
     for cell in 0..24 {
@@ -101,7 +103,7 @@ fn the_transform_is_a_maximum_and_its_gain_is_that_of_the_frames() {
         changed.as_mut_slice()[cell / 2] += [-1e-3, 1e-3][cell % 2];
         assert!(speaker.objective(&changed) < best);
     }
-    let gain_after = |max_iterations| speaker.stats(0..200).estimate(&FmllrOptions { max_iterations, ..EXACT }).gain;
+    let gain_after = |max_iterations| speaker.stats(0..200).estimate(&FmllrOptions { max_iterations, ..exact() }).gain;
     crate::data::assert_never_falls(&(0..12).map(gain_after).collect::<Vec<_>>());
 }
 
@@ -133,7 +135,7 @@ fn unusable_statistics_give_the_identity() {
     let mut cleared = broken.clone();
     cleared.clear();
     for stats in [speaker.stats(0..0), speaker.stats(0..1), speaker.stats(0..11), broken, cleared] {
-        let fmllr = stats.estimate(&EXACT);
+        let fmllr = stats.estimate(&exact());
         assert_eq!((fmllr.transform, fmllr.gain, fmllr.iterations), (identity(9), 0.0, 0));
     }
     assert_close(
@@ -150,5 +152,5 @@ fn an_fmllr_matrix_with_and_without_the_prior() {
         let fmllr = stats.estimate(options);
         format!("log-determinant {:.3}, gain {:.3}\n{}", fmllr.log_det, fmllr.gain, rounded(&fmllr.transform))
     };
-    insta::assert_snapshot!("fmllr", format!("{}\n{}", describe(&EXACT), describe(&FmllrOptions::default())));
+    insta::assert_snapshot!("fmllr", format!("{}\n{}", describe(&exact()), describe(&FmllrOptions::default())));
 }

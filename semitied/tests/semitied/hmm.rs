@@ -61,7 +61,7 @@ fn mixtures_with_missing_cells_train_and_survive_saving() {
     let start = start(&frames, 3, 3, CovarianceKind::Full);
     for sharing in [Sharing::Rotation, Sharing::Classes(2)] {
         for blocks in [vec![], vec![1, 3]] {
-            let fit = fit(&frames, tied(&start, Structure { sharing, blocks }));
+            let fit = fit(&frames, tied(&start, Structure { sharing, blocks, ..Structure::default() }));
             assert!(fit.log_likelihood > fit.history[0] && fit.notes.is_empty(), "{:?}", fit.notes);
             let emission = fit.model.emission();
             assert_eq!(&serde_json::from_value::<SemiTiedEmission>(serde_json::json!(emission)).unwrap(), emission);

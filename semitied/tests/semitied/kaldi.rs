@@ -136,7 +136,12 @@ fn kaldi_finds_the_same_fmllr() {
         let gmm = gmm::DiagGmm::new(&theirs.weights, theirs.means().view(), theirs.variances().view()).unwrap();
         frames.iter().for_each(|frame| stats.add(&gmm, &narrow(frame), 1.0));
     }
-    let ours = stats.estimate(&FmllrOptions { prior_frames: 0.0, max_iterations: 500, tolerance: 1e-12 });
+    let ours = stats.estimate(&FmllrOptions {
+        prior_frames: 0.0,
+        max_iterations: 500,
+        tolerance: 1e-12,
+        ..Default::default()
+    });
     let mut table = TableReader::open(&ReadSpecifier::archive(kaldi.path("trans"))).unwrap();
     let (_, theirs) = table.next_value::<Matrix<f64>>().unwrap().unwrap();
     assert!(ours.gain > 0.01);

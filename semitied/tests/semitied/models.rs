@@ -70,7 +70,7 @@ fn em_never_lowers_the_likelihood_under_any_structure() {
     let options = FitOptions { max_iterations: 20, tolerance: 0.0, ..FitOptions::default() };
     for sharing in [Sharing::Rotation, Sharing::Classes(1), Sharing::Classes(3), Sharing::Classes(99)] {
         for blocks in [vec![], vec![2, 3]] {
-            let structure = Structure { sharing, blocks };
+            let structure = Structure { sharing, blocks, ..Structure::default() };
             let fit = SemiTiedMixture::fit(&frames, 6, &structure, &options).unwrap();
             assert_eq!(fit.history.len(), 20);
             assert_never_falls(&[&fit.history[..], &[fit.log_likelihood]].concat());

@@ -3,7 +3,8 @@
 use crate::data::{Random, assert_close, assert_never_falls, leak, moments, on_threads, sandwich, semitied_score};
 use primitives::linalg;
 use semitied::{
-    Matrix, Moments, Stc, StcOptions, cluster_classes, estimate_classes, estimate_transform, refine_transform, rotation,
+    Matrix, Moments, Stc, StcOptions, cluster_classes, estimate_classes, estimate_given_classes, estimate_transform,
+    refine_transform, rotation,
 };
 
 type Frames = Vec<Vec<f64>>;
@@ -106,6 +107,52 @@ fn true_classes_are_found_and_rank_above_one_class_and_none_on_held_out_frames()
         let [one, three] =
             [one, three].map(|c| held_out(&c.transforms.iter().map(|s| &s.transform).collect::<Vec<_>>()));
         assert!(held_out(&[&Matrix::identity(6)]) < one && one < three);
+    }
+}
+
+#[test]
+fn given_classes_get_the_transforms_of_their_members_and_starved_ones_share() {
+    let mut random = Random::new(7);
+    let mixings = [(); 2].map(|()| random.mixing(3, 0.5));
+    let data = components(&mut random, &mixings, 12, 100);
+    let sums = all_moments(&data);
+    let states: Vec<&[Moments]> = sums.chunks(1).collect();
+    let given = [9, 9, 9, 9, 9, 9, 4, 4, 4, 7, 7, u32::MAX];
+    let with = |min_class_frames| {
+        estimate_given_classes(&states, &given, &StcOptions { min_class_frames, ..exact() }).unwrap()
+    };
+
+    let pooled = with(250.0);
+    assert_eq!(pooled.class_of, [0, 0, 0, 0, 0, 0, 1, 1, 1, 2, 2, 2]);
+    assert_eq!((pooled.starved, pooled.unestimated().count()), (2, 0));
+    let mut total = 0.0;
+    for (stc, members) in pooled.transforms.iter().zip([&data[..6], &data[6..9], &data[9..]]) {
+        let found = score(&stc.transform, members);
+        assert_close(&[found], &[score(&estimate(members, &exact()).transform, members)], 1e-6);
+        total += found * members.len() as f64 / 12.0;
+    }
+    assert_close(&pooled.history, &[total], 1e-5);
+
+    let none = with(1e4);
+    assert_eq!((none.starved, none.unestimated().collect::<Vec<_>>()), (4, vec![0]));
+    assert_eq!(leak(&none.transforms[0].transform, &Matrix::identity(3)), 0.0);
+    assert!(estimate_given_classes(&states, &given[1..], &exact()).is_err());
+}
+
+#[test]
+fn no_found_class_gets_a_transform_from_too_few_frames() {
+    for seed in 0..8 {
+        let mut random = Random::new(seed);
+        let mixings = [(); 3].map(|()| random.mixing(4, 0.5));
+        let sums = all_moments(&components(&mut random, &mixings, 40, 50));
+        let options = StcOptions { min_class_frames: 250.0, ..StcOptions::default() };
+        let found = estimate_classes(&sums.chunks(1).collect::<Vec<_>>(), 9, &options).unwrap();
+        assert!(found.starved > 0);
+        assert_never_falls(&found.history);
+        for class in 0..found.transforms.len() {
+            let members = found.class_of.iter().filter(|&&own| own as usize == class).count();
+            assert!(members >= 5 || found.unestimated().any(|held| held == class), "seed {seed}");
+        }
     }
 }
 

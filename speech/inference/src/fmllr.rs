@@ -61,7 +61,12 @@ impl Estimator<'_> {
             if stats.count() <= SINGLE_PASS_LEAST_FRAMES {
                 return Matrix::identity(self.target[0].dim());
             }
-            options = FmllrOptions { prior_frames: 0.0, max_iterations: SINGLE_PASS_ITERATIONS, tolerance: 0.0 };
+            options = FmllrOptions {
+                prior_frames: 0.0,
+                max_iterations: SINGLE_PASS_ITERATIONS,
+                tolerance: 0.0,
+                ..FmllrOptions::default()
+            };
         }
         stats.estimate(&options).transform.map(|value| value as f32)
     }

@@ -23,7 +23,13 @@ pub(crate) fn update_options(all: &Moments) -> MleOptions {
     let variance: Vec<_> = variance.iter().map(|variance| variance.max(least)).collect();
     let variance_floor = variance.iter().map(|variance| VARIANCE_FLOOR * variance).collect();
     let prior = Some(Prior { mean: all.mean(), variance, count: 1.0 });
-    MleOptions { variance_floor, min_occupancy: 8.0, variance_smoothing: VARIANCE_SMOOTHING, prior }
+    MleOptions {
+        variance_floor,
+        min_occupancy: 8.0,
+        variance_smoothing: VARIANCE_SMOOTHING,
+        prior,
+        ..MleOptions::default()
+    }
 }
 
 /// One Gaussian for `own`, or for all the data where there is none of its own.

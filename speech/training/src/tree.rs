@@ -78,6 +78,7 @@ pub(crate) fn retie(data: &Data<'_>, model: &mut Parts, sample: &mut Sample, max
         min_occupancy: 30.0,
         variance_floor: update.variance_floor.clone(),
         merge: Merge::BelowSmallestSplit,
+        ..GrowOptions::default()
     };
     let grown = grow(&stats, &tree_roots(phones, topology), &questions, &options)?;
     let transition_model = TransitionModel::new(phones.clone(), topology.clone(), grown.tree)?;
