@@ -1,5 +1,6 @@
 //! Factoring and flooring covariance matrices.
 
+use crate::rows_of;
 use primitives::{Matrix, linalg};
 
 /// No direction keeps less than this share of the variance of the dimensions that it mixes. Products summed in `f32`
@@ -57,6 +58,15 @@ impl Factor {
 /// Eigenvalues are floored in the space where the floor is the identity, which gives the most likely covariance of
 /// all that satisfy it.
 pub(crate) fn floor_covariance(covariance: &mut [f64], floor: &[f64]) -> usize {
+    let raised = raise_eigenvalues(covariance, floor);
+    // Sums about a far-off centre can be so indefinite that the floor is lost in the rounding of the correction.
+    if raised > 0 && linalg::cholesky(&rows_of(floor.len(), covariance.to_vec())).is_none() {
+        raise_eigenvalues(covariance, floor);
+    }
+    raised
+}
+
+fn raise_eigenvalues(covariance: &mut [f64], floor: &[f64]) -> usize {
     let dim = floor.len();
     let units: Vec<_> = (0..dim).map(|i| floor[i].max(SMALLEST_SHARE * covariance[i * dim + i]).sqrt()).collect();
     let excess = Matrix::from_fn(dim, dim, |i, j| covariance[i * dim + j] / (units[i] * units[j]) - f64::from(i == j));

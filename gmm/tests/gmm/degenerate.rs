@@ -133,10 +133,11 @@ fn what_f32_cannot_resolve_is_scored_in_f64() {
 
 #[test]
 fn a_start_far_from_the_data_still_reaches_them() {
+    // The first step's sums are mostly rounding error, which differs from start to start and from CPU to CPU.
     let frames = uniform(7, 500, 2, 0.0, 1e-3).map(|x| x + 1e4);
     let (_, mean, covariance) = moments(&frames, &[1.0; 500]);
-    for kind in [CovarianceKind::Diagonal, CovarianceKind::Full] {
-        let model = random_mixture(8, kind, 1, 2, 1.0).refine(&frames, &FitOptions::default()).unwrap().model;
+    for (seed, kind) in (0..40).flat_map(|seed| [(seed, CovarianceKind::Diagonal), (seed, CovarianceKind::Full)]) {
+        let model = random_mixture(seed, kind, 1, 2, 1.0).refine(&frames, &FitOptions::default()).unwrap().model;
         assert_close(model.means().row(0), &mean, 1e-12);
         assert_close(&[model.covariance(0)[(1, 1)] / covariance[(1, 1)]], &[1.0], 1e-5);
     }
