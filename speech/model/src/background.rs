@@ -1,9 +1,9 @@
 //! The background: a small mixture of all the sounds that a model knows.
 
-use crate::hash::scramble;
 use gmm::{DiagGmm, DiagStats, MleOptions};
 use primitives::Matrix;
 use primitives::blocks::{self, LANES, Lane};
+use primitives::hash::scramble;
 use speech_graph::TransitionModel;
 
 /// A mixture of so many `components` for all that `mixtures` can emit, fitted to points spread around their Gaussians.

@@ -10,7 +10,6 @@ mod error;
 mod file;
 mod frames;
 mod front_end;
-pub mod hash;
 mod language;
 mod model;
 mod scorer;

@@ -1,9 +1,9 @@
 //! The pieces of the corpus that training aligns: utterances, or parts of long ones.
 
 use crate::Data;
+use primitives::hash::{fraction, scramble};
 use senone_corpus::Skipped;
 use senone_inference::search::LONG;
-use senone_model::hash::{fraction, scramble};
 use serde::{Deserialize, Serialize};
 use speech_graph::{Alignment, Stretch, TransitionId};
 use std::ops::Range;

@@ -4,6 +4,7 @@ use super::{MfccOptions, fft::Fft};
 use crate::OptionsError;
 use primitives::Matrix;
 use primitives::blocks::{self, Lane};
+use primitives::hash::scramble_u32;
 use primitives::simd::{Level, Simd, SimdBase, SimdFloat, dispatch, f32x16, ln};
 use std::f64::consts::PI;
 
@@ -48,23 +49,15 @@ fn liftered_dct(options: &MfccOptions) -> Matrix<f32> {
     })
 }
 
-/// Scrambles a counter: two rounds of xorshift and multiply.
-#[inline(always)]
-pub(super) fn scramble(counter: u32) -> u32 {
-    let x = (counter ^ (counter >> 16)).wrapping_mul(0x9e37_79b1);
-    let x = (x ^ (x >> 15)).wrapping_mul(0x85eb_ca6b);
-    x ^ (x >> 16)
-}
-
 /// Adds noise that depends only on the frame's number and the place in it. The sum of four random bytes is Gaussian
 /// enough, since every bin of the spectrum sums hundreds of them.
 #[inline(always)]
 fn add_dither(samples: &mut [Lane], first_frame: usize, deviation: f32) {
     let scale = deviation / (65535.0f32 / 3.0).sqrt();
-    let seeds: [u32; blocks::LANES] = std::array::from_fn(|lane| scramble((first_frame + lane + 1) as u32));
+    let seeds: [u32; blocks::LANES] = std::array::from_fn(|lane| scramble_u32((first_frame + lane + 1) as u32));
     for (i, lane) in samples.iter_mut().enumerate() {
         for (sample, seed) in lane.0.iter_mut().zip(seeds) {
-            let bits = scramble(seed.wrapping_add(i as u32));
+            let bits = scramble_u32(seed.wrapping_add(i as u32));
             let pairs = (bits & 0x00ff_00ff) + (bits >> 8 & 0x00ff_00ff);
             *sample += scale * (((pairs & 0xffff) + (pairs >> 16)) as i32 - 510) as f32;
         }

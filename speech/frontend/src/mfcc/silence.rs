@@ -1,10 +1,11 @@
 //! Digital silence, which looks like nothing that a microphone records.
 
-use super::kernel::{Kernel, scramble};
+use super::kernel::Kernel;
 use super::{Mfcc, MfccOptions};
 use crate::OptionsError;
 use primitives::Matrix;
 use primitives::blocks::{LANES, Lane};
+use primitives::hash::scramble_u32;
 
 /// The mean c0 of white noise that is a little louder than the dither or, with none, well below the rounding noise of
 /// 16-bit audio (σ = 0.29). It is not zero because lossy codecs and resamplers leave a residue.
@@ -39,7 +40,7 @@ impl Mfcc {
         real.truncate((real.len() / 20).max(3));
         let dim = features.cols();
         for &t in &gaps {
-            let source = real[scramble(t as u32) as usize % real.len()];
+            let source = real[scramble_u32(t as u32) as usize % real.len()];
             features.as_mut_slice().copy_within(source * dim..(source + 1) * dim, t * dim);
         }
         gaps

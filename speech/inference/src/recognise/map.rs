@@ -120,7 +120,7 @@ impl<'a> MapAdapted<'a> {
 mod tests {
     use super::*;
     use gmm::{DiagGmm, FullGmm};
-    use senone_model::hash::fraction;
+    use primitives::hash::fraction;
     use senone_model::{Class, Refinement};
 
     fn random(seed: usize, rows: usize) -> Matrix<f32> {
