@@ -4,54 +4,17 @@
 use crate::{Corpus, Error, ReadOptions, Result};
 use io_formats::data_dir::DataDir;
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::path::Path;
+
+pub use primitives::Edits;
 
 /// The most words that an utterance may have: about ten hours of speech.
 pub const MAX_WORDS: usize = 100_000;
 
 /// The text of each utterance, by id.
 pub type Texts = BTreeMap<String, String>;
-
-/// The errors of a hypothesis.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct Edits {
-    /// Words that were heard as others.
-    pub substitutions: usize,
-    /// Words that were missed.
-    pub deletions: usize,
-    /// Words that were not said.
-    pub insertions: usize,
-}
-
-impl Edits {
-    /// The fewest edits between two sequences and, among such, the fewest substitutions.
-    pub fn between<T: PartialEq>(reference: &[T], hypothesis: &[T]) -> Self {
-        // A cost has the edits in its high half and the substitutions in its low half.
-        const EDIT: u64 = 1 << 32;
-        let mut costs: Vec<_> = (0..=hypothesis.len() as u64).map(|length| length * EDIT).collect();
-        for said in reference {
-            let mut diagonal = costs[0];
-            costs[0] += EDIT;
-            let mut left = costs[0];
-            for (cost, heard) in costs[1..].iter_mut().zip(hypothesis) {
-                left = (diagonal + u64::from(said != heard) * (EDIT + 1)).min(*cost + EDIT).min(left + EDIT);
-                diagonal = std::mem::replace(cost, left);
-            }
-        }
-        let cost = costs[hypothesis.len()];
-        let (edits, substitutions) = ((cost / EDIT) as usize, (cost % EDIT) as usize);
-        let deletions = (edits - substitutions + reference.len() - hypothesis.len()) / 2;
-        Self { substitutions, deletions, insertions: edits - substitutions - deletions }
-    }
-
-    /// All of them.
-    pub fn total(&self) -> usize {
-        self.substitutions + self.deletions + self.insertions
-    }
-}
 
 /// The errors of a set of hypotheses.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -96,13 +59,8 @@ impl Score {
     /// Compares each reference with the hypothesis of the same id.
     pub fn new(references: &Texts, hypotheses: &Texts, matching: Matching) -> Self {
         let compare = |(id, reference): (&String, &String)| {
-            let mut numbers = FxHashMap::default();
-            let mut number = |word| {
-                let next = numbers.len();
-                *numbers.entry(word).or_insert(next)
-            };
-            let [said, heard] = [reference.as_str(), hypotheses.get(id).map_or("", String::as_str)]
-                .map(|text| matching.words(text).into_iter().map(&mut number).collect::<Vec<_>>());
+            let said = matching.words(reference);
+            let heard = matching.words(hypotheses.get(id).map_or("", String::as_str));
             (said.len(), Edits::between(&said, &heard))
         };
         let only = |own: &Texts, other: &Texts| own.keys().filter(|&id| !other.contains_key(id)).cloned().collect();
@@ -114,9 +72,7 @@ impl Score {
         };
         for (words, edits) in references.par_iter().map(compare).collect::<Vec<_>>() {
             score.words += words;
-            score.edits.substitutions += edits.substitutions;
-            score.edits.deletions += edits.deletions;
-            score.edits.insertions += edits.insertions;
+            score.edits += edits;
             score.wrong_utterances += usize::from(edits.total() > 0);
         }
         score
@@ -175,29 +131,6 @@ fn read_table(path: &Path) -> Result<Texts> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    /// The best of all alignments, tried one by one.
-    fn enumerate(said: &[u8], heard: &[u8]) -> Edits {
-        let (Some(a), Some(b)) = (said.first(), heard.first()) else {
-            return Edits { substitutions: 0, deletions: said.len(), insertions: heard.len() };
-        };
-        let [mut paired, mut deleted, mut inserted] =
-            [(1, 1), (1, 0), (0, 1)].map(|(i, j)| enumerate(&said[i..], &heard[j..]));
-        paired.substitutions += usize::from(a != b);
-        deleted.deletions += 1;
-        inserted.insertions += 1;
-        [paired, deleted, inserted].into_iter().min_by_key(|edits| (edits.total(), edits.substitutions)).unwrap()
-    }
-
-    #[test]
-    fn edits_are_the_fewest_of_any_alignment() {
-        let digits = |length, number: u8| (0..length).map(|place| number / 3u8.pow(place) % 3).collect();
-        let all: Vec<Vec<u8>> =
-            (0..=4).flat_map(|length| (0..3u8.pow(length)).map(move |n| digits(length, n))).collect();
-        for (said, heard) in all.iter().flat_map(|said| all.iter().map(move |heard| (said, heard))) {
-            assert_eq!(Edits::between(said, heard), enumerate(said, heard), "{said:?} {heard:?}");
-        }
-    }
 
     #[test]
     fn case_and_punctuation_count_only_in_exact_matching() {
