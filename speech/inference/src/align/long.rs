@@ -6,7 +6,7 @@ use crate::search::LONG;
 use crate::segment::Segment;
 use crate::transcript::entries;
 use crate::{Speech, TranscriptWord, speaker};
-use gmm::DiagGmm;
+use gmm::{DiagGmm, Frames, KMeans, KMeansOptions};
 use primitives::{Matrix, Moments};
 use rayon::prelude::*;
 use senone_model::Model;
@@ -18,6 +18,10 @@ const VOICES_APART: f64 = 1.0;
 /// A voice needs this many frames of speech for a normalisation and a transform of its own.
 const VOICE_FRAMES: f64 = 1_500.0;
 const MAX_VOICES: usize = 64;
+/// Pieces that are tried as the start of one more voice. The worst alone may be an outlier.
+const VOICE_TRIES: usize = 4;
+/// Voices that are really apart settle in this many iterations of k-means.
+const VOICE_ITERATIONS: usize = 6;
 
 impl Aligner {
     /// The segments of all the utterances.
@@ -94,31 +98,30 @@ fn distance(a: &[f64], b: &[f64]) -> f64 {
 /// A voice for each piece: k-means on the offsets, adding centres for as long as they all stay far apart.
 fn voices(offsets: &[Moments]) -> Vec<usize> {
     let points: Vec<_> = offsets.iter().map(Moments::mean).collect();
-    let refit = |mut centres: Vec<Vec<f64>>| {
-        let (mut voice_of, mut sums) = (Vec::new(), Vec::new());
-        for _ in 0..6 {
-            let nearest = |point: &Vec<f64>| {
-                (0..centres.len()).map(|voice| (distance(point, &centres[voice]).to_bits(), voice)).min()
-            };
-            voice_of = points.iter().filter_map(nearest).map(|(_, voice)| voice).collect();
-            sums = vec![Moments::diagonal(centres[0].len()); centres.len()];
-            voice_of.iter().zip(offsets).for_each(|(&voice, offset)| sums[voice].merge(offset));
-            centres = sums.iter().map(Moments::mean).collect();
-        }
-        let is_distinct =
-            |voice: usize| centres[..voice].iter().all(|other| distance(other, &centres[voice]) >= VOICES_APART);
-        let is_sound = (0..centres.len()).all(|voice| sums[voice].count() >= VOICE_FRAMES && is_distinct(voice));
-        (centres, voice_of, is_sound)
-    };
-    let (mut centres, mut voice_of, _) = refit(points[..1].to_vec());
-    while centres.len() < MAX_VOICES {
+    let counts: Vec<_> = offsets.iter().map(Moments::count).collect();
+    let frames = Frames::weighted(&points, &counts);
+    let options = KMeansOptions { max_iterations: VOICE_ITERATIONS, ..KMeansOptions::default() };
+    // Without any speech there is nobody to tell apart.
+    let Ok(mut voices) = KMeans::fit(frames, 1, &options) else { return vec![0; offsets.len()] };
+    while voices.centres.rows() < MAX_VOICES {
         // The pieces that their voice explains worst are the likeliest to be somebody else's.
+        let misfit = |piece: usize| counts[piece] * distance(&points[piece], voices.centres.row(voices.labels[piece]));
         let mut worst: Vec<_> = (0..points.len()).collect();
-        let misfit = |&piece: &usize| offsets[piece].count() * distance(&points[piece], &centres[voice_of[piece]]);
-        worst.sort_by_cached_key(|piece| std::cmp::Reverse(misfit(piece).to_bits()));
-        let mut tries = worst.iter().take(4).map(|&piece| refit([&centres[..], &points[piece..=piece]].concat()));
-        let Some(found) = tries.find(|found| found.2) else { break };
-        (centres, voice_of, _) = found;
+        worst.sort_by(|&a, &b| misfit(b).total_cmp(&misfit(a)));
+        let with_one_more = |&piece: &usize| {
+            let centres: Vec<_> = voices.centres.iter_rows().chain([&points[piece][..]]).collect();
+            KMeans::refine(frames, &Matrix::from_rows(&centres).ok()?, &options).ok()
+        };
+        let Some(more) = worst.iter().take(VOICE_TRIES).filter_map(with_one_more).find(are_distinct) else { break };
+        voices = more;
     }
-    voice_of
+    voices.labels
+}
+
+/// Whether each voice has enough frames, and lies far from all the others.
+fn are_distinct(voices: &KMeans) -> bool {
+    voices.centres.iter_rows().enumerate().all(|(voice, centre)| {
+        let is_apart = voices.centres.iter_rows().take(voice).all(|other| distance(other, centre) >= VOICES_APART);
+        is_apart && voices.occupancies[voice] >= VOICE_FRAMES
+    })
 }
