@@ -6,22 +6,97 @@ use crate::{Classes, Covariance, Data};
 use gmm::{FullGmm, FullStats, MleOptions};
 use primitives::{Matrix, Moments, linalg};
 use rayon::prelude::*;
-use semitied::StcOptions;
+use semitied::{StcOptions, TransformError, estimate_classes, estimate_given_classes};
 use senone_model::{Class, Parts, Refinement};
-use std::collections::BTreeMap;
 
 /// EM passes with the new covariances.
 const PASSES: usize = 3;
+/// A transform has dim² values, so a class needs this many frames for each dimension to have its own.
+const CLASS_FRAMES_PER_DIM: usize = 50;
+/// The same for a rotation, which needs only one covariance.
+const ROTATION_FRAMES_PER_DIM: usize = 10;
+/// The mixtures are trained again afterwards, so a transform need not have converged.
+const STC_ITERATIONS: usize = 20;
+
+/// A Gaussian with fewer frames than dimensions has a direction of no variance, which a transform would turn to.
+fn has_full_rank(moments: &Moments) -> bool {
+    moments.count() > moments.dim() as f64
+}
+
+fn stc_options(min_class_frames: usize) -> StcOptions {
+    StcOptions { max_iterations: STC_ITERATIONS, min_class_frames: min_class_frames as f64, ..StcOptions::default() }
+}
 
 /// The transform under which diagonal covariances best fit Gaussians with these full moments.
 pub(crate) fn semi_tied<'a>(components: impl IntoIterator<Item = &'a Moments>) -> Result<Matrix<f64>, String> {
-    // One with fewer frames than dimensions has a direction of no variance, which the transform would turn to.
-    let usable: Vec<_> = components.into_iter().filter(|moments| moments.count() > moments.dim() as f64).collect();
+    let usable: Vec<_> = components.into_iter().filter(|moments| has_full_rank(moments)).collect();
     if usable.is_empty() {
         return Err("no Gaussian has more frames than dimensions".into());
     }
-    let options = StcOptions { max_iterations: 20, ..StcOptions::default() };
-    semitied::estimate_transform(&usable, &options).map(|found| found.transform).map_err(|error| error.to_string())
+    semitied::estimate_transform(&usable, &stc_options(0))
+        .map(|found| found.transform)
+        .map_err(|error| error.to_string())
+}
+
+/// A transform for each class, and the class of each pdf.
+struct Transforms {
+    transforms: Vec<Matrix<f64>>,
+    class_of: Vec<u32>,
+}
+
+/// Semi-tied classes of some pdfs, found by `estimate`. What falls short of them goes into `notes`.
+fn semi_tied_classes(
+    stats: &[&FullStats],
+    notes: &mut Vec<String>,
+    estimate: impl FnOnce(&[&[Moments]]) -> Result<semitied::Classes, TransformError>,
+) -> Transforms {
+    let usable = |stats: &&FullStats| stats.moments().into_iter().filter(has_full_rank).collect::<Vec<_>>();
+    let components: Vec<_> = stats.par_iter().map(usable).collect();
+    match estimate(&components.iter().map(Vec::as_slice).collect::<Vec<_>>()) {
+        Ok(found) => {
+            if found.starved > 0 {
+                notes.push(format!(
+                    "{} covariance classes have too little data, and share one transform",
+                    found.starved
+                ));
+            }
+            let unestimated = found.unestimated().count();
+            if unestimated > 0 {
+                notes.push(format!(
+                    "{unestimated} of the covariance transforms had too little data, and stayed diagonal"
+                ));
+            }
+            let transforms = found.transforms.into_iter().map(|stc| stc.transform).collect();
+            Transforms { transforms, class_of: found.class_of }
+        }
+        Err(error) => {
+            notes.push(format!("the covariances of {} states stayed diagonal, because {error}", stats.len()));
+            Transforms { transforms: vec![Matrix::identity(stats[0].dim())], class_of: vec![0; stats.len()] }
+        }
+    }
+}
+
+/// A rotation for each state that has enough frames, and one semi-tied transform for all the others.
+fn rotations(stats: &[FullStats], states: &[Moments], notes: &mut Vec<String>) -> Transforms {
+    let min_frames = ROTATION_FRAMES_PER_DIM * states[0].dim();
+    let (rotated, starved): (Vec<_>, Vec<_>) =
+        (0..states.len()).partition(|&pdf| states[pdf].count() >= min_frames as f64);
+    let mut transforms: Vec<_> = rotated.par_iter().map(|&pdf| semitied::rotation(&states[pdf])).collect();
+    let mut class_of = vec![rotated.len() as u32; states.len()];
+    for (class, &pdf) in (0..).zip(&rotated) {
+        class_of[pdf] = class;
+    }
+    if !starved.is_empty() {
+        notes.push(format!(
+            "{} of {} states have too little data for a rotation, and share one transform",
+            starved.len(),
+            states.len()
+        ));
+        let stats: Vec<_> = starved.iter().map(|&pdf| &stats[pdf]).collect();
+        let shared = semi_tied_classes(&stats, notes, |pdfs| estimate_classes(pdfs, 1, &stc_options(min_frames)));
+        transforms.extend(shared.transforms);
+    }
+    Transforms { transforms, class_of }
 }
 
 fn merged(dim: usize, parts: &[Moments]) -> Moments {
@@ -59,46 +134,24 @@ pub(crate) fn refine(
     }
     let stats = Fitter { groups, cluster }.full_stats(&model.mixtures);
     let states: Vec<_> = stats.par_iter().map(|stats| merged(dim, &stats.moments())).collect();
-    let mut class_of: Vec<u32> = match covariance {
+    let Transforms { transforms, class_of } = match covariance {
         Covariance::Diagonal | Covariance::Full => {
             return Some(full(Fitter { groups, cluster }, model, stats, &merged(dim, &states)));
         }
-        Covariance::Rotation => (0..states.len() as u32).collect(),
-        Covariance::SemiTied(Classes::ByPhone) => families(model),
-        Covariance::SemiTied(Classes::Clustered(count)) => {
-            semitied::cluster_classes(&states.iter().collect::<Vec<_>>(), count)
-                .unwrap_or_else(|_| vec![0; states.len()])
+        Covariance::Rotation => rotations(&stats, &states, notes),
+        Covariance::SemiTied(classes) => {
+            let options = stc_options(CLASS_FRAMES_PER_DIM * dim);
+            semi_tied_classes(&stats.iter().collect::<Vec<_>>(), notes, |pdfs| match classes {
+                Classes::ByPhone => estimate_given_classes(pdfs, &families(model), &options),
+                Classes::Clustered(count) => estimate_classes(pdfs, count, &options),
+            })
         }
     };
-
-    // A transform has dim² values. Classes with too few frames for so many share one.
-    let least = if covariance == Covariance::Rotation { 10.0 } else { 50.0 } * dim as f64;
-    let mut members = BTreeMap::<_, Vec<_>>::new();
-    class_of.iter().enumerate().for_each(|(pdf, &class)| members.entry(class).or_default().push(pdf));
-    let has_enough = |pdfs: &Vec<usize>| pdfs.iter().map(|&pdf| states[pdf].count()).sum::<f64>() >= least;
-    let (mut members, starved): (Vec<_>, Vec<_>) = members.into_values().partition(has_enough);
-    let own = members.len();
-    if !starved.is_empty() {
-        notes.push(format!(
-            "{} of {} covariance classes have too little data, and share one transform",
-            starved.len(),
-            own + starved.len()
-        ));
-        members.push(starved.concat());
-    }
-    let estimate = |(class, pdfs): (usize, &Vec<usize>)| {
-        let transform = match covariance {
-            Covariance::Rotation if class < own => Some(semitied::rotation(&states[pdfs[0]])),
-            _ if has_enough(pdfs) => {
-                semi_tied(&pdfs.iter().flat_map(|&pdf| stats[pdf].moments()).collect::<Vec<_>>()).ok()
-            }
-            _ => None,
-        };
-        let transform = transform.unwrap_or_else(|| Matrix::identity(dim));
-        Class { log_det: linalg::log_abs_det(&transform) as f32, transform: transform.map(|value| value as f32) }
+    let class = |transform: &Matrix<f64>| Class {
+        log_det: linalg::log_abs_det(transform) as f32,
+        transform: transform.map(|value| value as f32),
     };
-    let classes: Vec<_> = members.par_iter().enumerate().with_max_len(1).map(estimate).collect();
-    members.iter().zip(0..).for_each(|(pdfs, class)| pdfs.iter().for_each(|&pdf| class_of[pdf] = class));
+    let classes: Vec<_> = transforms.par_iter().map(class).collect();
 
     let transform = |pdf: usize| &classes[class_of[pdf] as usize].transform;
     let mut mixtures = Fitter { groups, cluster }.transfer(&model.mixtures, None, |pdf| Some(transform(pdf)));
