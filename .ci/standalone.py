@@ -9,7 +9,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 NUMERICAL = {"hmm-core", "gmm", "semitied", "tree-tying"}
-SPEECH = {"primitives", *NUMERICAL, "io-formats", "frontend", "speech-graph"}
+SPEECH = {"primitives", *NUMERICAL, "io-formats", "frontend", "text", "speech-graph"}
 # What each crate may use of the others under its default features.
 MAY_USE = {
     "primitives": set[str](),
@@ -19,7 +19,8 @@ MAY_USE = {
     "tree-tying": {"primitives"},
     "io-formats": {"primitives"},
     "frontend": {"primitives"},
-    "speech-graph": {"primitives", "hmm-core", "tree-tying", "io-formats"},
+    "text": {"primitives"},
+    "speech-graph": {"primitives", "hmm-core", "tree-tying", "io-formats", "text"},
     "report": {"primitives", "io-formats", "frontend"},
     "hmm-tables": {"primitives", "hmm-core", "gmm", "semitied", "io-formats"},
     "model": SPEECH,

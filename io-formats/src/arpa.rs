@@ -84,7 +84,8 @@ impl Arpa {
         writeln!(out, "\n\\end\\")
     }
 
-    fn check(&self) -> Result<()> {
+    /// Checks a model that was put together from values. One that was read has passed.
+    pub fn check(&self) -> Result<()> {
         for (order, NGrams { words, log10_probs, log10_backoffs }) in (1..).zip(&self.orders) {
             let fits = words.len() == order * log10_probs.len() && log10_backoffs.len() == log10_probs.len();
             ensure!(fits, "the words and numbers of the {order}-grams differ in count");

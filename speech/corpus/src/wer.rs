@@ -46,10 +46,8 @@ pub enum Matching {
 
 impl Matching {
     fn words(self, text: &str) -> Vec<String> {
-        const PUNCTUATION: &str = ".,;:!?\"()…“”„«»‹›¿¡–—。，、！？；：،؟।";
-        let plain = |word: &str| speech_graph::fold(word.trim_matches(|c| PUNCTUATION.contains(c)));
         match self {
-            Self::Plain => text.split_whitespace().map(plain).filter(|word| !word.is_empty()).collect(),
+            Self::Plain => senone_text::plain_words(text).collect(),
             Self::Exact => text.split_ascii_whitespace().map(String::from).collect(),
         }
     }

@@ -115,42 +115,45 @@ impl Alignment {
     /// The transitions in Kaldi's order, where the one that leaves a state comes before the state's loops.
     pub fn to_kaldi(&self, transition_model: &TransitionModel) -> Vec<i32> {
         let mut ids = self.transitions.clone();
-        ids.split_inclusive_mut(|&id| id == TransitionId::NONE || !transition_model.is_self_loop(id))
-            .for_each(|stay| stay.rotate_right(1));
+        for visit in ids.split_inclusive_mut(|&id| id == TransitionId::NONE || !transition_model.is_self_loop(id)) {
+            visit.rotate_right(1);
+        }
         ids.into_iter().map(|id| id.0 as i32).collect()
     }
 
     /// Reads Kaldi's transition-ids, in its order or the textbook's. They say nothing of words, so every
     /// phone's role is [`Role::Pause`]. `None` if an id is not one of `transition_model` or the phones are not whole.
     pub fn from_kaldi(ids: &[i32], transition_model: &TransitionModel) -> Option<Self> {
-        let known = |&id: &i32| {
-            (1..transition_model.log_probs().len()).contains(&(id as usize)).then_some(TransitionId(id as u32))
-        };
+        let valid_ids = 1..transition_model.log_probs().len();
+        let known = |&id: &i32| valid_ids.contains(&(id as usize)).then_some(TransitionId(id as u32));
         let mut transitions: Vec<_> = ids.iter().map(known).collect::<Option<_>>()?;
-        let is_textbook = |ids: &[TransitionId]| {
-            let stays = |at: usize| {
-                ids.get(at + 1).is_some_and(|&next| transition_model.source(next) == transition_model.source(ids[at]))
-            };
-            (0..ids.len()).all(|at| !transition_model.is_self_loop(ids[at]) || stays(at))
-        };
-        if !is_textbook(&transitions) {
-            transitions
-                .chunk_by_mut(|_, &next| transition_model.is_self_loop(next))
-                .for_each(|stay| stay.rotate_left(1));
+        if is_reordered(&transitions, transition_model) {
+            for visit in transitions.chunk_by_mut(|_, &next| transition_model.is_self_loop(next)) {
+                visit.rotate_left(1);
+            }
         }
-        let (mut phones, mut start) = (Vec::new(), 0);
-        for ids in transitions.split_inclusive(|&id| transition_model.target(id).is_none()) {
-            let (phone, end) = (transition_model.source(ids[0]).phone, start + ids.len() as u32);
-            if transition_model.target(ids[ids.len() - 1]).is_some()
-                || ids.iter().any(|&id| transition_model.source(id).phone != phone)
-            {
+        let is_exit = |&id: &TransitionId| transition_model.target(id).is_none();
+        let mut phones = Vec::new();
+        let mut start = 0;
+        for ids in transitions.split_inclusive(is_exit) {
+            let phone = transition_model.source(ids[0]).phone;
+            if !is_exit(&ids[ids.len() - 1]) || ids.iter().any(|&id| transition_model.source(id).phone != phone) {
                 return None;
             }
+            let end = start + ids.len() as u32;
             phones.push(PhoneSpan { phone, frames: start..end, role: Role::Pause });
             start = end;
         }
         Some(Self { transitions, phones })
     }
+}
+
+/// Whether `ids` are in Kaldi's order. In the textbook's, a self-loop is always followed by an arc of the same state.
+fn is_reordered(ids: &[TransitionId], transition_model: &TransitionModel) -> bool {
+    ids.iter().enumerate().any(|(frame, &id)| {
+        let next_state = ids.get(frame + 1).map(|&next| transition_model.source(next));
+        transition_model.is_self_loop(id) && next_state != Some(transition_model.source(id))
+    })
 }
 
 fn triphones(spans: &[PhoneSpan]) -> impl Iterator<Item = ([PhoneId; 3], &PhoneSpan)> {

@@ -3,6 +3,7 @@
 use crate::{Error, PhoneSet};
 use primitives::PhoneId;
 use serde::{Deserialize, Serialize};
+use tree_tying::Root;
 
 /// An emitting state of a phone.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,33 +36,44 @@ impl TryFrom<Stored> for Topology {
             return Err(Error::Topology("a phone has no HMM".into()));
         }
         for (index, hmm) in stored.hmms.iter().enumerate() {
-            let arcs = || hmm.iter().flat_map(|state| &state.arcs);
-            let fault = if !(1..=Self::MAX_STATES).contains(&hmm.len()) {
-                format!("has {} states, not 1 to {}", hmm.len(), Self::MAX_STATES)
-            } else if hmm.iter().any(|state| state.pdf_class as usize >= hmm.len()) {
-                "has more pdf-classes than states".into()
-            } else if arcs().any(|&(to, chance)| to as usize > hmm.len() || !(chance > 0.0 && chance.is_finite())) {
-                "has an arc to a missing state, or without a positive probability".into()
-            } else if !can_exit(hmm) || hmm.iter().zip(0..).any(|(state, at)| state.arcs.iter().all(|arc| arc.0 == at))
-            {
-                "has no way out".into()
-            } else {
-                continue;
-            };
-            return Err(Error::Topology(format!("entry {index} {fault}")));
+            check_hmm(hmm).map_err(|fault| Error::Topology(format!("entry {index} {fault}")))?;
         }
         Ok(Self(stored))
     }
 }
 
-fn can_exit(hmm: &PhoneHmm) -> bool {
-    let (mut seen, mut open) = (vec![false; hmm.len() + 1], vec![0]);
-    while let Some(at) = open.pop() {
-        if !std::mem::replace(&mut seen[at], true) {
-            open.extend(hmm.get(at).iter().flat_map(|state| &state.arcs).map(|arc| arc.0 as usize));
+fn check_hmm(hmm: &PhoneHmm) -> Result<(), String> {
+    if !(1..=Topology::MAX_STATES).contains(&hmm.len()) {
+        return Err(format!("has {} states, not 1 to {}", hmm.len(), Topology::MAX_STATES));
+    }
+    if hmm.iter().any(|state| state.pdf_class as usize >= hmm.len()) {
+        return Err("has more pdf-classes than states".into());
+    }
+    for &(to, probability) in hmm.iter().flat_map(|state| &state.arcs) {
+        if to as usize > hmm.len() || !(probability > 0.0 && probability.is_finite()) {
+            return Err("has an arc to a missing state, or without a positive probability".into());
         }
     }
-    seen[hmm.len()]
+    let has_dead_end = hmm.iter().zip(0..).any(|(state, from)| state.arcs.iter().all(|&(to, _)| to == from));
+    if has_dead_end || !can_exit(hmm) {
+        return Err("has no way out".into());
+    }
+    Ok(())
+}
+
+fn can_exit(hmm: &PhoneHmm) -> bool {
+    let mut is_reached = vec![false; hmm.len()];
+    let mut pending = vec![0];
+    while let Some(state) = pending.pop() {
+        if state == hmm.len() {
+            return true;
+        }
+        if !is_reached[state] {
+            is_reached[state] = true;
+            pending.extend(hmm[state].arcs.iter().map(|&(to, _)| to as usize));
+        }
+    }
+    false
 }
 
 impl Topology {
@@ -79,7 +91,8 @@ impl Topology {
             states.iter().zip(0..).map(|(arcs, pdf_class)| State { pdf_class, arcs: arcs.to_vec() }).collect()
         };
         let speech = hmm(&[&[(0, 0.6), (1, 0.4)], &[(1, 0.6), (2, 0.4)], &[(2, 0.6), (3, 0.4)]]);
-        let (entry, middle) = ([0, 1, 2, 3].map(|to| (to, 0.25)), [1, 2, 3, 4].map(|to| (to, 0.25)));
+        let entry = [0, 1, 2, 3].map(|to| (to, 0.25));
+        let middle = [1, 2, 3, 4].map(|to| (to, 0.25));
         let silence = hmm(&[&entry, &middle, &middle, &middle, &[(4, 0.75), (5, 0.25)]]);
         let hmm_of_phone = phones.iter().map(|phone| u32::from(phones.is_silence(phone))).collect();
         Self(Stored { hmms: vec![speech, silence], hmm_of_phone })
@@ -105,4 +118,18 @@ impl Topology {
     pub fn pdf_classes(&self, phone: PhoneId) -> u32 {
         self.hmm(phone).iter().map(|state| state.pdf_class + 1).max().unwrap_or(0)
     }
+}
+
+/// A root for each family of phones with one HMM. Silences are not split: they have no context to speak of.
+pub fn tree_roots(phones: &PhoneSet, topology: &Topology) -> Vec<Root> {
+    let shape = |phone: &PhoneId| topology.hmm_of_phone()[phone.index() - 1];
+    let mut roots = Vec::new();
+    for mut family in phones.by_family() {
+        family.sort_by_key(shape);
+        for alike in family.chunk_by(|a, b| shape(a) == shape(b)) {
+            let split = !phones.is_silence(alike[0]);
+            roots.push(Root { split, ..Root::new(alike.to_vec(), topology.pdf_classes(alike[0])) });
+        }
+    }
+    roots
 }

@@ -3,11 +3,18 @@
 //! A *tied state* is a phone, one of its HMM's states, and a pdf that the tree can give it. Each of its
 //! arcs is a *transition*. Both are numbered as Kaldi numbers them, so alignments carry over unchanged.
 
-use crate::{Error, PhoneSet, State, Topology};
+use crate::{Error, PhoneSet, State, Topology, tree_roots};
 use primitives::{PdfId, PhoneId};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use tree_tying::Tree;
+
+/// In re-estimation, how many frames the prior counts as.
+const PRIOR_COUNT: f64 = 5.0;
+/// No transition's probability falls below this, as in Kaldi, so that every arc stays usable.
+const PROBABILITY_FLOOR: f64 = 0.01;
+/// Keeps the logarithm finite where a self-loop's probability rounds to one.
+const MIN_FORWARD_PROBABILITY: f32 = 1e-10;
 
 /// An arc of a tied state, counted from 1.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -42,7 +49,7 @@ pub struct Scales {
     pub acoustic: f32,
     /// The choice between staying in a state and leaving it. Default 0.1.
     pub self_loop: f32,
-    /// The choice among the ways to leave. Default 1.
+    /// The choice among the arcs that leave a state. Default 1.
     pub transition: f32,
 }
 
@@ -80,6 +87,13 @@ impl From<TransitionModel> for Stored {
     }
 }
 
+fn check_topology(phones: &PhoneSet, topology: &Topology) -> Result<(), Error> {
+    if topology.hmm_of_phone().len() != phones.num_phones() {
+        return Err(Error::TransitionModel("the topology is for another number of phones".into()));
+    }
+    Ok(())
+}
+
 /// Every tied state that the tree can give, in order.
 fn tied_states(phones: &PhoneSet, topology: &Topology, tree: &Tree) -> Result<Vec<TiedState>, Error> {
     if tree.centre() > 1 || tree.width() > tree.centre() + 2 {
@@ -88,9 +102,7 @@ fn tied_states(phones: &PhoneSet, topology: &Topology, tree: &Tree) -> Result<Ve
             tree.width()
         )));
     }
-    if topology.hmm_of_phone().len() != phones.num_phones() {
-        return Err(Error::TransitionModel("the topology is for another number of phones".into()));
-    }
+    check_topology(phones, topology)?;
     let mut states = Vec::new();
     for phone in phones.iter() {
         for (hmm_state, state) in topology.hmm(phone).iter().zip(0..) {
@@ -113,7 +125,7 @@ impl TryFrom<Stored> for TransitionModel {
     fn try_from(stored: Stored) -> Result<Self, Error> {
         let Stored { phones, topology, tree, states, log_probs } = &stored;
         let exists = |tied: &TiedState| {
-            (1..=phones.num_phones()).contains(&tied.phone.index())
+            phones.contains(tied.phone)
                 && (tied.state as usize) < topology.hmm(tied.phone).len()
                 && tied.pdf.index() < tree.num_pdfs()
         };
@@ -123,9 +135,11 @@ impl TryFrom<Stored> for TransitionModel {
         {
             return Err(Error::TransitionModel("the transition model was made for another tree".into()));
         }
-        let first_state =
-            (0..phones.num_phones() + 2).map(|id| states.partition_point(|tied| tied.phone.index() < id) as u32);
-        let (mut first_transition, mut source) = (vec![1], vec![u32::MAX]);
+        let first_state_of = |phone: usize| states.partition_point(|tied| tied.phone.index() < phone) as u32;
+        let first_state = (0..phones.num_phones() + 2).map(first_state_of).collect();
+        // Transition 0 does not exist.
+        let mut first_transition = vec![1];
+        let mut source = vec![u32::MAX];
         for (tied, index) in states.iter().zip(0..) {
             source.extend(topology.hmm(tied.phone)[tied.state as usize].arcs.iter().map(|_| index));
             first_transition.push(source.len() as u32);
@@ -133,7 +147,7 @@ impl TryFrom<Stored> for TransitionModel {
         if log_probs.len() != source.len() || log_probs.iter().any(|value| !value.is_finite()) {
             return Err(Error::TransitionModel("there is not one finite log-probability for each transition".into()));
         }
-        Ok(Self { first_state: first_state.collect(), first_transition, source, stored })
+        Ok(Self { first_state, first_transition, source, stored })
     }
 }
 
@@ -142,8 +156,15 @@ impl TransitionModel {
     pub fn new(phones: PhoneSet, topology: Topology, tree: Tree) -> Result<Self, Error> {
         let states = tied_states(&phones, &topology, &tree)?;
         let arcs = states.iter().flat_map(|tied| &topology.hmm(tied.phone)[tied.state as usize].arcs);
-        let log_probs = [0.0].into_iter().chain(arcs.map(|arc| arc.1.ln())).collect();
+        let log_probs = [0.0].into_iter().chain(arcs.map(|(_, probability)| probability.ln())).collect();
         Self::from_parts(phones, topology, tree, states, log_probs)
+    }
+
+    /// The same without context: the phones of one of the [`tree_roots`] share their pdfs.
+    pub fn monophone(phones: PhoneSet, topology: Topology) -> Result<Self, Error> {
+        check_topology(&phones, &topology)?;
+        let tree = Tree::monophone(&tree_roots(&phones, &topology));
+        Self::new(phones, topology, tree.map_err(|error| Error::TransitionModel(error.to_string()))?)
     }
 
     /// HMMs with given tied states, in order, and log-probabilities by transition id (entry 0 is unused).
@@ -199,12 +220,13 @@ impl TransitionModel {
     pub fn state_in_context(&self, triphone: [PhoneId; 3], state: u32) -> u32 {
         let phone = triphone[1];
         let pdf = self.pdf(triphone, self.topology().hmm(phone)[state as usize].pdf_class).unwrap_or_default();
-        let (first, end) = (self.first_state[phone.index()], self.first_state[phone.index() + 1]);
+        let first = self.first_state[phone.index()];
+        let end = self.first_state[phone.index() + 1];
         let own = &self.states()[first as usize..end as usize];
         first + own.partition_point(|tied| (tied.state, tied.pdf) < (state, pdf)) as u32
     }
 
-    fn shape(&self, tied: &TiedState) -> &State {
+    fn hmm_state(&self, tied: &TiedState) -> &State {
         &self.topology().hmm(tied.phone)[tied.state as usize]
     }
 
@@ -212,12 +234,14 @@ impl TransitionModel {
     #[inline]
     pub fn transitions(&self, tied_state: u32) -> impl Iterator<Item = (TransitionId, Option<u32>)> + Clone {
         let tied = &self.states()[tied_state as usize];
-        let (exit, first) = (self.topology().hmm(tied.phone).len() as u32, self.first_transition[tied_state as usize]);
-        self.shape(tied)
-            .arcs
-            .iter()
-            .zip(first..)
-            .map(move |(arc, id)| (TransitionId(id), (arc.0 != exit).then_some(arc.0)))
+        let exit = self.topology().hmm(tied.phone).len() as u32;
+        let ids = (self.first_transition[tied_state as usize]..).map(TransitionId);
+        self.hmm_state(tied).arcs.iter().zip(ids).map(move |(&(to, _), id)| (id, (to != exit).then_some(to)))
+    }
+
+    /// Which of its tied state's arcs a transition is.
+    fn arc_index(&self, transition: TransitionId) -> u32 {
+        transition.0 - self.first_transition[self.source[transition.index()] as usize]
     }
 
     /// The tied state that a transition leaves, whose pdf scores the transition's frame.
@@ -229,7 +253,8 @@ impl TransitionModel {
     /// The HMM state that a transition enters; `None` is the exit.
     pub fn target(&self, transition: TransitionId) -> Option<u32> {
         let tied_state = self.source[transition.index()];
-        self.transitions(tied_state).nth((transition.0 - self.first_transition[tied_state as usize]) as usize)?.1
+        let (_, to) = self.transitions(tied_state).nth(self.arc_index(transition) as usize)?;
+        to
     }
 
     /// Whether a transition stays in its state.
@@ -239,10 +264,8 @@ impl TransitionModel {
 
     /// The same arc of the same phone as `old` has under `transition`, in these HMMs and the given context.
     pub fn convert(&self, old: &Self, transition: TransitionId, triphone: [PhoneId; 3]) -> TransitionId {
-        let arc = transition.0 - old.first_transition[old.source[transition.index()] as usize];
-        TransitionId(
-            self.first_transition[self.state_in_context(triphone, old.source(transition).state) as usize] + arc,
-        )
+        let tied_state = self.state_in_context(triphone, old.source(transition).state);
+        TransitionId(self.first_transition[tied_state as usize] + old.arc_index(transition))
     }
 
     /// Search weights by transition id. With loop probability q, a loop weighs S·ln q and another arc of
@@ -252,12 +275,13 @@ impl TransitionModel {
         for (tied, index) in self.states().iter().zip(0..) {
             let log_prob = |id: TransitionId| self.log_probs()[id.index()];
             let loops = self.transitions(index).filter(|&(_, to)| to == Some(tied.state));
-            let leave = (1.0 - loops.map(|(id, _)| log_prob(id).exp()).sum::<f32>()).max(1e-10).ln();
+            let loop_probability: f32 = loops.map(|(id, _)| log_prob(id).exp()).sum();
+            let log_forward = (1.0 - loop_probability).max(MIN_FORWARD_PROBABILITY).ln();
             for (id, to) in self.transitions(index) {
                 weights[id.index()] = if to == Some(tied.state) {
                     scales.self_loop * log_prob(id)
                 } else {
-                    scales.self_loop * leave + scales.transition * (log_prob(id) - leave)
+                    scales.self_loop * log_forward + scales.transition * (log_prob(id) - log_forward)
                 };
             }
         }
@@ -266,30 +290,33 @@ impl TransitionModel {
 
     /// Re-estimates the transition probabilities from counts by transition id.
     ///
-    /// A tied state's counts are smoothed toward those of all the tied states with its pdf and shape, and
+    /// A tied state's counts are smoothed toward those of all the tied states with its pdf and HMM state, and
     /// those toward the topology, so that a rare one is neither noisy nor left untrained.
     pub fn reestimate(&mut self, counts: &[f64]) {
-        const PRIOR_COUNT: f64 = 5.0;
-        const FLOOR: f64 = 0.01;
-        let smooth = |counts: &[f64], prior: &mut [f64]| {
-            let total = counts.iter().sum::<f64>() + PRIOR_COUNT;
-            prior.iter_mut().zip(counts).for_each(|(chance, count)| *chance = (count + PRIOR_COUNT * *chance) / total);
-        };
-        let ranges = self.first_transition.windows(2).map(|pair| pair[0] as usize..pair[1] as usize);
-        let key = |tied: &TiedState| (tied.pdf, tied.state, self.topology().hmm_of_phone()[tied.phone.index() - 1]);
+        let counts_by_state = self.first_transition.windows(2).map(|ends| &counts[ends[0] as usize..ends[1] as usize]);
+        let pool_of = |tied: &TiedState| (tied.pdf, tied.state, self.topology().hmm_of_phone()[tied.phone.index() - 1]);
         let mut pooled = FxHashMap::<_, Vec<f64>>::default();
-        for (tied, range) in self.states().iter().zip(ranges.clone()) {
-            let sums = pooled.entry(key(tied)).or_insert_with(|| vec![0.0; range.len()]);
-            sums.iter_mut().zip(&counts[range]).for_each(|(sum, count)| *sum += count);
+        for (tied, own_counts) in self.states().iter().zip(counts_by_state.clone()) {
+            let sums = pooled.entry(pool_of(tied)).or_insert_with(|| vec![0.0; own_counts.len()]);
+            for (sum, count) in sums.iter_mut().zip(own_counts) {
+                *sum += count;
+            }
         }
         let mut log_probs = vec![0.0];
-        for (tied, range) in self.states().iter().zip(ranges) {
-            let mut chances: Vec<_> = self.shape(tied).arcs.iter().map(|arc| f64::from(arc.1)).collect();
-            smooth(&pooled[&key(tied)], &mut chances);
-            smooth(&counts[range], &mut chances);
-            let total: f64 = chances.iter().map(|chance| chance.max(FLOOR)).sum();
-            log_probs.extend(chances.iter().map(|chance| (chance.max(FLOOR) / total).ln() as f32));
+        for (tied, own_counts) in self.states().iter().zip(counts_by_state) {
+            let initial: Vec<_> = self.hmm_state(tied).arcs.iter().map(|&(_, initial)| f64::from(initial)).collect();
+            let prior = map_estimate(&pooled[&pool_of(tied)], &initial);
+            let estimate = map_estimate(own_counts, &prior);
+            let floored = estimate.iter().map(|probability| probability.max(PROBABILITY_FLOOR));
+            let total: f64 = floored.clone().sum();
+            log_probs.extend(floored.map(|probability| (probability / total).ln() as f32));
         }
         self.stored.log_probs = log_probs;
     }
+}
+
+/// Probabilities from `counts`, with [`PRIOR_COUNT`] more that are distributed as `prior`.
+fn map_estimate(counts: &[f64], prior: &[f64]) -> Vec<f64> {
+    let total = counts.iter().sum::<f64>() + PRIOR_COUNT;
+    counts.iter().zip(prior).map(|(count, prior)| (count + PRIOR_COUNT * prior) / total).collect()
 }

@@ -3,8 +3,8 @@
 use crate::Status;
 use primitives::{PhoneId, WordId};
 use rayon::prelude::*;
+use senone_text::g2p::G2p;
 use serde::{Deserialize, Serialize};
-use speech_graph::g2p::G2p;
 use speech_graph::{Lexicon, PhoneSet, Token, Word};
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -36,7 +36,7 @@ pub struct TranscriptWord<'a> {
 
 impl<'a> TranscriptWord<'a> {
     /// The lexicon's word if it has one, and otherwise spoken noise.
-    pub(crate) fn from_token(lexicon: &'a Lexicon, Token { text, word }: Token<'a>) -> Self {
+    pub(crate) fn from_token(lexicon: &'a Lexicon, Token { text, word, .. }: Token<'a>) -> Self {
         let id = word.unwrap_or(Lexicon::UNKNOWN);
         let status = if word.is_some() { Status::Known } else { Status::Unknown };
         Self { text, id, entry: Cow::Borrowed(lexicon.word(id)), status }

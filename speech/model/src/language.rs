@@ -1,10 +1,8 @@
 //! What a model knows before it has heard anything: phones, the shapes of their HMMs, and words.
 
 use crate::{Error, Result};
-use primitives::PhoneId;
 use speech_graph::{Lexicon, Pauses, PhoneSet, Topology, Units};
 use std::path::Path;
-use tree_tying::Root;
 
 /// The starting point of training.
 #[derive(Clone, Debug)]
@@ -37,18 +35,4 @@ impl Language {
         let (phones, lexicon) = Lexicon::from_units(transcripts, units)?;
         Ok(Self::standard(phones, lexicon))
     }
-}
-
-/// A root for each family of phones with one HMM. Silences are not split: they have no context to speak of.
-pub fn tree_roots(phones: &PhoneSet, topology: &Topology) -> Vec<Root> {
-    let shape = |phone: &PhoneId| topology.hmm_of_phone()[phone.index() - 1];
-    let mut roots = Vec::new();
-    for mut family in phones.by_family() {
-        family.sort_by_key(shape);
-        for alike in family.chunk_by(|a, b| shape(a) == shape(b)) {
-            let split = !phones.is_silence(alike[0]);
-            roots.push(Root { split, ..Root::new(alike.to_vec(), topology.pdf_classes(alike[0])) });
-        }
-    }
-    roots
 }

@@ -22,7 +22,7 @@ pub use error::{Error, Result};
 pub use file::Envelope;
 pub use frames::Frames;
 pub use front_end::{FrontEnd, Normalisation, compose};
-pub use language::{Language, tree_roots};
+pub use language::Language;
 pub use model::{Class, Model, Parts, Refinement};
 pub use scorer::{ScoreCache, Scorer};
 pub use settings::{AdaptationStyle, Pruning, Settings};

@@ -138,12 +138,11 @@ impl Model {
     pub fn with_lexicon(self, path: &Path) -> Result<(Self, Vec<String>)> {
         let entries = io_formats::lexicon::read(path)?;
         let phones = self.transition_model.phones();
-        let (mut lexicon, unusable) = Lexicon::from_entries(&entries, phones, self.lexicon.pauses())?;
-        lexicon.inherit(&self.lexicon);
+        let (lexicon, unusable) = self.lexicon.with_entries(&entries, phones)?;
         let mut lacking = std::collections::BTreeMap::new();
         for entry in &unusable {
             for base in
-                entry.phones.iter().filter(|base| phones.placed(base, speech_graph::Position::Internal).is_none())
+                entry.phones.iter().filter(|base| phones.at_position(base, speech_graph::Position::Internal).is_none())
             {
                 lacking.entry(base).or_insert((entry.line, 0)).1 += 1;
             }

@@ -6,9 +6,9 @@ use gmm::DiagGmm;
 use io_formats::script::Commands;
 use primitives::Matrix;
 use senone_corpus::{Corpus, Source};
-use senone_model::{FrontEnd, Language, Model, Normalisation, Parts, tree_roots};
+use senone_model::{FrontEnd, Language, Model, Normalisation, Parts};
 use serde::Serialize;
-use speech_graph::{Scales, TransitionModel};
+use speech_graph::{Scales, TransitionModel, tree_roots};
 use std::collections::BTreeMap;
 use tree_tying::Tree;
 

@@ -14,7 +14,7 @@ use senone_inference::align::BACKGROUND_COMPONENTS;
 use senone_inference::search::StateAligner;
 use senone_model::Parts;
 use senone_model::{Densities, sample_mixture};
-use speech_graph::{TransitionId, Usage};
+use speech_graph::{PronunciationStats, TransitionId};
 use std::collections::BTreeSet;
 
 /// What became of the corpus in a round.
@@ -154,7 +154,7 @@ impl<'a> Trainer<'a> {
 }
 
 fn learn_lexicon(data: &Data<'_>, model: &mut Parts, sample: &Sample) {
-    let mut usage = Usage::new(&model.lexicon);
+    let mut usage = PronunciationStats::new(&model.lexicon);
     for (segment, label) in
         sample.segments.iter().zip(&sample.labels).filter(|(_, label)| !label.alignment.phones.is_empty())
     {

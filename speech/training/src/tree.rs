@@ -8,8 +8,8 @@ use primitives::hash::scramble;
 use primitives::{Moments, PhoneId};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use senone_model::{Parts, tree_roots};
-use speech_graph::TransitionModel;
+use senone_model::Parts;
+use speech_graph::{TransitionModel, tree_roots};
 use tree_tying::{ContextStats, GrowOptions, Merge, cluster_phones, grow};
 
 type Context = ([PhoneId; 3], u32);

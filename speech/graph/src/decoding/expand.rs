@@ -1,25 +1,35 @@
-//! From a graph of phones to one of tied states.
+//! Context expansion: from a graph of phones to one of tied states (H∘C∘L∘G).
 //!
-//! A phone's states depend on the phone after it, so they are laid down one edge late: a *place* is a node
-//! of the phone graph with the last two phones, of which the second has not been heard yet. A back-off arc
-//! carries both along, which keeps contexts exact. The HMMs that leave a place form a prefix tree, and a
-//! state is made only if none with the same density and the same future exists.
+//! A phone's states depend on the phone after it, so they are laid down one arc late. A [`Context`] is a node
+//! of the phone graph with the last two phones, of which the second has not been expanded yet. A back-off arc
+//! carries both along, which keeps contexts exact. The HMMs that leave a context form a prefix tree, and a
+//! state is made only if none with the same pdf and the same future exists.
+//!
+//! The unit of that sharing is a *run*: consecutive tied states of an HMM that are entered only at the first, and left
+//! only for the next run. In a left-to-right HMM each state is a run.
 
-use super::phone_graph::{Edge, Node, PhoneGraph};
-use super::ways::{Lists, Way, factor};
+use super::arcs::{Arc, EPSILON, push_weights};
+use super::phone_graph::{NO_PHONE, Node, PhoneArc, PhoneGraph};
+use super::pool::ListPool;
 use crate::{PhoneHmm, TransitionModel};
 use hmm_core::sparse::{Graph, GraphBuilder};
 use primitives::{PhoneId, StateId};
 use rustc_hash::FxHashMap;
 
-/// A node, the phone before last, and the last.
-type Place = (u32, PhoneId, PhoneId);
+/// A node of the phone graph, as reached by two particular phones.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Context {
+    node: u32,
+    left: PhoneId,
+    /// The phone whose right context the node's arcs give.
+    centre: PhoneId,
+}
 
-/// A way on from a place, after the HMM that has this number.
+/// An HMM that leaves a context, and an arc that follows it.
 #[derive(Clone, Copy)]
 struct Branch {
     hmm: u32,
-    way: Way,
+    arc: Arc,
 }
 
 pub(super) struct Expander<'a> {
@@ -27,29 +37,31 @@ pub(super) struct Expander<'a> {
     transition_model: &'a TransitionModel,
     log_weights: &'a [f32],
     builder: GraphBuilder,
-    /// Runs of tied states that are entered only at their first, and left only for the next run.
-    runs: Lists<u32>,
-    /// HMMs as lists of runs.
-    shapes: Lists<u32>,
-    shape_of: FxHashMap<[PhoneId; 3], u32>,
-    /// The copies of runs: a way to the run's number, and then the ways out.
-    copies: Lists<Way>,
+    /// Each a list of tied states.
+    runs: ListPool<u32>,
+    /// Each a list of runs.
+    hmms: ListPool<u32>,
+    hmm_of_triphone: FxHashMap<[PhoneId; 3], u32>,
+    /// The instances of runs in the graph. Each is an arc to the run's number, and then the arcs out of it.
+    instances: ListPool<Arc>,
+    /// By instance, its first state in the graph.
     first_states: Vec<u32>,
-    /// The ways into inner places.
-    entries: Lists<Way>,
-    entries_of: FxHashMap<Place, u32>,
-    /// The non-emitting states of places at roots, and those of them that have no arcs yet.
-    junctions: FxHashMap<Place, StateId>,
-    open: Vec<(Place, StateId)>,
-    /// Stacks for the recursion.
-    ways: Vec<Way>,
+    /// For each context at an inner node, the arcs into the first states of its HMMs.
+    entry_arcs: ListPool<Arc>,
+    entry_arcs_of: FxHashMap<Context, u32>,
+    /// For each context at a root, a non-emitting state.
+    root_states: FxHashMap<Context, StateId>,
+    /// Those of them that have no arcs yet.
+    pending: Vec<(Context, StateId)>,
+    /// The recursion returns its arcs on this stack.
+    arcs: Vec<Arc>,
     branches: Vec<Branch>,
 }
 
 /// Whether every path through `hmm` enters `state`, and stays among the states from there on.
-fn is_gate(hmm: &PhoneHmm, state: u32) -> bool {
-    let keeps = |from: u32, to: u32| if from < state { to <= state } else { to >= state };
-    hmm.iter().zip(0..).all(|(shape, from)| shape.arcs.iter().all(|arc| keeps(from, arc.0)))
+fn starts_run(hmm: &PhoneHmm, state: u32) -> bool {
+    let respects = |from: u32, to: u32| if from < state { to <= state } else { to >= state };
+    hmm.iter().zip(0..).all(|(source, from)| source.arcs.iter().all(|&(to, _)| respects(from, to)))
 }
 
 impl<'a> Expander<'a> {
@@ -64,125 +76,145 @@ impl<'a> Expander<'a> {
             transition_model,
             log_weights,
             builder: GraphBuilder::default(),
-            runs: Lists::default(),
-            shapes: Lists::default(),
-            shape_of: FxHashMap::default(),
-            copies: Lists::default(),
+            runs: ListPool::default(),
+            hmms: ListPool::default(),
+            hmm_of_triphone: FxHashMap::default(),
+            instances: ListPool::default(),
             first_states: Vec::new(),
-            entries: Lists::default(),
-            entries_of: FxHashMap::default(),
-            junctions: FxHashMap::default(),
-            open: Vec::new(),
-            ways: Vec::new(),
+            entry_arcs: ListPool::default(),
+            entry_arcs_of: FxHashMap::default(),
+            root_states: FxHashMap::default(),
+            pending: Vec::new(),
+            arcs: Vec::new(),
             branches: Vec::new(),
         };
-        expander.enter(phones.start, PhoneId::EDGE, PhoneId::EDGE);
+        expander.follow(phones.start, PhoneId::EDGE, PhoneId::EDGE);
         expander.connect(Graph::START);
-        while let Some(((root, left, phone), state)) = expander.open.pop() {
-            expander.leave(phones.roots.get(root), left, phone);
+        while let Some((context, state)) = expander.pending.pop() {
+            expander.expand_node(phones.roots.get(context.node), context.left, context.centre);
             expander.connect(state);
         }
         expander.builder
     }
 
-    /// Makes all the ways on the stack arcs of a non-emitting state.
+    /// Gives all the arcs on the stack to a non-emitting state.
     fn connect(&mut self, from: StateId) {
-        self.ways.drain(..).for_each(|way| self.builder.add_arc(from, StateId(way.to), way.log_weight, way.word));
+        for arc in self.arcs.drain(..) {
+            self.builder.add_arc(from, StateId(arc.to), arc.log_weight, arc.word);
+        }
     }
 
-    /// Pushes the ways to the states with which `phone` can begin, between `left` and what `way` leads to.
-    fn enter(&mut self, way: Way, left: PhoneId, phone: PhoneId) {
-        match Node::of(way) {
-            Node::Root(root) => {
-                let state = *self.junctions.entry((root, left, phone)).or_insert_with_key(|&place| {
+    /// Pushes the arcs to the states with which `centre` can begin, between `left` and what `arc` leads to.
+    fn follow(&mut self, arc: Arc, left: PhoneId, centre: PhoneId) {
+        match Node::entered_by(arc) {
+            Node::Root(node) => {
+                let context = Context { node, left, centre };
+                let state = *self.root_states.entry(context).or_insert_with(|| {
                     let state = self.builder.add_state(None);
-                    self.open.push((place, state));
+                    self.pending.push((context, state));
                     state
                 });
-                self.ways.push(Way { to: state.0, ..way });
+                self.arcs.push(Arc { to: state.0, ..arc });
             }
             Node::Inner(node) => {
-                let first = self.ways.len();
-                if let Some(&known) = self.entries_of.get(&(node, left, phone)) {
-                    self.ways.extend_from_slice(self.entries.get(known));
+                let context = Context { node, left, centre };
+                let first = self.arcs.len();
+                if let Some(&known) = self.entry_arcs_of.get(&context) {
+                    self.arcs.extend_from_slice(self.entry_arcs.get(known));
                 } else {
-                    self.leave(self.phones.inner.get(node), left, phone);
-                    self.entries_of.insert((node, left, phone), self.entries.push(&self.ways[first..]));
+                    self.expand_node(self.phones.inner.get(node), left, centre);
+                    self.entry_arcs_of.insert(context, self.entry_arcs.push(&self.arcs[first..]));
                 }
-                self.ways[first..].iter_mut().for_each(|entry| *entry = way.then(*entry));
+                for entry in &mut self.arcs[first..] {
+                    *entry = arc.then(*entry);
+                }
             }
         }
     }
 
-    /// Pushes the ways to the states with which `phone` can begin, between `left` and `edges`.
-    fn leave(&mut self, edges: &[Edge], left: PhoneId, phone: PhoneId) {
+    /// Pushes the arcs to the states with which `centre` can begin, between `left` and the phones of `node`.
+    fn expand_node(&mut self, node: &[PhoneArc], left: PhoneId, centre: PhoneId) {
         let first_branch = self.branches.len();
-        for edge in edges {
-            let first_way = self.ways.len();
-            match edge.phone {
-                Edge::NOTHING => self.enter(edge.way, left, phone),
-                PhoneId::EDGE => self.ways.push(Way { to: Graph::END.0, ..edge.way }),
-                right => self.enter(edge.way, phone, right),
+        for &PhoneArc { phone: right, arc } in node {
+            let first_arc = self.arcs.len();
+            match right {
+                NO_PHONE => self.follow(arc, left, centre),
+                PhoneId::EDGE => self.arcs.push(Arc { to: Graph::END.0, ..arc }),
+                _ => self.follow(arc, centre, right),
             }
-            if edge.phone != Edge::NOTHING && phone != PhoneId::EDGE {
-                let hmm = self.shape([left, phone, edge.phone]);
-                self.branches.extend(self.ways.drain(first_way..).map(|way| Branch { hmm, way }));
+            if right != NO_PHONE && centre != PhoneId::EDGE {
+                let hmm = self.hmm([left, centre, right]);
+                self.branches.extend(self.arcs.drain(first_arc..).map(|arc| Branch { hmm, arc }));
             }
         }
-        self.branches[first_branch..].sort_by_key(|branch| self.shapes.get(branch.hmm));
-        self.grow(first_branch, self.branches.len(), 0);
+        self.branches[first_branch..].sort_by_key(|branch| self.hmms.get(branch.hmm));
+        self.add_prefix_tree(first_branch, self.branches.len(), 0);
         self.branches.truncate(first_branch);
     }
 
-    fn shape(&mut self, triphone: [PhoneId; 3]) -> u32 {
-        *self.shape_of.entry(triphone).or_insert_with(|| {
-            let hmm = self.transition_model.topology().hmm(triphone[1]);
-            let tied: Vec<_> =
-                (0..hmm.len() as u32).map(|state| self.transition_model.state_in_context(triphone, state)).collect();
-            let runs = tied.chunk_by(|_, &next| !is_gate(hmm, self.transition_model.states()[next as usize].state));
-            self.shapes.push(&runs.map(|run| self.runs.share(run)).collect::<Vec<_>>())
+    /// The number of a triphone's HMM.
+    fn hmm(&mut self, triphone: [PhoneId; 3]) -> u32 {
+        let model = self.transition_model;
+        *self.hmm_of_triphone.entry(triphone).or_insert_with(|| {
+            let hmm = model.topology().hmm(triphone[1]);
+            let tied: Vec<_> = (0..hmm.len() as u32).map(|state| model.state_in_context(triphone, state)).collect();
+            let runs = tied.chunk_by(|_, &next| !starts_run(hmm, model.states()[next as usize].state));
+            let runs: Vec<_> = runs.map(|run| self.runs.intern(run)).collect();
+            self.hmms.push(&runs)
         })
     }
 
-    /// Pushes the ways to run `depth` of the branches from `start` to `end`, which agree in the runs before it.
-    fn grow(&mut self, mut start: usize, end: usize, depth: usize) {
+    /// Pushes the arcs to run `depth` of the branches from `start` to `end`, which agree in the runs before it.
+    fn add_prefix_tree(&mut self, mut start: usize, end: usize, depth: usize) {
         while start < end {
-            let run_of = |branch: &Branch| self.shapes.get(branch.hmm).get(depth).copied();
-            let Some(run) = run_of(&self.branches[start]) else {
-                return self.ways.extend(self.branches[start..end].iter().map(|branch| branch.way));
+            let branches = &self.branches[start..end];
+            let run_of = |branch: &Branch| self.hmms.get(branch.hmm).get(depth).copied();
+            let Some(run) = run_of(&branches[0]) else {
+                self.arcs.extend(branches.iter().map(|branch| branch.arc));
+                return;
             };
-            let alike = self.branches[start..end].iter().take_while(|branch| run_of(branch) == Some(run)).count();
-            let first = self.ways.len();
-            self.ways.push(Way::new(run, 0.0));
-            self.grow(start, start + alike, depth + 1);
-            let way = self.copy(first);
-            self.ways.truncate(first);
-            self.ways.push(way);
+            let alike = branches.iter().take_while(|branch| run_of(branch) == Some(run)).count();
+            let first = self.arcs.len();
+            self.arcs.push(Arc::epsilon(run, 0.0));
+            self.add_prefix_tree(start, start + alike, depth + 1);
+            let arc = self.instantiate(first);
+            self.arcs.truncate(first);
+            self.arcs.push(arc);
             start += alike;
         }
     }
 
-    /// The way to a copy of the run that the stack names at `first`, whose ways out are the rest of the stack.
-    fn copy(&mut self, first: usize) -> Way {
-        let common = factor(&mut self.ways[first + 1..], |way| way);
-        let copy = self.copies.share(&self.ways[first..]) as usize;
-        if copy == self.first_states.len() {
-            let (run, entry) = (self.runs.get(self.ways[first].to), self.builder.num_states() as u32);
-            let offset = self.transition_model.states()[run[0] as usize].state;
-            self.first_states.push(entry);
-            for &tied in run {
-                let from = self.builder.add_state(Some(self.transition_model.states()[tied as usize].pdf));
-                for (id, to) in self.transition_model.transitions(tied) {
-                    let log_weight = self.log_weights[id.index()];
-                    match to.map(|to| to - offset).filter(|&to| (to as usize) < run.len()) {
-                        Some(to) => self.builder.add_arc(from, StateId(entry + to), log_weight, 0),
-                        None => self.ways[first + 1..].iter().for_each(|way| {
-                            self.builder.add_arc(from, StateId(way.to), log_weight + way.log_weight, way.word);
-                        }),
+    /// The arc into an instance of the run that the stack names at `first`, whose exits are the rest of the stack.
+    fn instantiate(&mut self, first: usize) -> Arc {
+        let common = push_weights(&mut self.arcs[first + 1..]);
+        let instance = self.instances.intern(&self.arcs[first..]) as usize;
+        if instance == self.first_states.len() {
+            self.add_states(first);
+        }
+        Arc { to: self.first_states[instance], ..common }
+    }
+
+    /// Adds a new instance's states and arcs to the graph.
+    fn add_states(&mut self, first: usize) {
+        let run = self.runs.get(self.arcs[first].to);
+        let exits = &self.arcs[first + 1..];
+        let tied_states = self.transition_model.states();
+        let first_hmm_state = tied_states[run[0] as usize].state;
+        let first_state = self.builder.num_states() as u32;
+        self.first_states.push(first_state);
+        for &tied in run {
+            let from = self.builder.add_state(Some(tied_states[tied as usize].pdf));
+            for (transition, to) in self.transition_model.transitions(tied) {
+                let log_weight = self.log_weights[transition.index()];
+                let within_run = to.map(|to| to - first_hmm_state).filter(|&to| (to as usize) < run.len());
+                if let Some(to) = within_run {
+                    self.builder.add_arc(from, StateId(first_state + to), log_weight, EPSILON);
+                } else {
+                    for exit in exits {
+                        self.builder.add_arc(from, StateId(exit.to), log_weight + exit.log_weight, exit.word);
                     }
                 }
             }
         }
-        Way { to: self.first_states[copy], ..common }
     }
 }

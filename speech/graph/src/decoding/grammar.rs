@@ -1,13 +1,16 @@
-//! A back-off n-gram model as an automaton with a state for each history.
+//! A back-off n-gram model as an automaton with a state for each history: G, in the usual notation.
 
-use super::ways::Way;
+use super::arcs::{Arc, EPSILON};
 use io_formats::arpa::Arpa;
 use primitives::Buckets;
 use rustc_hash::FxHashMap;
 use std::f32::consts::LN_10;
 
 /// The ARPA format's stand-in for the logarithm of zero.
-const NEVER: f32 = -99.0;
+const LOG10_ZERO: f32 = -99.0;
+
+/// The state of the empty history, which has no back-off arc.
+pub(super) const UNIGRAM_STATE: u32 = 0;
 
 /// What a word of the language model is to the graph.
 #[derive(Clone, Copy, PartialEq)]
@@ -19,56 +22,96 @@ pub(super) enum Symbol {
     Missing,
 }
 
-/// State 0 is the empty history.
 pub(super) struct Grammar {
-    pub start: Way,
-    /// By state. The way without a word ends the sentence.
-    pub ways: Buckets<Way>,
-    /// By state, the way to a shorter history; that of state 0 is unused.
-    pub backoffs: Vec<Way>,
+    pub start: Arc,
+    /// By state. The arc without a word ends the sentence.
+    pub arcs: Buckets<Arc>,
+    /// By state, the arc to a shorter history.
+    pub backoffs: Vec<Arc>,
+}
+
+/// The histories so far, as a trie with back-off arcs.
+struct Histories {
+    /// By a history's state and one more word.
+    longer: FxHashMap<(u32, u32), u32>,
+    backoffs: Vec<Arc>,
+}
+
+impl Histories {
+    fn find(&self, words: &[u32]) -> Option<u32> {
+        words.iter().try_fold(UNIGRAM_STATE, |state, &word| self.longer.get(&(state, word)).copied())
+    }
+
+    /// The state of the longest history that is a proper suffix of `state`'s followed by `word`.
+    fn longest_suffix(&self, mut state: u32, word: u32) -> u32 {
+        while state != UNIGRAM_STATE {
+            state = self.backoffs[state as usize].to;
+            if let Some(&found) = self.longer.get(&(state, word)) {
+                return found;
+            }
+        }
+        UNIGRAM_STATE
+    }
+
+    fn add(&mut self, from: u32, word: u32, backoff: Arc) -> u32 {
+        let state = self.backoffs.len() as u32;
+        self.backoffs.push(backoff);
+        self.longer.insert((from, word), state);
+        state
+    }
 }
 
 impl Grammar {
     /// `symbols` go with the words of `arpa`. An n-gram whose history is not itself an n-gram cannot be reached.
     pub fn new(arpa: &Arpa, symbols: &[Symbol]) -> Self {
-        let mut longer = FxHashMap::<(u32, u32), u32>::default();
-        let (mut backoffs, mut ways, mut start) = (vec![Way::default()], Vec::new(), 0);
+        let mut histories = Histories { longer: FxHashMap::default(), backoffs: vec![Arc::default()] };
+        let mut arcs = Vec::new();
+        let mut start = UNIGRAM_STATE;
         for order in 1..=arpa.orders.len() {
             for ngram in arpa.ngrams(order) {
-                let (word, history) = (ngram.words[order - 1], &ngram.words[..order - 1]);
+                let word = ngram.words[order - 1];
                 let symbol = symbols[word as usize];
-                let from = history.iter().try_fold(0, |state, &word| longer.get(&(state, word)).copied());
-                let Some(from) = from.filter(|_| symbol != Symbol::Missing) else { continue };
-                let shorter = |&state: &u32| (state != 0).then(|| backoffs[state as usize].to);
-                let mut suffixes = std::iter::successors(shorter(&from), shorter);
-                let mut to = suffixes.find_map(|state| longer.get(&(state, word)).copied()).unwrap_or(0);
-                if order < arpa.orders.len() && symbol != Symbol::End {
-                    backoffs.push(Way::new(to, LN_10 * ngram.log10_backoff.clamp(NEVER, -NEVER)));
-                    to = backoffs.len() as u32 - 1;
-                    longer.insert((from, word), to);
+                if symbol == Symbol::Missing {
+                    continue;
                 }
-                let log_weight = LN_10 * ngram.log10_prob.min(-NEVER);
+                let Some(from) = histories.find(&ngram.words[..order - 1]) else { continue };
+                let mut to = histories.longest_suffix(from, word);
+                if order < arpa.orders.len() && symbol != Symbol::End {
+                    let log_backoff = LN_10 * ngram.log10_backoff.clamp(LOG10_ZERO, -LOG10_ZERO);
+                    to = histories.add(from, word, Arc::epsilon(to, log_backoff));
+                }
+                let is_possible = ngram.log10_prob > LOG10_ZERO;
+                let log_weight = LN_10 * ngram.log10_prob.min(-LOG10_ZERO);
                 match symbol {
                     Symbol::Start if order == 1 => start = to,
-                    Symbol::Word(word) if ngram.log10_prob > NEVER => ways.push((from, Way { to, log_weight, word })),
-                    Symbol::End if ngram.log10_prob > NEVER => ways.push((from, Way::new(0, log_weight))),
+                    Symbol::Word(word) if is_possible => arcs.push((from, Arc { to, log_weight, word })),
+                    Symbol::End if is_possible => arcs.push((from, Arc::epsilon(UNIGRAM_STATE, log_weight))),
                     _ => {}
                 }
             }
         }
-        if ways.iter().all(|(_, way)| way.word != 0) {
-            ways.push((0, Way::default()));
+        // A model without `</s>` may end anywhere.
+        if arcs.iter().all(|(_, arc)| arc.word != EPSILON) {
+            arcs.push((UNIGRAM_STATE, Arc::default()));
         }
-        let mut is_used = vec![false; backoffs.len()];
-        ways.iter().for_each(|&(from, _)| is_used[from as usize] = true);
-        // A history that predicts nothing by itself is passed over. Shorter ones come first, so one step is enough.
-        let skip = |way: Way, backoffs: &[Way]| {
-            if way.to == 0 || is_used[way.to as usize] { way } else { way.then(backoffs[way.to as usize]) }
+        Self::without_empty_states(start, &arcs, histories.backoffs)
+    }
+
+    /// Leads each arc past a history that has nothing but its back-off arc. `arcs` come with their source states.
+    fn without_empty_states(start: u32, arcs: &[(u32, Arc)], mut backoffs: Vec<Arc>) -> Self {
+        let mut is_kept = vec![false; backoffs.len()];
+        is_kept[UNIGRAM_STATE as usize] = true;
+        for &(from, _) in arcs {
+            is_kept[from as usize] = true;
+        }
+        let bypass = |arc: Arc, backoffs: &[Arc]| {
+            if is_kept[arc.to as usize] { arc } else { arc.then(backoffs[arc.to as usize]) }
         };
+        // Shorter histories come first, so one step is enough.
         for state in 1..backoffs.len() {
-            backoffs[state] = skip(backoffs[state], &backoffs);
+            backoffs[state] = bypass(backoffs[state], &backoffs);
         }
-        let ways = Buckets::new(backoffs.len(), ways.iter().map(|&(from, way)| (from, skip(way, &backoffs))));
-        Self { start: skip(Way::new(start, 0.0), &backoffs), ways, backoffs }
+        let arcs = Buckets::new(backoffs.len(), arcs.iter().map(|&(from, arc)| (from, bypass(arc, &backoffs))));
+        Self { start: bypass(Arc::epsilon(start, 0.0), &backoffs), arcs, backoffs }
     }
 }

@@ -1,43 +1,108 @@
 //! Kaldi's `HCLG.fst`, whose arcs emit, as a graph whose states do.
 //!
 //! Each of its states gets a copy for each pdf that an arc enters it with, and one that does not emit if an
-//! epsilon does. Most states are entered in only one way.
+//! epsilon does. Most states need only one.
 
 use super::DecodingGraph;
+use super::arcs::EPSILON;
 use crate::{Error, TransitionId, TransitionModel};
 use hmm_core::sparse::{Graph, GraphBuilder};
 use io_formats::fst::{Arc, Fst};
 use io_formats::symbols::SymbolTable;
 use primitives::{PdfId, StateId};
 use rustc_hash::FxHashMap;
+use std::collections::hash_map::Entry;
 
-/// A state with more copies than this has its arcs only once, on the copy that does not emit.
+/// A state with more copies than this has its arcs only once, on the copy that does not emit. That costs the search
+/// one more step there, and keeps the graph's size linear in the transducer's.
 const MAX_FULL_COPIES: usize = 4;
+
+/// A state of the transducer, as entered with one pdf or with none.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct StateCopy {
+    state: u32,
+    pdf: Option<PdfId>,
+}
+
+impl StateCopy {
+    fn non_emitting(state: u32) -> Self {
+        Self { state, pdf: None }
+    }
+
+    fn entered_by(arc: &Arc, transition_model: &TransitionModel) -> Self {
+        let pdf = (arc.input != EPSILON).then(|| transition_model.source(TransitionId(arc.input)).pdf);
+        Self { state: arc.next, pdf }
+    }
+}
+
+fn can_follow(transition_model: &TransitionModel, first: TransitionId, second: TransitionId) -> bool {
+    let next = transition_model.source(second);
+    match transition_model.target(first) {
+        None => next.state == 0,
+        Some(state) => next.phone == transition_model.source(first).phone && next.state == state,
+    }
+}
 
 /// Checks that the inputs are transitions of `transition_model`, and follow each other as the states of its phones do.
 fn check_inputs(fst: &Fst, transition_model: &TransitionModel) -> Result<(), Error> {
-    let foreign = |sign: String| Err(Error::Decoding(format!("it was made for another model ({sign})")));
     let last = transition_model.log_probs().len() as u32 - 1;
     if let Some(arc) = fst.arcs.iter().find(|arc| arc.input > last) {
-        return foreign(format!("it has transition-id {}, and the model's last is {last}", arc.input));
+        return Err(Error::OtherModel(format!("it has transition-id {}, and the model's last is {last}", arc.input)));
     }
-    // Loops are passed over, since they may come before the way out of their state or after it.
-    let step =
-        |arc: &Arc| Some(TransitionId(arc.input)).filter(|&id| arc.input != 0 && !transition_model.is_self_loop(id));
+    // Self-loops are passed over, since they may come before their state's forward transition or after it.
+    let forward_transition = |arc: &Arc| {
+        let transition = TransitionId(arc.input);
+        (arc.input != EPSILON && !transition_model.is_self_loop(transition)).then_some(transition)
+    };
     let mut entered_by = vec![None; fst.num_states()];
     for arc in &fst.arcs {
-        entered_by[arc.next as usize] = step(arc).or(entered_by[arc.next as usize]);
+        if let Some(transition) = forward_transition(arc) {
+            entered_by[arc.next as usize] = Some(transition);
+        }
     }
-    for (state, first) in entered_by.into_iter().enumerate().filter_map(|(state, id)| Some((state, id?))) {
-        let follows = |&second: &TransitionId| match (transition_model.target(first), transition_model.source(second)) {
-            (None, next) => next.state == 0,
-            (Some(state), next) => (next.phone, next.state) == (transition_model.source(first).phone, state),
-        };
-        if let Some(second) = fst.arcs_of(state).iter().filter_map(step).find(|id| !follows(id)) {
-            return foreign(format!("transition-id {} cannot follow {}", second.0, first.0));
+    for (state, first) in entered_by.into_iter().enumerate() {
+        let Some(first) = first else { continue };
+        for second in fst.arcs_of(state).iter().filter_map(forward_transition) {
+            if !can_follow(transition_model, first, second) {
+                return Err(Error::OtherModel(format!("transition-id {} cannot follow {}", second.0, first.0)));
+            }
         }
     }
     Ok(())
+}
+
+/// All the copies that are needed, sorted.
+fn state_copies(fst: &Fst, start: u32, transition_model: &TransitionModel) -> Vec<StateCopy> {
+    let entered = fst.arcs.iter().map(|arc| StateCopy::entered_by(arc, transition_model));
+    let mut copies: Vec<_> = entered.chain([StateCopy::non_emitting(start)]).collect();
+    copies.sort_unstable();
+    copies.dedup();
+    let mut hubs = Vec::new();
+    for own in copies.chunk_by(|a, b| a.state == b.state) {
+        if own.len() > MAX_FULL_COPIES && own[0].pdf.is_some() {
+            hubs.push(StateCopy::non_emitting(own[0].state));
+        }
+    }
+    copies.extend(hubs);
+    copies.sort();
+    copies
+}
+
+/// The words that the transducer puts out, and for each of its output symbols the graph's label.
+fn word_labels(fst: &Fst, symbols: &SymbolTable) -> Result<(Vec<String>, FxHashMap<u32, u32>), Error> {
+    let names = symbols.names();
+    let mut words = Vec::new();
+    let mut labels = FxHashMap::from_iter([(EPSILON, EPSILON)]);
+    for output in fst.arcs.iter().map(|arc| arc.output) {
+        if let Entry::Vacant(label) = labels.entry(output) {
+            let Some(word) = names.get(&output) else {
+                return Err(Error::Decoding(format!("it has word {output}, which its table of words lacks")));
+            };
+            words.push(word.to_string());
+            label.insert(words.len() as u32);
+        }
+    }
+    Ok((words, labels))
 }
 
 impl DecodingGraph {
@@ -45,39 +110,25 @@ impl DecodingGraph {
     pub fn from_kaldi(fst: &Fst, symbols: &SymbolTable, transition_model: &TransitionModel) -> Result<Self, Error> {
         let start = fst.start.ok_or_else(|| Error::Decoding("it has no states".into()))?;
         check_inputs(fst, transition_model)?;
-        let copy_entered =
-            |arc: &Arc| (arc.next, (arc.input != 0).then(|| transition_model.source(TransitionId(arc.input)).pdf));
-        let mut copies: Vec<(u32, Option<PdfId>)> = fst.arcs.iter().map(copy_entered).chain([(start, None)]).collect();
-        copies.sort_unstable();
-        copies.dedup();
-        let crowded = copies.chunk_by(|a, b| a.0 == b.0).filter(|own| own.len() > MAX_FULL_COPIES);
-        copies.extend(crowded.filter(|own| own[0].1.is_some()).map(|own| (own[0].0, None)).collect::<Vec<_>>());
-        copies.sort();
+        let (words, labels) = word_labels(fst, symbols)?;
+        let copies = state_copies(fst, start, transition_model);
 
         let mut builder = GraphBuilder::with_capacity(copies.len(), fst.arcs.len());
-        let ids: FxHashMap<_, StateId> = copies.iter().map(|&copy| (copy, builder.add_state(copy.1))).collect();
-        builder.add_arc(Graph::START, ids[&(start, None)], 0.0, 0);
-        let (names, mut words, mut labels) = (symbols.names(), Vec::new(), FxHashMap::from_iter([(0, 0)]));
-        for output in fst.arcs.iter().map(|arc| arc.output) {
-            if let std::collections::hash_map::Entry::Vacant(label) = labels.entry(output) {
-                let lacking = || Error::Decoding(format!("it has word {output}, which its table of words lacks"));
-                words.push(names.get(&output).ok_or_else(lacking)?.to_string());
-                label.insert(words.len() as u32);
-            }
-        }
-        for own in copies.chunk_by(|a, b| a.0 == b.0) {
-            let state = own[0].0 as usize;
+        let ids: FxHashMap<_, StateId> = copies.iter().map(|&copy| (copy, builder.add_state(copy.pdf))).collect();
+        builder.add_arc(Graph::START, ids[&StateCopy::non_emitting(start)], 0.0, EPSILON);
+        for own in copies.chunk_by(|a, b| a.state == b.state) {
             for copy in own {
                 let from = ids[copy];
-                if own.len() > MAX_FULL_COPIES && copy.1.is_some() {
-                    builder.add_arc(from, ids[&own[0]], 0.0, 0);
+                if own.len() > MAX_FULL_COPIES && copy.pdf.is_some() {
+                    builder.add_arc(from, ids[&StateCopy::non_emitting(copy.state)], 0.0, EPSILON);
                     continue;
                 }
-                for arc in fst.arcs_of(state).iter().filter(|arc| arc.cost.is_finite()) {
-                    builder.add_arc(from, ids[&copy_entered(arc)], -arc.cost, labels[&arc.output]);
+                for arc in fst.arcs_of(copy.state as usize).iter().filter(|arc| arc.cost.is_finite()) {
+                    let to = ids[&StateCopy::entered_by(arc, transition_model)];
+                    builder.add_arc(from, to, -arc.cost, labels[&arc.output]);
                 }
-                if let Some(cost) = fst.final_costs[state] {
-                    builder.add_arc(from, Graph::END, -cost, 0);
+                if let Some(cost) = fst.final_costs[copy.state as usize] {
+                    builder.add_arc(from, Graph::END, -cost, EPSILON);
                 }
             }
         }

@@ -2,20 +2,22 @@
 //!
 //! It is built directly, in three steps that each take time and memory linear in the language model: the
 //! n-grams become an automaton over words, each of its states a tree of phones, and each phone its tied states.
-//! Weights move as far toward the start of a word as they can, and parts with the same future are shared.
+//! Weights are pushed toward the start of each word, and states with the same future are merged.
 //!
 //! A path scores what the [transcript graph](crate::TranscriptGraph) of its words gives it, plus their
 //! log-probability. As is usual, a path may back off even where the longer n-gram exists.
 
+mod arcs;
 mod expand;
 mod grammar;
 mod kaldi;
 mod phone_graph;
+mod pool;
 #[cfg(test)]
 mod tests;
-mod ways;
 
 use crate::{Error, Lexicon, Scales, TransitionModel};
+use arcs::EPSILON;
 use expand::Expander;
 use grammar::{Grammar, Symbol};
 use hmm_core::sparse::{Graph, GraphBuilder, Path};
@@ -32,7 +34,7 @@ pub struct DecodingGraph {
 }
 
 impl DecodingGraph {
-    /// The most phones that a pronunciation may have.
+    /// The most phones that a pronunciation may have. It bounds the depth of the recursion.
     pub const MAX_WORD_PHONES: usize = 256;
 
     /// The graph of an n-gram model. Words that `lexicon` lacks are left out; see [`missing`](Self::missing).
@@ -42,31 +44,37 @@ impl DecodingGraph {
         arpa: &Arpa,
         scales: Scales,
     ) -> Result<Self, Error> {
-        let (mut words, mut entries, mut missing) = (Vec::new(), Vec::new(), Vec::new());
-        let symbol = |word: &String| match lexicon.find(word) {
-            _ if word.eq_ignore_ascii_case("<s>") => Symbol::Start,
-            _ if word.eq_ignore_ascii_case("</s>") => Symbol::End,
-            Some(entry) => {
+        arpa.check().map_err(|error| Error::Decoding(error.to_string()))?;
+        let mut words = Vec::new();
+        let mut word_ids = Vec::new();
+        let mut missing = Vec::new();
+        let mut symbols = Vec::with_capacity(arpa.words.len());
+        for word in &arpa.words {
+            if word.eq_ignore_ascii_case("<s>") {
+                symbols.push(Symbol::Start);
+            } else if word.eq_ignore_ascii_case("</s>") {
+                symbols.push(Symbol::End);
+            } else if let Some(id) = lexicon.find(word) {
                 words.push(word.clone());
-                entries.push(entry);
-                Symbol::Word(words.len() as u32)
-            }
-            None => {
+                word_ids.push(id);
+                symbols.push(Symbol::Word(words.len() as u32));
+            } else {
                 missing.push(word.clone());
-                Symbol::Missing
+                symbols.push(Symbol::Missing);
             }
-        };
-        let symbols: Vec<_> = arpa.words.iter().map(symbol).collect();
-        if entries.iter().all(|&entry| entry == Lexicon::UNKNOWN) {
-            return Err(Error::Decoding("none of its words is in the lexicon; give a lexicon that has them".into()));
         }
-        for word in entries.iter().map(|&entry| lexicon.word(entry)) {
-            if word.pronunciations.iter().any(|way| way.phones.len() > Self::MAX_WORD_PHONES) {
+        if word_ids.iter().all(|&id| id == Lexicon::UNKNOWN) {
+            return Err(Error::NoKnownWords);
+        }
+        for word in word_ids.iter().map(|&id| lexicon.word(id)) {
+            if word.pronunciations.iter().any(|pronunciation| pronunciation.phones.len() > Self::MAX_WORD_PHONES) {
                 return Err(Error::Lexicon(format!("{:?} has over {} phones", word.spelling, Self::MAX_WORD_PHONES)));
             }
         }
-        let phones =
-            PhoneGraph::new(&Grammar::new(arpa, &symbols), lexicon, &entries, transition_model.phones().pause());
+        // Each step's input is freed as soon as the next is built, since they are large.
+        let grammar = Grammar::new(arpa, &symbols);
+        let phones = PhoneGraph::new(&grammar, lexicon, &word_ids, transition_model.phones().pause());
+        drop(grammar);
         let builder = Expander::expand(&phones, transition_model, &transition_model.log_weights(scales));
         drop(phones);
         Self::finish(builder, words, missing)
@@ -74,6 +82,11 @@ impl DecodingGraph {
 
     fn finish(builder: GraphBuilder, words: Vec<String>, missing: Vec<String>) -> Result<Self, Error> {
         Ok(Self { graph: builder.build().map_err(|error| Error::Decoding(error.to_string()))?, words, missing })
+    }
+
+    /// The words that labels 1, 2, … stand for.
+    pub fn vocabulary(&self) -> &[String] {
+        &self.words
     }
 
     /// The graph to search.
@@ -88,7 +101,7 @@ impl DecodingGraph {
 
     /// Takes `penalty` off a path's score for each of its words.
     pub fn penalise_words(&mut self, penalty: f32) {
-        self.graph.reweigh(|label| if label == 0 { 0.0 } else { -penalty });
+        self.graph.reweigh(|label| if label == EPSILON { 0.0 } else { -penalty });
     }
 
     /// The words along a path.

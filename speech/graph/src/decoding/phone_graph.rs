@@ -1,115 +1,138 @@
-//! A grammar spelled out in phones: a prefix tree for each history, with equal subtrees shared.
+//! A grammar spelled out in phones (L∘G): a prefix tree for each history, with equal subtrees shared.
 
-use super::grammar::Grammar;
-use super::ways::{Lists, Way, factor};
+use super::arcs::{Arc, EPSILON, push_weights};
+use super::grammar::{Grammar, UNIGRAM_STATE};
+use super::pool::ListPool;
 use crate::{Lexicon, Pronunciation};
 use primitives::{PhoneId, WordId};
 
+/// The phone of an arc that takes no time.
+pub(super) const NO_PHONE: PhoneId = PhoneId(u32::MAX);
+
 #[derive(Clone, Copy, Debug, Hash, PartialEq)]
-pub(super) struct Edge {
-    /// [`PhoneId::EDGE`] ends the utterance, and [`Edge::NOTHING`] is not heard.
+pub(super) struct PhoneArc {
+    /// A phone, [`NO_PHONE`], or [`PhoneId::EDGE`] to end the utterance.
     pub phone: PhoneId,
-    pub way: Way,
+    pub arc: Arc,
 }
 
-impl Edge {
-    pub const NOTHING: PhoneId = PhoneId(u32::MAX);
+impl AsMut<Arc> for PhoneArc {
+    fn as_mut(&mut self) -> &mut Arc {
+        &mut self.arc
+    }
 }
 
-/// What a [`Way`] of a [`PhoneGraph`] leads to.
+/// What an arc of a [`PhoneGraph`] leads to.
 pub(super) enum Node {
-    /// The root of a tree. Every cycle passes through one.
+    /// The root of a prefix tree. Every cycle passes through one.
     Root(u32),
     Inner(u32),
 }
 
 impl Node {
-    const ROOT: u32 = 1 << 31;
+    /// In an arc's destination, roots are numbered from here and inner nodes from 0.
+    const FIRST_ROOT: u32 = 1 << 31;
 
-    pub fn of(way: Way) -> Self {
-        if way.to >= Self::ROOT { Self::Root(way.to - Self::ROOT) } else { Self::Inner(way.to) }
+    pub fn entered_by(arc: Arc) -> Self {
+        if arc.to >= Self::FIRST_ROOT { Self::Root(arc.to - Self::FIRST_ROOT) } else { Self::Inner(arc.to) }
     }
 
     /// A pronunciation may weigh differently after a pause, so each history has two trees.
     fn root(history: u32, after_pause: bool) -> u32 {
-        Self::ROOT + 2 * history + u32::from(after_pause)
+        Self::FIRST_ROOT + 2 * history + u32::from(after_pause)
     }
 }
 
+/// Each node is the list of its arcs.
 #[derive(Default)]
 pub(super) struct PhoneGraph {
-    pub start: Way,
-    pub roots: Lists<Edge>,
-    pub inner: Lists<Edge>,
+    pub start: Arc,
+    pub roots: ListPool<PhoneArc>,
+    pub inner: ListPool<PhoneArc>,
 }
 
 /// One pronunciation of a word that may follow a history.
 struct Leaf<'a> {
     pronunciation: &'a Pronunciation,
-    /// To the gap after it.
-    way: Way,
+    /// To the optional pause after it.
+    arc: Arc,
+}
+
+impl Leaf<'_> {
+    fn phones(&self) -> &[PhoneId] {
+        &self.pronunciation.phones
+    }
+
+    /// The arc of its last phone, with all of its weights.
+    fn last_arc(&self, after_pause: bool) -> Arc {
+        let pronunciation = self.pronunciation;
+        let correction = if after_pause { pronunciation.after_pause } else { pronunciation.after_word };
+        Arc { log_weight: pronunciation.log_weight + correction + self.arc.log_weight, ..self.arc }
+    }
 }
 
 impl PhoneGraph {
-    /// `words` are the entries of the grammar's words, in order.
+    /// `words` are the lexicon's ids of the grammar's words, in order.
     pub fn new(grammar: &Grammar, lexicon: &Lexicon, words: &[WordId], pause: PhoneId) -> Self {
-        let (mut graph, pauses) = (Self::default(), lexicon.pauses());
-        let (mut leaves, mut edges) = (Vec::new(), Vec::new());
-        graph.start = graph.gap(grammar.start, pause, (pauses.initial.ln(), (1.0 - pauses.initial).ln()));
+        let pauses = lexicon.pauses();
+        let mut graph = Self::default();
+        graph.start = graph.optional_pause(grammar.start, pause, pauses.log_initial());
+        let mut leaves = Vec::new();
+        let mut root = Vec::new();
         for (history, &backoff) in grammar.backoffs.iter().enumerate() {
-            let ways = grammar.ways.get(history);
+            let arcs = grammar.arcs.get(history);
             leaves.clear();
-            for &way in ways.iter().filter(|way| way.word != 0) {
-                for pronunciation in &lexicon.word(words[way.word as usize - 1]).pronunciations {
-                    let way = graph.gap(way, pause, lexicon.log_pause_after(pronunciation));
-                    leaves.push(Leaf { pronunciation, way });
+            for &arc in arcs.iter().filter(|arc| arc.word != EPSILON) {
+                for pronunciation in &lexicon.word(words[arc.word as usize - 1]).pronunciations {
+                    let arc = graph.optional_pause(arc, pause, pauses.log_after(pronunciation));
+                    leaves.push(Leaf { pronunciation, arc });
                 }
             }
             leaves.sort_by_key(|leaf| &leaf.pronunciation.phones);
             for after_pause in [false, true] {
-                edges.clear();
-                graph.branch(&leaves, 0, after_pause, &mut edges);
-                let end = if after_pause { pauses.end_after_pause } else { pauses.end_after_word };
-                let ends = ways.iter().filter(|way| way.word == 0);
-                edges.extend(ends.map(|way| Edge { phone: PhoneId::EDGE, way: Way::new(0, way.log_weight + end) }));
-                let way = Way { to: Node::root(backoff.to, after_pause), ..backoff };
-                edges.extend((history != 0).then_some(Edge { phone: Edge::NOTHING, way }));
-                graph.roots.push(&edges);
+                root.clear();
+                graph.add_prefix_tree(&leaves, 0, after_pause, &mut root);
+                let correction = if after_pause { pauses.end_after_pause } else { pauses.end_after_word };
+                for end in arcs.iter().filter(|arc| arc.word == EPSILON) {
+                    root.push(PhoneArc { phone: PhoneId::EDGE, arc: Arc::epsilon(0, end.log_weight + correction) });
+                }
+                if history != UNIGRAM_STATE as usize {
+                    let arc = Arc { to: Node::root(backoff.to, after_pause), ..backoff };
+                    root.push(PhoneArc { phone: NO_PHONE, arc });
+                }
+                graph.roots.push(&root);
             }
         }
         graph
     }
 
-    /// `way`, which leads to a history, by way of the choice between a pause and none.
-    fn gap(&mut self, way: Way, pause: PhoneId, (with, without): (f32, f32)) -> Way {
-        let mut edges = [
-            Edge { phone: pause, way: Way::new(Node::root(way.to, true), with) },
-            Edge { phone: Edge::NOTHING, way: Way::new(Node::root(way.to, false), without) },
+    /// `arc`, which leads to a history, led through the choice between a pause and none.
+    fn optional_pause(&mut self, arc: Arc, pause: PhoneId, (log_pause, log_no_pause): (f32, f32)) -> Arc {
+        let mut choice = [
+            PhoneArc { phone: pause, arc: Arc::epsilon(Node::root(arc.to, true), log_pause) },
+            PhoneArc { phone: NO_PHONE, arc: Arc::epsilon(Node::root(arc.to, false), log_no_pause) },
         ];
-        way.then(self.node(&mut edges))
+        arc.then(self.intern(&mut choice))
     }
 
-    fn node(&mut self, edges: &mut [Edge]) -> Way {
-        let common = factor(edges, |edge| &mut edge.way);
-        Way { to: self.inner.share(edges), ..common }
+    /// The arc into an inner node that has these arcs.
+    fn intern(&mut self, arcs: &mut [PhoneArc]) -> Arc {
+        let common = push_weights(arcs);
+        Arc { to: self.inner.intern(arcs), ..common }
     }
 
-    /// Appends the edges for phone `depth` of `leaves`, which are sorted, agree before it, and all have it.
-    fn branch(&mut self, leaves: &[Leaf<'_>], depth: usize, after_pause: bool, edges: &mut Vec<Edge>) {
-        for alike in leaves.chunk_by(|a, b| a.pronunciation.phones[depth] == b.pronunciation.phones[depth]) {
-            let phone = alike[0].pronunciation.phones[depth];
-            let (ending, longer) =
-                alike.split_at(alike.partition_point(|leaf| leaf.pronunciation.phones.len() == depth + 1));
-            edges.extend(ending.iter().map(|Leaf { pronunciation, way }| {
-                let before = if after_pause { pronunciation.after_pause } else { pronunciation.after_word };
-                Edge { phone, way: Way::new(0, pronunciation.log_weight + before).then(*way) }
-            }));
+    /// Appends the arcs for phone `depth` of `leaves`, which are sorted, agree before it, and all have it.
+    fn add_prefix_tree(&mut self, leaves: &[Leaf<'_>], depth: usize, after_pause: bool, arcs: &mut Vec<PhoneArc>) {
+        for alike in leaves.chunk_by(|a, b| a.phones()[depth] == b.phones()[depth]) {
+            let phone = alike[0].phones()[depth];
+            let (ending, longer) = alike.split_at(alike.partition_point(|leaf| leaf.phones().len() == depth + 1));
+            arcs.extend(ending.iter().map(|leaf| PhoneArc { phone, arc: leaf.last_arc(after_pause) }));
             if !longer.is_empty() {
-                let first = edges.len();
-                self.branch(longer, depth + 1, after_pause, edges);
-                let way = self.node(&mut edges[first..]);
-                edges.truncate(first);
-                edges.push(Edge { phone, way });
+                let first = arcs.len();
+                self.add_prefix_tree(longer, depth + 1, after_pause, arcs);
+                let arc = self.intern(&mut arcs[first..]);
+                arcs.truncate(first);
+                arcs.push(PhoneArc { phone, arc });
             }
         }
     }

@@ -11,7 +11,7 @@ use rand::rngs::Xoshiro256PlusPlus as Rng;
 use rand::{RngExt, SeedableRng};
 use tree_tying::{Key, Node, Tree};
 
-/// Homophones, a word that begins another, words of one phone, and two ways to say a word.
+/// Homophones, a word that begins another, words of one phone, and a word with two pronunciations.
 const LEXICON: [(&str, &str); 6] = [("a", "x"), ("b", "x y"), ("c", "x y"), ("d", "x y z"), ("d", "z"), ("e", "y x")];
 const WORDS: [&str; 8] = ["a", "b", "c", "d", "e", "absent", "<s>", "</s>"];
 const START: u32 = 6;
@@ -44,17 +44,22 @@ fn random_hmms(rng: &mut Rng) -> TransitionModel {
 }
 
 fn random_lexicon(rng: &mut Rng, phones: &PhoneSet) -> Lexicon {
-    let mut chance = || rng.random_range(0.1..0.9);
+    let mut probability = || rng.random_range(0.1..0.9);
     let entries = LEXICON.map(|(word, phones)| Entry {
         word: word.to_uppercase(),
         phones: phones.split(' ').map(String::from).collect(),
-        probability: Some(chance()),
-        silence_after: Some(chance()),
-        silence_before_correction: Some(2.0 * chance()),
-        nonsilence_before_correction: Some(2.0 * chance()),
+        probability: Some(probability()),
+        silence_after: Some(probability()),
+        silence_before_correction: Some(2.0 * probability()),
+        nonsilence_before_correction: Some(2.0 * probability()),
         line: 1,
     });
-    let pauses = Pauses { initial: chance(), between: chance(), end_after_pause: chance(), end_after_word: -chance() };
+    let pauses = Pauses {
+        initial: probability(),
+        between: probability(),
+        end_after_pause: probability(),
+        end_after_word: -probability(),
+    };
     Lexicon::from_entries(&entries, phones, pauses).unwrap().0
 }
 
@@ -194,4 +199,17 @@ fn odd_language_models_give_a_graph_or_a_reason() {
     assert_eq!(recognise("-0.1 a").unwrap(), "a");
     assert_eq!(recognise("-99 <S> -inf\n-inf b\n-99 c\n-0.1 e\n-1 </S>").unwrap(), "e");
     assert!(recognise("-1 absent\n-1 <unk>\n-1 </s>").unwrap_err().to_string().contains("none of its words"));
+}
+
+#[test]
+fn a_language_model_of_inconsistent_values_is_refused() {
+    let rng = &mut Rng::seed_from_u64(0);
+    let transition_model = random_hmms(rng);
+    let lexicon = random_lexicon(rng, transition_model.phones());
+    for (words, log10_prob) in [(vec![1], -1.0), (vec![0, 0], -1.0), (vec![0], f32::NAN)] {
+        let unigrams = NGrams { words, log10_probs: vec![log10_prob], log10_backoffs: vec![0.0] };
+        let arpa = Arpa { words: vec!["a".into()], orders: vec![unigrams] };
+        let built = DecodingGraph::new(&transition_model, &lexicon, &arpa, Scales::default());
+        assert!(matches!(built, Err(Error::Decoding(_))), "{arpa:?}");
+    }
 }

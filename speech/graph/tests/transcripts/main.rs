@@ -4,7 +4,8 @@ use hmm_core::sparse::{Beam, Search};
 use primitives::{Matrix, PdfId, PhoneId};
 use rand::{RngExt, SeedableRng, rngs::SmallRng};
 use speech_graph::{
-    Alignment, GraphCompiler, Lexicon, Pauses, PhoneSet, Role, Scales, State, Topology, TransitionModel, Usage,
+    Alignment, GraphCompiler, Lexicon, Pauses, PhoneSet, PronunciationStats, Role, Scales, State, Topology,
+    TransitionModel,
 };
 use tree_tying::{Key, Node, Tree};
 
@@ -158,7 +159,7 @@ fn usage_gives_smoothed_relative_frequencies() {
     let (phones, mut lexicon) = lexicon("a x\na y\n");
     let word = lexicon.find("a").unwrap();
     let span = |role| speech_graph::PhoneSpan { phone: phones.pause(), frames: 0..1, role };
-    let mut usage = Usage::new(&lexicon);
+    let mut usage = PronunciationStats::new(&lexicon);
     for pronunciation in [0, 0, 0, 0, 0, 0, 0, 1] {
         let roles =
             [Role::Word { index: 0, pronunciation }].into_iter().chain((pronunciation == 0).then_some(Role::Pause));

@@ -213,7 +213,7 @@ impl Recogniser {
     /// The times of recognised words. Where the lexicon's phones for them do not fit, they share the time evenly.
     fn time(&self, frames: Frames<'_>, words: &[&str], seconds: Range<f64>) -> AlignedUtterance {
         let lexicon = &self.model().lexicon;
-        let tokens = words.iter().map(|&text| Token { text, word: lexicon.find(text) });
+        let tokens = words.iter().map(|&text| Token { text, offset: 0, word: lexicon.find(text) });
         let transcript: Vec<_> = tokens.map(|token| TranscriptWord::from_token(lexicon, token)).collect();
         let Range { start, end } = seconds;
         let edge = |at: usize| start + (end - start) * at as f64 / words.len() as f64;

@@ -84,7 +84,7 @@ pub(super) fn files(model: &Model) -> Result<Vec<File>> {
     out.list("optional_silence", &[phones.pause().0]);
     out.list("disambig", &(backoff_phone..).take(markers.len()).collect::<Vec<_>>());
 
-    let roots = senone_model::tree_roots(phones, topology);
+    let roots = speech_graph::tree_roots(phones, topology);
     let shared = [Field::Keyword("shared"), Field::Keyword("split")];
     out.table("phones/sets", roots.iter().map(|root| row(&[], &root.phones)));
     out.table("phones/roots", roots.iter().map(|root| row(&shared, &root.phones)));

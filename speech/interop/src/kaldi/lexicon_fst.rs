@@ -86,7 +86,7 @@ impl<'a> Compiler<'a> {
                 arcs.push(arc(state, input, 0, 0.0, state + 1));
                 state += 1;
             }
-            arcs.extend(gap(state, self.lexicon.log_pause_after(way)));
+            arcs.extend(gap(state, pauses.log_after(way)));
         }
         if marked {
             arcs.extend([AFTER_WORD, AFTER_PAUSE].map(|gap| arc(gap, backoff, backoff_word, 0.0, gap)));

@@ -127,9 +127,3 @@ fn the_trie_gives_kneser_ney_probabilities() {
         }
     }
 }
-
-#[test]
-fn errors_are_counted_by_the_cheapest_edit() {
-    assert_eq!(phone_errors(&[1, 2, 3, 4], &[2, 3, 5, 4, 6]), 3);
-    assert_eq!([phone_errors(&[], &[1, 2]), phone_errors(&[1, 2], &[]), phone_errors(&[1], &[1])], [2, 2, 0]);
-}

@@ -4,7 +4,8 @@
 //!
 //! A guess is scored against the closest of the word's pronunciations, and no guess counts as all wrong.
 
-use speech_graph::g2p::{G2p, phone_errors};
+use primitives::Edits;
+use senone_text::g2p::G2p;
 use std::collections::{BTreeMap, HashMap};
 use std::time::Instant;
 
@@ -29,8 +30,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     for (_, (word, variants)) in &test {
         let guess = g2p.guess(word).unwrap_or_default();
         let (least, length) =
-            variants.iter().map(|truth| (phone_errors(&guess, truth), truth.len())).min().unwrap_or_default();
-        (phones, errors, wrong) = (phones + length, errors + least, wrong + usize::from(least > 0));
+            variants.iter().map(|truth| (Edits::between(truth, &guess).total(), truth.len())).min().unwrap_or_default();
+        phones += length;
+        errors += least;
+        wrong += usize::from(least > 0);
     }
     let percent = |part: usize, whole: usize| 100.0 * part as f64 / whole as f64;
     println!("learnt from {} entries in {training:.2?}; usable: {}", entries.len(), g2p.is_usable());

@@ -7,12 +7,14 @@
 //! The n-grams form a trie in breadth-first order, made by sorting the text's positions one graphone deeper at a time.
 //! No probability is worked out until a search asks for it.
 
+use super::graphones::Graphones;
 use std::ops::Range;
 
+/// Graphones in the longest n-grams: about a word.
 pub(super) const ORDER: usize = 7;
-/// For counts of 1, 2 and more.
+/// D for counts of 1, 2 and more.
 pub(super) const DISCOUNTS: [f32; 3] = [0.85, 1.4, 1.8];
-const BOUNDARY: u32 = super::Graphones::BOUNDARY.start;
+const BOUNDARY: u32 = Graphones::BOUNDARY.start;
 const ROOT: u32 = 0;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -45,9 +47,11 @@ impl Ngram {
         // For each occurrence of each n-gram of one length, in the nodes' order: the graphone that follows it in the
         // high half, and that graphone's position in the low half.
         let occurrence = |position: usize| u64::from(text[position]) << 32 | position as u64;
-        let (mut occurrences, mut level): (Vec<u64>, _) = ((0..text.len() - 1).map(occurrence).collect(), 0..1);
+        let mut occurrences: Vec<u64> = (0..text.len() - 1).map(occurrence).collect();
+        let mut level = 0..1;
         for depth in 0..ORDER {
-            let (mut read, mut written) = (0, 0);
+            let mut read = 0;
+            let mut written = 0;
             for parent in level.clone() {
                 let Node { graphone, count, shorter, .. } = ngram.nodes[parent];
                 ngram.nodes[parent].first_child = ngram.nodes.len() as u32;
@@ -75,7 +79,9 @@ impl Ngram {
         }
         ngram.nodes.push(Node::default());
         let end = level.end as u32;
-        ngram.nodes[level.start..].iter_mut().for_each(|node| node.first_child = end);
+        for node in &mut ngram.nodes[level.start..] {
+            node.first_child = end;
+        }
         ngram.smooth(level.start);
         ngram
     }
@@ -92,14 +98,16 @@ impl Ngram {
 
     fn smooth(&mut self, parents: usize) {
         let mut predecessors = vec![0; parents];
-        self.nodes[1..].iter().for_each(|node| predecessors[node.shorter as usize] += 1);
+        for node in &self.nodes[1..] {
+            predecessors[node.shorter as usize] += 1;
+        }
         for (node, count) in self.nodes.iter_mut().zip(predecessors).filter(|(_, count)| *count > 0) {
             node.count = count;
         }
         let share = |parent: usize| {
             let counts = self.nodes[self.children(parent as u32)].iter().map(|child| child.count);
-            let (total, freed) =
-                counts.fold((0, 0.0), |(total, freed), count| (total + count, freed + discount(count)));
+            let total: u32 = counts.clone().sum();
+            let freed: f32 = counts.map(discount).sum();
             if total == 0 { (0.0, 1.0) } else { (1.0 / total as f32, freed / total as f32) }
         };
         self.shares = (0..parents).map(share).collect();
@@ -129,7 +137,8 @@ impl Ngram {
             if context == ROOT {
                 return;
             }
-            (context, weight) = (self.nodes[context as usize].shorter, weight * freed);
+            context = self.nodes[context as usize].shorter;
+            weight *= freed;
         }
     }
 }

@@ -1,0 +1,65 @@
+//! Pronunciations where there is no lexicon.
+
+use crate::characters::{fold, is_letter};
+use crate::tokens::{Token, split_at_spaces, tokenize};
+use primitives::WordId;
+use serde::{Deserialize, Serialize};
+use unicode_normalization::char::is_combining_mark;
+
+/// What stands in for a lexicon where there is none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Units {
+    /// Each letter of a word is a phone.
+    Letters,
+    /// The transcripts are phones with spaces between them.
+    Phones,
+}
+
+impl Units {
+    /// The base phones of a word.
+    pub fn spell(self, word: &str) -> Vec<String> {
+        match self {
+            Self::Letters => letters(word),
+            Self::Phones => vec![word.into()],
+        }
+    }
+
+    /// As [`tokenize`]. Any character may be part of a phone's symbol, so only spaces separate phones.
+    pub fn tokenize(self, text: &str, find: impl Fn(&str) -> Option<WordId>) -> Vec<Token<'_>> {
+        match self {
+            Self::Letters => tokenize(text, find),
+            Self::Phones => split_at_spaces(text, find),
+        }
+    }
+}
+
+/// Each letter with its accents. The vowel signs of Indic scripts combine too, but are sounds of their own.
+fn letters(word: &str) -> Vec<String> {
+    let mut letters = Vec::<String>::new();
+    for c in fold(word).chars().filter(|&c| is_letter(c)) {
+        let is_accent = is_combining_mark(c) && !c.is_alphabetic();
+        match letters.last_mut() {
+            Some(letter) if is_accent => letter.push(c),
+            _ => letters.push(c.into()),
+        }
+    }
+    letters
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn accents_stay_with_their_letters_and_vowel_signs_do_not() {
+        assert_eq!(Units::Letters.spell("L’Ɔ\u{303}"), ["l", "ɔ\u{303}"]);
+        assert_eq!(Units::Letters.spell("कि"), ["क", "ि"]);
+    }
+
+    #[test]
+    fn phones_keep_their_marks() {
+        let tokens = Units::Phones.tokenize(" a:  @ t_h", |_| None);
+        let found: Vec<_> = tokens.iter().map(|token| (token.offset, token.text)).collect();
+        assert_eq!(found, [(1, "a:"), (5, "@"), (7, "t_h")]);
+    }
+}
