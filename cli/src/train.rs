@@ -6,6 +6,7 @@ use acoustic::interop::Origin;
 use acoustic::train::{self, Classes, Options, Start};
 use acoustic::{Cluster, Corpus, Job, Language, kaldi};
 use clap::ValueEnum;
+use std::collections::HashSet;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
@@ -116,6 +117,7 @@ impl Args {
                 Covariance::Semitied => train::Covariance::SemiTied(classes),
                 Covariance::Full => train::Covariance::Full,
             },
+            ..Options::default()
         })
     }
 
@@ -167,6 +169,28 @@ impl Args {
     }
 }
 
+fn left_anything_out(report: &train::Report) -> bool {
+    !(report.skipped.is_empty() && report.left_out.is_empty())
+}
+
+/// Lines on how much audio was not trained on, with the longest stretches of the utterances that were used in part.
+fn unused_audio(report: &train::Report, full_list: &Path) -> String {
+    const SHOWN: usize = 3;
+    if report.left_out.is_empty() {
+        return String::new();
+    }
+    let length = |it: &train::LeftOut| it.end - it.start;
+    let total = speech::duration(report.left_out.iter().map(length).sum());
+    let mut text = format!("Not trained on: {total} of audio, which {} lists.\n", full_list.display());
+    let skipped: HashSet<_> = report.skipped.iter().map(|it| &it.id).collect();
+    let mut parts: Vec<_> = report.left_out.iter().filter(|it| !skipped.contains(&it.id)).collect();
+    parts.sort_by(|a, b| length(b).total_cmp(&length(a)));
+    for part in parts.into_iter().take(SHOWN) {
+        text += &format!("  {}, from {:.1} to {:.1} s: {}\n", part.id, part.start, part.end, part.reason);
+    }
+    text
+}
+
 pub fn run(args: &Args, cluster: &dyn Cluster) -> Result {
     let options = args.options()?;
     let (corpus, start) = args.start()?;
@@ -178,7 +202,7 @@ pub fn run(args: &Args, cluster: &dyn Cluster) -> Result {
         if cluster.rank() == 0 {
             trained.model.save(&args.output)?;
             // A report that is there already would otherwise be taken for this model's.
-            if !trained.report.skipped.is_empty() || report_path.exists() {
+            if left_anything_out(&trained.report) || report_path.exists() {
                 io_formats::write_atomic(&report_path, |out| Ok(serde_json::to_writer_pretty(out, &trained.report)?))?;
             }
             train::remove_checkpoint(&job);
@@ -198,7 +222,8 @@ pub fn run(args: &Args, cluster: &dyn Cluster) -> Result {
         count(summary.gaussians, "Gaussian"),
     );
     text.extend(report.notes.iter().map(|note| format!("Note: {note}.\n")));
-    let full_list = if report.skipped.is_empty() { Path::new("--json") } else { &report_path };
+    let full_list = if left_anything_out(&report) { &report_path } else { Path::new("--json") };
+    text += &unused_audio(&report, full_list);
     text += &speech::problems(&report.unknown_words, &report.skipped, full_list);
     let mut json = serde_json::to_value(&report)?;
     json["model"] = serde_json::to_value(summary)?;

@@ -6,7 +6,7 @@ use primitives::{Moments, blocks::LANES};
 const CONSTANT: f64 = 1e-10;
 
 /// y = (x − μ)/σ in each dimension, with μ and σ usually those of one speaker.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Cmvn {
     // Both are repeated for `LANES` frames, so that `apply` runs over long vectors whatever the dimension.
     mean: Vec<f32>,

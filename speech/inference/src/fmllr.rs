@@ -44,6 +44,11 @@ pub struct Estimator<'a> {
 impl Estimator<'_> {
     /// The speaker's transform, with an offset as its last column. With little speech it stays near the identity.
     pub fn estimate(&self, speech: &[LabelledFrames<'_>]) -> Matrix<f32> {
+        self.try_estimate(speech).unwrap_or_else(|| Matrix::identity(self.target[0].dim()))
+    }
+
+    /// The same, or `None` if the speech defines no transform.
+    pub fn try_estimate(&self, speech: &[LabelledFrames<'_>]) -> Option<Matrix<f32>> {
         let mut runs = Vec::new();
         for whole in speech {
             for (index, transitions) in whole.transitions.chunks(RUN_FRAMES).enumerate() {
@@ -59,7 +64,7 @@ impl Estimator<'_> {
         let mut options = FmllrOptions::default();
         if self.style == AdaptationStyle::SinglePass {
             if stats.count() <= SINGLE_PASS_LEAST_FRAMES {
-                return Matrix::identity(self.target[0].dim());
+                return None;
             }
             options = FmllrOptions {
                 prior_frames: 0.0,
@@ -68,7 +73,8 @@ impl Estimator<'_> {
                 ..FmllrOptions::default()
             };
         }
-        stats.estimate(&options).transform.map(|value| value as f32)
+        let fmllr = stats.estimate(&options);
+        (fmllr.iterations > 0).then(|| fmllr.transform.map(|value| value as f32))
     }
 
     fn accumulate(&self, runs: &[LabelledFrames<'_>]) -> FmllrStats {
@@ -97,3 +103,6 @@ pub(crate) fn speech_pdf(transition_model: &TransitionModel, transition: Transit
     let state = (transition != TransitionId::NONE).then(|| transition_model.source(transition))?;
     (!transition_model.phones().is_silence(state.phone)).then(|| state.pdf.index())
 }
+
+#[cfg(test)]
+mod tests;

@@ -111,7 +111,7 @@ impl<'a> Speech<'a> {
     }
 
     /// When some of its frames start and end in the recording.
-    pub(crate) fn seconds_of(&self, frames: &Range<usize>, front: &FrontEnd) -> Range<f64> {
+    pub fn seconds_of(&self, frames: &Range<usize>, front: &FrontEnd) -> Range<f64> {
         let time = |frame: usize| self.seconds.start + frame as f64 * front.frame_shift();
         time(frames.start)..if frames.end == self.num_frames() { self.seconds.end } else { time(frames.end) }
     }

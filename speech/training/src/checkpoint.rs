@@ -3,18 +3,20 @@
 //! A checkpoint holds a digest of everything that training depends on: the features themselves, the words,
 //! the speakers, the options, the starting model and the program's version. One that does not match is ignored.
 
-use crate::{Data, Local, Shared};
-use crate::{Error, Job, Result};
+use crate::data::Data;
+use crate::error::{Error, Result};
+use crate::job::Job;
+use crate::state::{Local, Shared};
 use rayon::prelude::*;
 use senone_model::Envelope;
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use xxhash_rust::xxh3::xxh3_128;
 
-/// A round of this much [work](crate::plan::Round::work) takes far longer than saving does.
+/// A round of this much [work](crate::schedule::Round::work) takes far longer than saving does.
 pub(crate) const WORTH_SAVING: u64 = 4_000_000;
 
-const ENVELOPE: Envelope = Envelope { magic: *b"\x89SENCKP\n", version: 1 };
+const ENVELOPE: Envelope = Envelope { magic: *b"\x89SENCKP\n", version: 2 };
 const LOCK: &str = "senone.lock";
 const SAVED: &str = "senone.checkpoint";
 /// Written and then renamed. Under the lock one name will do, so a killed run leaves no litter of unique ones.
@@ -30,11 +32,12 @@ pub(crate) struct Checkpoints<'a> {
 fn digest(data: &Data<'_>, start: &Shared) -> u128 {
     let of_features =
         |index| data.features.statics(index).map_or(0, |rows| xxh3_128(bytemuck::cast_slice(rows.as_slice())));
-    let features: Vec<_> = (0..data.words.len()).into_par_iter().map(of_features).collect();
+    let features: Vec<_> = (0..data.transcripts.len()).into_par_iter().map(of_features).collect();
     let utterances: Vec<_> =
         data.corpus.utterances.iter().map(|utterance| (&utterance.id, utterance.speaker)).collect();
-    let own = (env!("CARGO_PKG_VERSION"), data.options, start, features, utterances, &data.words, &data.given);
-    xxh3_128(&ENVELOPE.seal(&data.job.cluster.share(xxh3_128(&ENVELOPE.seal(&own)))))
+    let input = (features, utterances, &data.transcripts, &data.given_alignments);
+    let own = xxh3_128(&ENVELOPE.seal(&(env!("CARGO_PKG_VERSION"), data.options, start, input)));
+    xxh3_128(&ENVELOPE.seal(&data.job.cluster.share(own)))
 }
 
 impl<'a> Checkpoints<'a> {
@@ -55,19 +58,14 @@ impl<'a> Checkpoints<'a> {
         Ok(Self { job, lock: Some((folder.clone(), file)), digest: 0 })
     }
 
-    /// The state of an earlier run of the same job, or else `fresh`.
-    pub fn resume(&mut self, data: &Data<'_>, fresh: (Shared, Local)) -> (Shared, Local) {
-        if self.job.checkpoint_folder.is_none() {
-            return fresh;
-        }
-        self.digest = digest(data, &fresh.0);
-        let bytes = self.lock.as_ref().and_then(|(folder, _)| fs::read(folder.join(SAVED)).ok()).unwrap_or_default();
-        match ENVELOPE.open::<(u128, Shared, Vec<Local>)>(&self.job.cluster.share(bytes)[0]) {
-            Ok((digest, shared, mut locals)) if digest == self.digest => {
-                (shared, locals.swap_remove(self.job.cluster.rank()))
-            }
-            _ => fresh,
-        }
+    /// The state of an earlier run of the same job, which also began with `start`.
+    pub fn resume(&mut self, data: &Data<'_>, start: &Shared) -> Option<(Shared, Local)> {
+        self.job.checkpoint_folder.as_ref()?;
+        self.digest = digest(data, start);
+        let own = self.lock.as_ref().and_then(|(folder, _)| fs::read(folder.join(SAVED)).ok()).unwrap_or_default();
+        let bytes = self.job.cluster.share(own).swap_remove(0);
+        let (digest, shared, mut locals) = ENVELOPE.open::<(u128, Shared, Vec<Local>)>(&bytes).ok()?;
+        (digest == self.digest).then(|| (shared, locals.swap_remove(self.job.cluster.rank())))
     }
 
     pub fn save(&self, shared: &Shared, local: &Local) -> Result<()> {

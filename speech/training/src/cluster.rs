@@ -41,8 +41,15 @@ impl dyn Cluster + '_ {
             let slices: Vec<_> = slices.into_iter().collect();
             let mut flat: Vec<f64> = slices.iter().flat_map(|slice| slice.iter().copied()).collect();
             self.sum(&mut flat);
-            slices.into_iter().flatten().zip(flat).for_each(|(value, sum)| *value = sum);
+            for (value, sum) in slices.into_iter().flatten().zip(flat) {
+                *value = sum;
+            }
         }
+    }
+
+    /// The sum of one count from each process.
+    pub(crate) fn total(&self, count: usize) -> usize {
+        self.share(count).into_iter().sum()
     }
 
     /// The values of every process, by rank.

@@ -9,11 +9,12 @@
 //! than the same phones in any order do, and a transcript out of step predicts it worse. If the gain is low, another
 //! length is tried, or the other edge.
 
-use crate::Data;
 use crate::chain::{Chain, PAUSE, Pace, Pass};
-use crate::flat_start::loud_rows;
-use crate::segments::{self, Segment};
-use crate::{Error, Result};
+use crate::data::Data;
+use crate::error::{Error, Result};
+use crate::segment::{Segment, Selection};
+use crate::state::Local;
+use crate::steps::flat_start::loud_rows;
 use primitives::{Matrix, MatrixView, Moments};
 use rayon::prelude::*;
 use senone_inference::search::LONG;
@@ -39,11 +40,11 @@ const SHARPNESS: [f64; 2] = [0.15, 0.4];
 const SHARPENING: usize = 14;
 
 /// The short segments as they are, and pieces from one edge of some of the long ones.
-pub(crate) fn segments(data: &Data<'_>, model: &Parts, all: &[Segment]) -> Result<Vec<Segment>> {
-    let (mut long, mut short): (Vec<_>, Vec<_>) = all.iter().cloned().partition(Segment::is_long);
+pub(crate) fn segments(data: &Data<'_>, model: &Parts, local: &Local) -> Result<Vec<Segment>> {
+    let (mut long, mut short): (Vec<_>, Vec<_>) = local.segments.iter().cloned().partition(Segment::is_long);
     long.retain(|whole| !whole.words.is_empty());
     long.iter_mut().for_each(|whole| whole.frames.end = whole.frames.end.min(STEP * JUDGED));
-    let sample = segments::sample(data, &long, STEP * SAMPLE, false);
+    let sample = Selection::Random(STEP * SAMPLE).apply(&long, data.job.cluster);
 
     let families = model.transition_model.phones().by_family();
     let mut sound_of = vec![PAUSE; families.iter().flatten().map(|phone| phone.index() + 1).max().unwrap_or(0)];
@@ -52,7 +53,9 @@ pub(crate) fn segments(data: &Data<'_>, model: &Parts, all: &[Segment]) -> Resul
     }
     let mut best = None::<(f64, Vec<Edge>, Vec<Moments>)>;
     for (steps, from_end) in ATTEMPTS {
-        let edges: Vec<_> = sample.par_iter().map(|it| Edge::new(data, model, &sound_of, it, from_end)).collect();
+        let edges: Vec<_> =
+            sample.par_iter().map(|it| Edge::new(data, model, local, &sound_of, it, from_end)).collect();
+        data.cancellation.check()?;
         let (gain, sounds) = attempt(data, &edges, families.len() + 1, steps);
         if gain > best.as_ref().map_or(LEAST_GAIN, |best| best.0) {
             best = Some((gain, edges, sounds));
@@ -137,10 +140,18 @@ struct Edge {
 }
 
 impl Edge {
-    fn new(data: &Data<'_>, model: &Parts, sound_of: &[usize], segment: &Segment, from_end: bool) -> Self {
-        let statics = data.frames(segment, frontend::Expansion::None, None).statics();
+    fn new(
+        data: &Data<'_>,
+        model: &Parts,
+        local: &Local,
+        sound_of: &[usize],
+        segment: &Segment,
+        from_end: bool,
+    ) -> Self {
+        let whole = Segment { frames: 0..data.statics(segment.utterance).rows(), ..segment.clone() };
+        let statics = local.frames(data, &whole, frontend::Expansion::None, None).statics();
         let mut sounds = vec![PAUSE];
-        for &word in &data.words[segment.utterance] {
+        for &word in &data.transcripts[segment.utterance] {
             sounds
                 .extend(model.lexicon.word(word).pronunciations[0].phones.iter().map(|phone| sound_of[phone.index()]));
             sounds.push(PAUSE);
@@ -163,8 +174,6 @@ impl Edge {
             None => steps.row(step)[column],
             Some(column) => steps.row(last.min(step + 1))[column] - steps.row(step.saturating_sub(1))[column],
         });
-        let mut whole = segment.clone();
-        whole.frames = 0..statics.rows();
         Self { whole, from_end, rows, is_loud, chain: Chain::new(sounds, pace) }
     }
 

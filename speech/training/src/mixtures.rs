@@ -1,8 +1,10 @@
 //! EM and splitting for all the mixtures of a model: accumulate, sum over the cluster, update.
 
-use crate::Cluster;
+use crate::data::Data;
+use crate::error::Result;
 use crate::groups::{Group, Groups, Scratch};
-use gmm::{DiagGmm, DiagStats, FullStats, MleOptions, Prior, Stats};
+use crate::report::RoundReport;
+use gmm::{DiagGmm, DiagStats, FullStats, MleOptions, MleReport, Prior, Stats};
 use primitives::blocks::{self, Lane};
 use primitives::linalg::{Factor, add_product_f32};
 use primitives::{Matrix, MatrixView, Moments};
@@ -11,29 +13,34 @@ use senone_inference::parallel::sum_runs;
 
 /// The least variance, as a share of the variance of all the data.
 const VARIANCE_FLOOR: f64 = 0.003;
-
+/// A constant feature is given this variance, or this share of the other features' if that is more.
+const CONSTANT_FEATURE_VARIANCE: f64 = 1e-4;
 /// Each Gaussian's variances are mixed with this many frames' worth of its mixture's.
 const VARIANCE_SMOOTHING: f64 = 50.0;
+/// A Gaussian with fewer frames is dropped, since its mean would be little more than those frames.
+const MIN_OCCUPANCY: f64 = 8.0;
+/// Each mixture gets this many frames' worth of all the data, so that one with none of its own is broad.
+const PRIOR_FRAMES: f64 = 1.0;
+/// Pooling a pdf's statistics is so quick that a task needs many.
+const POOLED_PER_TASK: usize = 64;
 
 /// How to update mixtures, given the moments of all their data.
 pub(crate) fn update_options(all: &Moments) -> MleOptions {
     let variance = all.variance();
-    // A constant feature gets a small variance of its own.
-    let least = (1e-4 * variance.iter().sum::<f64>() / variance.len() as f64).max(1e-4);
+    let relative = CONSTANT_FEATURE_VARIANCE * variance.iter().sum::<f64>() / variance.len() as f64;
+    let least = relative.max(CONSTANT_FEATURE_VARIANCE);
     let variance: Vec<_> = variance.iter().map(|variance| variance.max(least)).collect();
-    let variance_floor = variance.iter().map(|variance| VARIANCE_FLOOR * variance).collect();
-    let prior = Some(Prior { mean: all.mean(), variance, count: 1.0 });
     MleOptions {
-        variance_floor,
-        min_occupancy: 8.0,
+        variance_floor: variance.iter().map(|variance| VARIANCE_FLOOR * variance).collect(),
+        min_occupancy: MIN_OCCUPANCY,
         variance_smoothing: VARIANCE_SMOOTHING,
-        prior,
+        prior: Some(Prior { mean: all.mean(), variance, count: PRIOR_FRAMES }),
         ..MleOptions::default()
     }
 }
 
 /// One Gaussian for `own`, or for all the data where there is none of its own.
-pub(crate) fn single(own: &Moments, options: &MleOptions) -> DiagGmm {
+pub(crate) fn single_gaussian(own: &Moments, options: &MleOptions) -> DiagGmm {
     let prior = options.prior.as_ref().expect("update_options sets a prior");
     let row = |values: &[f64]| Matrix::from_fn(1, values.len(), |_, d| values[d] as f32);
     let broad = DiagGmm::new(&[1.0], row(&prior.mean).view(), row(&prior.variance).view())
@@ -45,19 +52,67 @@ pub(crate) fn single(own: &Moments, options: &MleOptions) -> DiagGmm {
 
 /// The moments of all the frames that `stats` have seen.
 fn pooled(stats: &[DiagStats]) -> Moments {
-    let leaf = |stats: &[DiagStats]| {
+    let pool = |stats: &[DiagStats]| {
         let mut sum = Moments::diagonal(stats[0].dim());
-        stats.iter().flat_map(DiagStats::moments).for_each(|moments| sum.merge(&moments));
+        for moments in stats.iter().flat_map(DiagStats::moments) {
+            sum.merge(&moments);
+        }
         sum
     };
-    sum_runs(stats, 64, &leaf, &Moments::merge)
+    sum_runs(stats, POOLED_PER_TASK, &pool, &Moments::merge)
+}
+
+/// Replaces each mixture with its update, and sums the reports in the order of the pdfs.
+pub(crate) fn update_all<M: Send, S: Send>(
+    mixtures: &mut [M],
+    stats: Vec<S>,
+    update: impl Fn(&M, &S) -> (M, MleReport) + Sync,
+) -> MleReport {
+    let update_one = |(mixture, stats): (&mut M, S)| {
+        let (updated, report) = update(mixture, &stats);
+        *mixture = updated;
+        report
+    };
+    let reports: Vec<_> = mixtures.par_iter_mut().zip(stats).map(update_one).collect();
+    let mut total = MleReport::default();
+    for report in &reports {
+        total.merge(report);
+    }
+    total
+}
+
+/// How mixtures reach their size, and how long EM runs.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct MixUp {
+    /// Each grows a mixture by the same factor.
+    pub splits: usize,
+    pub passes_per_split: usize,
+    pub final_passes: usize,
+}
+
+impl MixUp {
+    /// EM alone.
+    pub const fn none(passes: usize) -> Self {
+        Self { splits: 0, passes_per_split: 0, final_passes: passes }
+    }
+}
+
+/// Takes the first of `splits` equal steps toward `targets`.
+fn split(mixtures: &mut [DiagGmm], targets: &[usize], splits: usize) {
+    mixtures.par_iter_mut().zip(targets).for_each(|(gmm, &target)| {
+        if gmm.len() < target {
+            let size = gmm.len() as f64;
+            let factor = (target as f64 / size).powf(1.0 / splits as f64);
+            *gmm = gmm.split((size * factor).round() as usize);
+        }
+    });
 }
 
 /// Estimates mixtures from grouped frames.
 #[derive(Clone, Copy)]
 pub(crate) struct Fitter<'a> {
+    pub data: &'a Data<'a>,
     pub groups: &'a Groups,
-    pub cluster: &'a dyn Cluster,
 }
 
 impl Fitter<'_> {
@@ -68,99 +123,100 @@ impl Fitter<'_> {
         means: fn(&M) -> MatrixView<'_, f32>,
         other: Option<MatrixView<'_, f32>>,
         add: impl Fn(&mut Stats<FULL>, usize, Group<'_>, &mut Scratch) + Sync,
-    ) -> Vec<Stats<FULL>> {
+    ) -> Result<Vec<Stats<FULL>>> {
         let mut stats: Vec<_> = mixtures.par_iter().map(|mixture| Stats::around(means(mixture))).collect();
-        self.groups.accumulate(&mut stats, other, add);
-        self.cluster.sum_all(stats.iter_mut().map(Stats::values_mut));
-        stats
+        self.groups.accumulate(&self.data.cancellation, &mut stats, other, add)?;
+        self.data.job.cluster.sum_all(stats.iter_mut().map(Stats::values_mut));
+        Ok(stats)
     }
 
-    pub fn diagonal_stats(self, mixtures: &[DiagGmm]) -> Vec<DiagStats> {
+    fn diagonal_stats(self, mixtures: &[DiagGmm]) -> Result<Vec<DiagStats>> {
         self.accumulate(mixtures, DiagGmm::means, None, |stats: &mut DiagStats, pdf, group, scratch| {
             stats.accumulate(&mixtures[pdf], group.blocks, group.weights, &mut scratch.kernels);
         })
     }
 
-    pub fn full_stats(self, mixtures: &[DiagGmm]) -> Vec<FullStats> {
+    pub fn full_stats(self, mixtures: &[DiagGmm]) -> Result<Vec<FullStats>> {
         self.accumulate(mixtures, DiagGmm::means, None, |stats: &mut FullStats, pdf, group, scratch| {
             stats.accumulate_diag(&mixtures[pdf], group.blocks, group.weights, &mut scratch.kernels);
         })
     }
 
-    /// The first mixtures of a flat start.
-    pub fn start(self, mixtures: &mut [DiagGmm]) {
-        let stats = self.diagonal_stats(mixtures);
+    /// Makes each of `mixtures`, which have one Gaussian each, the Gaussian of its frames.
+    pub fn initialise(self, mixtures: &mut [DiagGmm]) -> Result<()> {
+        let stats = self.diagonal_stats(mixtures)?;
         let options = update_options(&pooled(&stats));
-        mixtures.par_iter_mut().zip(stats).for_each(|(gmm, stats)| *gmm = single(&stats.moments()[0], &options));
+        mixtures.par_iter_mut().zip(stats).for_each(|(gmm, stats)| {
+            *gmm = single_gaussian(&stats.moments()[0], &options);
+        });
+        Ok(())
     }
 
-    /// Splits toward `targets` in `steps`, with `passes_per_step` of EM after each and `passes` more at the end.
-    /// Returns the mean log-likelihood of a frame in the last pass.
-    pub fn grow(
+    /// Splits each mixture toward its entry of `targets`, and runs EM.
+    pub fn train(
         self,
         mixtures: &mut [DiagGmm],
         targets: &[usize],
-        (steps, passes_per_step): (usize, usize),
-        passes: usize,
-    ) -> f64 {
-        let (mut options, mut log_likelihood) = (None, 0.0);
-        for pass in 0..steps * passes_per_step + passes {
-            if pass % passes_per_step == 0 && pass < steps * passes_per_step {
-                let share = 1.0 / (steps - pass / passes_per_step) as f64;
-                mixtures.par_iter_mut().zip(targets).filter(|(gmm, target)| gmm.len() < **target).for_each(
-                    |(gmm, &target)| {
-                        let now = gmm.len() as f64;
-                        *gmm = gmm.split((now * (target as f64 / now).powf(share)).round() as usize);
-                    },
-                );
+        mix_up: MixUp,
+        report: &mut RoundReport,
+    ) -> Result<()> {
+        // The frames, and so the floors, are the same in every pass.
+        let mut options = None;
+        let mut run_em = |mixtures: &mut [DiagGmm], passes: usize| -> Result<()> {
+            for _ in 0..passes {
+                let stats = self.diagonal_stats(mixtures)?;
+                let options = &*options.get_or_insert_with(|| update_options(&pooled(&stats)));
+                report.record(&update_all(mixtures, stats, |gmm, stats| gmm::reestimate(gmm, stats, options)));
             }
-            let stats = self.diagonal_stats(mixtures);
-            let total = |value: fn(&DiagStats) -> f64| stats.iter().map(value).sum::<f64>();
-            log_likelihood = total(DiagStats::log_likelihood) / total(DiagStats::occupancy).max(1.0);
-            let options = &*options.get_or_insert_with(|| update_options(&pooled(&stats)));
-            mixtures.par_iter_mut().zip(stats).for_each(|(gmm, stats)| *gmm = gmm::reestimate(gmm, &stats, options).0);
+            Ok(())
+        };
+        for splits_left in (1..=mix_up.splits).rev() {
+            split(mixtures, targets, splits_left);
+            run_em(mixtures, mix_up.passes_per_split)?;
         }
-        log_likelihood
+        run_em(mixtures, mix_up.final_passes)
     }
 
-    /// The same Gaussians for other features of the same frames: `rows` if given, and times each pdf's `matrix` if it has one.
-    pub fn transfer<'m>(
+    /// Single-pass retraining: the same Gaussians for other features of the same frames. Those are `rows` if given,
+    /// and times each pdf's `matrix` if it has one. No Gaussian is dropped.
+    pub fn retrain<'m>(
         self,
         mixtures: &[DiagGmm],
         rows: Option<MatrixView<'_, f32>>,
         matrix: impl Fn(usize) -> Option<&'m Matrix<f32>> + Sync,
-    ) -> Vec<DiagGmm> {
-        let start = |(pdf, gmm): (usize, &DiagGmm)| {
-            matrix(pdf).and_then(|matrix| moved(gmm, matrix)).unwrap_or_else(|| gmm.clone())
+    ) -> Result<Vec<DiagGmm>> {
+        let first_guess = |(pdf, gmm): (usize, &DiagGmm)| {
+            matrix(pdf).and_then(|matrix| transformed(gmm, matrix)).unwrap_or_else(|| gmm.clone())
         };
-        let starts: Vec<_> = mixtures.par_iter().enumerate().map(start).collect();
-        let stats = self.accumulate(&starts, DiagGmm::means, rows, |stats: &mut DiagStats, pdf, group, scratch| {
-            mixtures[pdf].component_posteriors(group.blocks, group.weights, &mut scratch.posteriors);
-            let mut source = if rows.is_some() { group.other } else { group.blocks };
-            if let Some(matrix) = matrix(pdf) {
-                scratch.blocks.resize(source.len(), Lane::default());
-                let pairs = source.chunks_exact(matrix.cols()).zip(scratch.blocks.chunks_exact_mut(matrix.rows()));
-                pairs.for_each(|(block, out)| blocks::transform(matrix.view(), block, out));
-                source = &scratch.blocks;
-            }
-            stats.add(source, &scratch.posteriors, &mut scratch.kernels);
-        });
+        let mut retrained: Vec<_> = mixtures.par_iter().enumerate().map(first_guess).collect();
+        let stats =
+            self.accumulate(&retrained, DiagGmm::means, rows, |stats: &mut DiagStats, pdf, group, scratch| {
+                mixtures[pdf].component_posteriors(group.blocks, group.weights, &mut scratch.posteriors);
+                let mut frames = if rows.is_some() { group.other } else { group.blocks };
+                if let Some(matrix) = matrix(pdf) {
+                    scratch.blocks.resize(frames.len(), Lane::default());
+                    let outputs = scratch.blocks.chunks_exact_mut(matrix.rows());
+                    for (block, output) in frames.chunks_exact(matrix.cols()).zip(outputs) {
+                        blocks::transform(matrix.view(), block, output);
+                    }
+                    frames = &scratch.blocks;
+                }
+                stats.add(frames, &scratch.posteriors, &mut scratch.kernels);
+            })?;
         let options = MleOptions { min_occupancy: 0.0, ..update_options(&pooled(&stats)) };
-        starts.par_iter().zip(stats).map(|(gmm, stats)| gmm::reestimate(gmm, &stats, &options).0).collect()
+        update_all(&mut retrained, stats, |gmm, stats| gmm::reestimate(gmm, stats, &options));
+        Ok(retrained)
     }
 }
 
 /// The mixture of Ax, with the correlations that A brings about dropped.
-fn moved(gmm: &DiagGmm, matrix: &Matrix<f32>) -> Option<DiagGmm> {
+fn transformed(gmm: &DiagGmm, matrix: &Matrix<f32>) -> Option<DiagGmm> {
     let apply = |rows: MatrixView<'_, f32>, matrix: &Matrix<f32>| {
         let mut out = Matrix::zeros(rows.rows(), matrix.rows());
         add_product_f32(out.as_mut_slice(), Factor::Plain(rows), Factor::Transposed(matrix.view()));
         out
     };
-    DiagGmm::new(
-        gmm.weights(),
-        apply(gmm.means(), matrix).view(),
-        apply(gmm.variances(), &matrix.map(|a| a * a)).view(),
-    )
-    .ok()
+    let means = apply(gmm.means(), matrix);
+    let variances = apply(gmm.variances(), &matrix.map(|a| a * a));
+    DiagGmm::new(gmm.weights(), means.view(), variances.view()).ok()
 }

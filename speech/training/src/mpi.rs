@@ -1,6 +1,7 @@
 //! A [`Cluster`] of MPI ranks.
 
-use crate::{Cluster, Error, Result};
+use crate::cluster::Cluster;
+use crate::error::{Error, Result};
 use mpi::collective::SystemOperation;
 use mpi::environment::{Threading, Universe};
 use mpi::topology::SimpleCommunicator;

@@ -1,19 +1,7 @@
-//! What to train, and from what.
+//! What to train.
 
-use crate::{Error, Result};
-use frontend::{Expansion, MfccOptions};
-use gmm::DiagGmm;
-use io_formats::script::Commands;
-use primitives::Matrix;
-use senone_corpus::{Corpus, Source};
-use senone_model::{FrontEnd, Language, Model, Normalisation, Parts};
+use primitives::NonExhaustive;
 use serde::Serialize;
-use speech_graph::{Scales, TransitionModel, tree_roots};
-use std::collections::BTreeMap;
-use tree_tying::Tree;
-
-/// Kaldi's transition-ids, by utterance id.
-pub type Alignments = BTreeMap<String, Vec<i32>>;
 
 /// The stages of training, each of which starts from the alignments of the one before.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -32,7 +20,12 @@ pub enum Stage {
 impl Stage {
     /// As the command line spells it.
     pub fn name(self) -> &'static str {
-        ["mono", "tri", "lda_mllt", "sat"][self as usize]
+        match self {
+            Self::Mono => "mono",
+            Self::Tri => "tri",
+            Self::LdaMllt => "lda_mllt",
+            Self::Sat => "sat",
+        }
     }
 }
 
@@ -69,7 +62,7 @@ pub enum Covariance {
     Full,
 }
 
-/// What to train.
+/// What to train. More fields may come, so end a literal with `..Default::default()`.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Options {
     /// The last stage.
@@ -82,92 +75,7 @@ pub struct Options {
     pub method: Method,
     /// The form of the last stage's covariances.
     pub covariance: Covariance,
-}
-
-/// Where training starts.
-#[derive(Clone, Debug)]
-#[allow(clippy::large_enum_variant, reason = "made once in a run")]
-pub enum Start {
-    /// From nothing but phones and words.
-    Flat(Language),
-    /// From a model, whose front end, phones and lexicon are kept, and which makes the first alignments.
-    Model {
-        /// The model.
-        model: Model,
-        /// By utterance id, the model's own transition-ids, to use in place of those alignments.
-        alignments: Option<Alignments>,
-    },
-}
-
-/// 16 kHz, unless most of the audio has less: empty bands would only add noise to the features.
-fn sample_rate(corpus: &Corpus) -> u32 {
-    let some = corpus.recordings.iter().step_by(corpus.recordings.len().div_ceil(15).max(1));
-    let audio = some.filter_map(|recording| recording.source.audio().ok());
-    let mut rates: Vec<_> = audio.filter_map(|audio| Some(frontend::probe(&audio).ok()?.rate)).collect();
-    rates.sort_unstable();
-    if rates.get(rates.len() / 2).is_some_and(|&rate| rate < 12_000) { 8_000 } else { 16_000 }
-}
-
-/// The front end that training on `corpus` starts with.
-pub fn front_end_for(corpus: &Corpus) -> FrontEnd {
-    let dim = |source: &Source| match source {
-        Source::Features(entry) => {
-            entry.load::<Matrix<f32>>(Commands::Allow).ok().map(|it| it.cols()).filter(|&cols| cols > 0)
-        }
-        _ => None,
-    };
-    let ready_made = corpus.recordings.iter().find_map(|recording| dim(&recording.source));
-    let mfcc = ready_made.is_none().then(|| MfccOptions {
-        sample_rate: sample_rate(corpus),
-        // Shorter than the usual 25 ms, for sharper boundaries; it recognises no worse.
-        frame_length_ms: 20.0,
-        ..MfccOptions::default()
-    });
-    FrontEnd {
-        static_dim: ready_made.or(mfcc.as_ref().map(|options| options.num_ceps)).unwrap_or_default(),
-        fill_digital_silence: mfcc.is_some(),
-        mfcc,
-        normalisation: Normalisation::Mean,
-        expansion: Expansion::Deltas { order: 2, window: 2 },
-        projection: None,
-        time_offset: 0.0,
-        refine_boundaries: true,
-    }
-}
-
-impl Start {
-    /// The model that the first round gets, the stage of that round, and any alignments for it.
-    pub(crate) fn into_model(self, corpus: &Corpus, options: &Options) -> Result<(Parts, Stage, Option<Alignments>)> {
-        match self {
-            Self::Flat(Language { phones, topology, lexicon }) => {
-                let (front, tree) = (front_end_for(corpus), Tree::monophone(&tree_roots(&phones, &topology))?);
-                let ones = Matrix::from_fn(1, front.dim(), |_, _| 1.0);
-                let mixtures =
-                    vec![DiagGmm::new(&[1.0], Matrix::zeros(1, front.dim()).view(), ones.view())?; tree.num_pdfs()];
-                let transition_model = TransitionModel::new(phones, topology, tree)?;
-                let parts = Parts {
-                    front,
-                    transition_model,
-                    lexicon,
-                    scales: Scales::default(),
-                    mixtures,
-                    unadapted: None,
-                    refinement: None,
-                };
-                Ok((parts, Stage::Mono, None))
-            }
-            Self::Model { model, alignments } => {
-                let mut parts = Parts { refinement: None, ..model.into_parts() };
-                parts.mixtures = parts.unadapted.take().unwrap_or(parts.mixtures);
-                let first = if parts.front.projection.is_some() { Stage::LdaMllt } else { Stage::Tri };
-                if options.until < first {
-                    let (first, until) = (first.name(), options.until.name());
-                    return Err(Error::Options(format!(
-                        "training from this model starts at {first}, so it cannot stop at {until}"
-                    )));
-                }
-                Ok((parts, first, alignments))
-            }
-        }
-    }
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub non_exhaustive: NonExhaustive,
 }

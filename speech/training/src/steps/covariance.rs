@@ -1,8 +1,12 @@
 //! Richer covariances for a trained model: semi-tied classes, a rotation for each state, or full matrices.
 
+use crate::data::Data;
+use crate::error::Result;
 use crate::groups::Groups;
-use crate::mixtures::{Fitter, update_options};
-use crate::{Classes, Covariance, Data};
+use crate::mixtures::{Fitter, MixUp, update_all, update_options};
+use crate::options::{Classes, Covariance};
+use crate::report::RoundReport;
+use crate::state::Shared;
 use gmm::{FullGmm, FullStats, MleOptions};
 use primitives::{Matrix, Moments, linalg};
 use rayon::prelude::*;
@@ -17,6 +21,8 @@ const CLASS_FRAMES_PER_DIM: usize = 50;
 const ROTATION_FRAMES_PER_DIM: usize = 10;
 /// The mixtures are trained again afterwards, so a transform need not have converged.
 const STC_ITERATIONS: usize = 20;
+/// A full covariance has far more values than a diagonal one, so it is smoothed with twice as many frames.
+const FULL_SMOOTHING_FRAMES: f64 = 100.0;
 
 /// A Gaussian with fewer frames than dimensions has a direction of no variance, which a transform would turn to.
 fn has_full_rank(moments: &Moments) -> bool {
@@ -101,42 +107,39 @@ fn rotations(stats: &[FullStats], states: &[Moments], notes: &mut Vec<String>) -
 
 fn merged(dim: usize, parts: &[Moments]) -> Moments {
     let mut sum = Moments::full(dim);
-    parts.iter().for_each(|moments| sum.merge(moments));
+    for moments in parts {
+        sum.merge(moments);
+    }
     sum
 }
 
 /// By pdf, the family of phones that it serves.
 fn families(model: &Parts) -> Vec<u32> {
-    let mut family_of = vec![0; model.transition_model.phones().num_phones() + 1];
-    for (family, number) in model.transition_model.phones().by_family().iter().zip(0..) {
-        family.iter().for_each(|phone| family_of[phone.index()] = number);
+    let transition_model = &model.transition_model;
+    let mut family_of = vec![0; transition_model.phones().num_phones() + 1];
+    for (number, family) in (0..).zip(transition_model.phones().by_family()) {
+        for phone in family {
+            family_of[phone.index()] = number;
+        }
     }
-    let mut class_of = vec![0; model.transition_model.num_pdfs()];
-    model
-        .transition_model
-        .states()
-        .iter()
-        .for_each(|state| class_of[state.pdf.index()] = family_of[state.phone.index()]);
+    let mut class_of = vec![0; transition_model.num_pdfs()];
+    for state in transition_model.states() {
+        class_of[state.pdf.index()] = family_of[state.phone.index()];
+    }
     class_of
 }
 
-/// The refinement that the options ask for, if any, and the mean log-likelihood of a frame under it.
-/// Leaves `groups` unfit for further use.
-pub(crate) fn refine(
-    data: &Data<'_>,
-    model: &Parts,
-    groups: &mut Groups,
-    notes: &mut Vec<String>,
-) -> Option<(Refinement, f64)> {
-    let (covariance, cluster, dim) = (data.options.covariance, data.job.cluster, model.front.dim());
-    if covariance == Covariance::Diagonal {
-        return None;
-    }
-    let stats = Fitter { groups, cluster }.full_stats(&model.mixtures);
+/// Gives the model the refinement that the options ask for. Leaves `groups` unfit for further use.
+pub(crate) fn train(data: &Data<'_>, shared: &mut Shared, groups: &mut Groups, report: &mut RoundReport) -> Result<()> {
+    let Shared { model, notes, .. } = shared;
+    let dim = model.front.dim();
+    let stats = Fitter { data, groups }.full_stats(&model.mixtures)?;
     let states: Vec<_> = stats.par_iter().map(|stats| merged(dim, &stats.moments())).collect();
-    let Transforms { transforms, class_of } = match covariance {
-        Covariance::Diagonal | Covariance::Full => {
-            return Some(full(Fitter { groups, cluster }, model, stats, &merged(dim, &states)));
+    let transforms = match data.options.covariance {
+        Covariance::Diagonal => return Ok(()),
+        Covariance::Full => {
+            model.refinement = Some(train_full(Fitter { data, groups }, model, stats, &merged(dim, &states), report)?);
+            return Ok(());
         }
         Covariance::Rotation => rotations(&stats, &states, notes),
         Covariance::SemiTied(classes) => {
@@ -147,35 +150,53 @@ pub(crate) fn refine(
             })
         }
     };
+    model.refinement = Some(train_classes(data, model, groups, transforms, &states, report)?);
+    Ok(())
+}
+
+/// Trains each mixture in its class's space. `states` has the moments of each pdf.
+fn train_classes(
+    data: &Data<'_>,
+    model: &Parts,
+    groups: &mut Groups,
+    Transforms { transforms, class_of }: Transforms,
+    states: &[Moments],
+    report: &mut RoundReport,
+) -> Result<Refinement> {
     let class = |transform: &Matrix<f64>| Class {
         log_det: linalg::log_abs_det(transform) as f32,
         transform: transform.map(|value| value as f32),
     };
     let classes: Vec<_> = transforms.par_iter().map(class).collect();
+    let class = |pdf: usize| &classes[class_of[pdf] as usize];
+    let mut mixtures = Fitter { data, groups }.retrain(&model.mixtures, None, |pdf| Some(&class(pdf).transform))?;
+    groups.transform(&data.cancellation, |pdf| class(pdf).transform.view())?;
+    Fitter { data, groups }.train(&mut mixtures, &[], MixUp::none(PASSES), report)?;
 
-    let transform = |pdf: usize| &classes[class_of[pdf] as usize].transform;
-    let mut mixtures = Fitter { groups, cluster }.transfer(&model.mixtures, None, |pdf| Some(transform(pdf)));
-    groups.transform(|pdf| transform(pdf).view());
-    let fit = Fitter { groups, cluster }.grow(&mut mixtures, &[], (0, 1), PASSES);
-    let log_dets =
-        class_of.iter().zip(&states).map(|(&class, state)| state.count() * f64::from(classes[class as usize].log_det));
-    let log_det = log_dets.sum::<f64>() / states.iter().map(Moments::count).sum::<f64>().max(1.0);
-    Some((Refinement::Classes { classes, class_of, mixtures }, fit + log_det))
+    let frames: f64 = states.iter().map(Moments::count).sum();
+    let log_dets = states.iter().enumerate().map(|(pdf, state)| state.count() * f64::from(class(pdf).log_det));
+    report.log_likelihood += log_dets.sum::<f64>() / frames.max(1.0);
+    Ok(Refinement::Classes { classes, class_of, mixtures })
 }
 
-fn full(fitter: Fitter<'_>, model: &Parts, mut stats: Vec<FullStats>, all: &Moments) -> (Refinement, f64) {
-    let options = MleOptions { variance_smoothing: 100.0, ..update_options(all) };
+/// `first_stats` were taken under the diagonal mixtures, and `all` has the moments of all the frames.
+fn train_full(
+    fitter: Fitter<'_>,
+    model: &Parts,
+    first_stats: Vec<FullStats>,
+    all: &Moments,
+    report: &mut RoundReport,
+) -> Result<Refinement> {
+    let options = MleOptions { variance_smoothing: FULL_SMOOTHING_FRAMES, ..update_options(all) };
+    let update = |gmm: &FullGmm, stats: &FullStats| gmm::reestimate_full(gmm, stats, &options);
     let mut mixtures: Vec<_> = model.mixtures.par_iter().map(FullGmm::from_diag).collect();
-    let mut fit = 0.0;
-    for pass in 0..PASSES {
-        if pass > 0 {
-            stats = fitter.accumulate(&mixtures, FullGmm::means, None, |stats: &mut FullStats, pdf, group, scratch| {
+    report.record(&update_all(&mut mixtures, first_stats, update));
+    for _ in 1..PASSES {
+        let stats =
+            fitter.accumulate(&mixtures, FullGmm::means, None, |stats: &mut FullStats, pdf, group, scratch| {
                 stats.accumulate(&mixtures[pdf], group.blocks, group.weights, &mut scratch.kernels);
-            });
-        }
-        fit = stats.iter().map(FullStats::log_likelihood).sum::<f64>() / all.count().max(1.0);
-        let used = std::mem::take(&mut stats);
-        mixtures.par_iter_mut().zip(used).for_each(|(gmm, stats)| *gmm = gmm::reestimate_full(gmm, &stats, &options).0);
+            })?;
+        report.record(&update_all(&mut mixtures, stats, update));
     }
-    (Refinement::Full(mixtures), fit)
+    Ok(Refinement::Full(mixtures))
 }

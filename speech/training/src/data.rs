@@ -1,0 +1,99 @@
+//! What stays the same throughout a run: this process's part of the corpus, and the means to work on it.
+
+use crate::error::Result;
+use crate::job::{Cancellation, Job};
+use crate::options::Options;
+use crate::segment::Segment;
+use crate::start::Alignments;
+use primitives::{MatrixView, WordId};
+use senone_corpus::store::Workspace;
+use senone_corpus::{Corpus, FeatureStore};
+use senone_inference::{Guesser, Speech, Transcripts, UnknownWord};
+use senone_model::Parts;
+use std::collections::BTreeMap;
+
+pub(crate) struct Data<'a> {
+    pub corpus: &'a Corpus,
+    pub features: FeatureStore,
+    /// By utterance.
+    pub transcripts: Vec<Vec<WordId>>,
+    /// Of the whole corpus.
+    pub unknown_words: Vec<UnknownWord>,
+    /// By utterance, Kaldi's transition-ids, to use in the first round in place of a search.
+    pub given_alignments: Option<Vec<Option<Vec<i32>>>>,
+    pub options: &'a Options,
+    pub job: &'a Job<'a>,
+    pub cancellation: Cancellation<'a>,
+    pub workspace: Workspace,
+}
+
+impl<'a> Data<'a> {
+    /// Reads the audio and the text of `corpus`, which is this process's part of `whole`. The words whose
+    /// pronunciations were guessed are added to the lexicon of `model`.
+    pub fn read(
+        whole: &Corpus,
+        corpus: &'a Corpus,
+        model: &mut Parts,
+        alignments: Option<Alignments>,
+        options: &'a Options,
+        job: &'a Job<'a>,
+    ) -> Result<Self> {
+        let workspace = job.workspace();
+        let cancellation = Cancellation::new(job);
+        // Every process guesses the words of the whole corpus, so that all have one lexicon.
+        let read_text = || {
+            let texts: Vec<_> = whole.utterances.iter().map(|utterance| utterance.text.as_str()).collect();
+            Transcripts::read(&texts, &model.lexicon, model.transition_model.phones(), Some(&Guesser::default()))
+        };
+        let read_audio = || FeatureStore::compute(corpus, &model.front, &workspace, job.progress);
+        let (Transcripts { each, guessed, unknown }, features) = rayon::join(read_text, read_audio);
+        cancellation.check()?;
+
+        let by_id: BTreeMap<_, _> = whole.utterances.iter().map(|utterance| &utterance.id).zip(each).collect();
+        let ids = || corpus.utterances.iter().map(|utterance| &utterance.id);
+        let transcripts = ids().map(|id| by_id[id].iter().map(|word| word.id).collect()).collect();
+        model.lexicon.extend(guessed);
+        Ok(Self {
+            corpus,
+            features: features?,
+            transcripts,
+            unknown_words: unknown,
+            given_alignments: alignments.map(|mut all| ids().map(|id| all.remove(id)).collect()),
+            options,
+            job,
+            cancellation,
+            workspace,
+        })
+    }
+
+    /// A segment for each utterance that has features.
+    pub fn whole_utterances(&self) -> Vec<Segment> {
+        let mut segments = Vec::new();
+        for (index, utterance) in self.corpus.utterances.iter().enumerate() {
+            if let Ok(statics) = self.features.statics(index) {
+                segments.push(Segment {
+                    utterance: index,
+                    frames: 0..statics.rows(),
+                    words: 0..self.transcripts[index].len(),
+                    speaker: utterance.speaker,
+                    seed: Segment::seed_of(&utterance.id),
+                });
+            }
+        }
+        segments
+    }
+
+    /// An utterance that some segment is part of.
+    pub fn speech(&self, utterance: usize) -> Speech<'_> {
+        self.features.get(utterance).expect("segments are made only of utterances that have features")
+    }
+
+    /// The static features of an utterance that some segment is part of.
+    pub fn statics(&self, utterance: usize) -> MatrixView<'_, f32> {
+        self.features.statics(utterance).expect("segments are made only of utterances that have features")
+    }
+
+    pub fn words(&self, segment: &Segment) -> &[WordId] {
+        &self.transcripts[segment.utterance][segment.words.clone()]
+    }
+}

@@ -1,0 +1,115 @@
+//! A whole run: read the corpus, make the schedule, run its rounds, and account for the result.
+
+use crate::account::{self, Account};
+use crate::checkpoint::{self, Checkpoints};
+use crate::data::Data;
+use crate::error::Result;
+use crate::job::Job;
+use crate::options::Options;
+use crate::report::Report;
+use crate::schedule::{Recipe, Round, Schedule};
+use crate::segment::CorpusSize;
+use crate::start::{Initial, Start};
+use crate::state::{Local, Shared};
+use crate::steps::{fmllr, given};
+use crate::trainer::Trainer;
+use senone_corpus::Corpus;
+use senone_model::{Model, Parts};
+
+const SECONDS_PER_HOUR: f64 = 3_600.0;
+
+/// A model and its report.
+#[derive(Clone, Debug)]
+pub struct Trained {
+    /// The model.
+    pub model: Model,
+    /// What went into it.
+    pub report: Report,
+}
+
+/// Trains a model. On a cluster every process calls this with the whole corpus, and gets the same result.
+///
+/// A checkpoint, if the job asks for them, outlives the call: [`remove_checkpoint`](crate::remove_checkpoint) once the
+/// model is stored. If the job's progress cancels the run in any process, it ends in all of them with
+/// [`Error::Cancelled`](crate::Error::Cancelled), and can be resumed from that checkpoint.
+pub fn train(corpus: &Corpus, start: Start, options: &Options, job: &Job<'_>) -> Result<Trained> {
+    let mut checkpoints = Checkpoints::open(job)?;
+    let Initial { mut model, stage: first_stage, alignments } = start.into_initial(corpus, options)?;
+    let words_before_guessing = model.lexicon.num_words();
+    let shard = (job.cluster.size() > 1).then(|| corpus.shard(job.cluster.rank(), job.cluster.size()));
+    let data = Data::read(corpus, shard.as_ref().unwrap_or(corpus), &mut model, alignments, options, job)?;
+    let local = Local::new(&data, &model.front);
+    let corpus_size = CorpusSize::of(&local.segments, job.cluster);
+    if corpus_size.frames() == 0 {
+        return Err(Account::new(&data, &model, &[], local.omissions).nothing_to_train_on(&data));
+    }
+
+    let recipe = Recipe {
+        options,
+        corpus: corpus_size,
+        first_stage,
+        has_alignments: data.given_alignments.is_some(),
+        initial_pdfs: model.transition_model.num_pdfs(),
+        frame_shift: model.front.frame_shift(),
+    };
+    let Schedule { rounds, note } = recipe.schedule();
+    let notes = [note, given::check(&data, &model.transition_model)?].into_iter().flatten().collect();
+    let fresh = Shared { model, rounds: Vec::new(), notes };
+    let (shared, local) = checkpoints.resume(&data, &fresh).unwrap_or((fresh, local));
+    let mut trainer = Trainer::new(&data, shared, local);
+    run_rounds(&mut trainer, &rounds, corpus_size.frames(), job, &checkpoints)?;
+
+    let (mut model, report) = finish(&data, trainer)?;
+    model.lexicon.truncate(words_before_guessing);
+    Ok(Trained { model: Model::new(model)?, report })
+}
+
+/// Runs the rounds that are not done yet, with a checkpoint after each stage and each long round.
+fn run_rounds(
+    trainer: &mut Trainer<'_>,
+    rounds: &[Round],
+    corpus_frames: usize,
+    job: &Job<'_>,
+    checkpoints: &Checkpoints<'_>,
+) -> Result<()> {
+    let done = trainer.shared.rounds.len();
+    let task = if done == 0 { "training" } else { "training, resumed from a checkpoint" };
+    let work: u64 = rounds[done..].iter().map(|round| round.work(corpus_frames)).sum();
+    job.progress.begin(task, work / job.cluster.size() as u64);
+    for (index, round) in rounds.iter().enumerate().skip(done) {
+        trainer.run(round)?;
+        let was_long = round.work(corpus_frames) >= checkpoint::WORTH_SAVING;
+        if rounds.get(index + 1).is_some_and(|next| next.stage != round.stage || was_long) {
+            checkpoints.save(&trainer.shared, &trainer.local)?;
+        }
+    }
+    Ok(())
+}
+
+/// The model and its report, after the last round, which took all the segments.
+fn finish(data: &Data<'_>, trainer: Trainer<'_>) -> Result<(Parts, Report)> {
+    let Trainer { shared: Shared { model, rounds, mut notes }, local, subset, allocation, .. } = trainer;
+    let trained: Vec<_> = subset.labelled().map(|(segment, _)| segment).collect();
+    let account = Account::new(data, &model, &trained, [&local.omissions[..], &subset.failures].concat());
+    if account.utterances == 0 {
+        return Err(account.nothing_to_train_on(data));
+    }
+    let last_round = rounds.last().expect("a schedule has rounds");
+    if model.unadapted.is_some() {
+        notes.extend(account::unadapted_note(&fmllr::unadapted_speakers(data, &local, &subset)));
+    }
+    notes.extend(account::unheard_phones_note(&model, &allocation.occupancies));
+    notes.extend(account::floored_note(&model, last_round));
+    let report = Report {
+        utterances: account.utterances,
+        speakers: account.speakers,
+        hours: last_round.frames * model.front.frame_shift() / SECONDS_PER_HOUR,
+        log_likelihood: last_round.log_likelihood,
+        rounds,
+        notes,
+        unknown_words: data.unknown_words.clone(),
+        skipped: account.skipped,
+        left_out: account.left_out,
+    };
+    Ok((model, report))
+}

@@ -1,0 +1,71 @@
+//! Rounds, and the steps that they are made of.
+
+use crate::mixtures::MixUp;
+use crate::options::{Method, Stage};
+use crate::segment::Selection;
+use crate::steps::allocation::Budget;
+
+/// One thing to do. A round changes its segments, selects a subset, labels it, changes the features or the tree,
+/// groups the frames, and trains the mixtures, in that order.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Step {
+    /// Finds segments in long recordings without a model, for a flat start.
+    Bootstrap,
+    /// Cuts long recordings into segments with the present model.
+    CutLongRecordings,
+    /// Takes the subset that the following steps work on.
+    Select(Selection),
+    /// Labels it by loudness and equal shares, without a model.
+    AlignEqually,
+    /// Labels it with the alignments that were given.
+    ReadAlignments,
+    /// Labels it by a search.
+    Align {
+        method: Method,
+        beam: f32,
+    },
+    /// Replaces the features with a projection of spliced frames. The mixtures no longer fit until a tree is built.
+    EstimateLda,
+    /// Estimates each speaker's transform, from about so many frames.
+    EstimateFmllr {
+        max_frames: usize,
+    },
+    /// Ties the states anew, with one Gaussian in each leaf.
+    BuildTree {
+        max_leaves: usize,
+    },
+    UpdateTransitions,
+    /// Learns the probabilities of pronunciations and pauses.
+    UpdateLexicon,
+    /// Shares the Gaussians among the pdfs, and groups the frames by pdf for the following steps.
+    GroupFrames(Budget),
+    /// Gives each pdf the Gaussian of its frames.
+    InitialiseMixtures,
+    EstimateMllt,
+    /// Splits the Gaussians, and runs EM.
+    TrainMixtures(MixUp),
+    /// Lets the unknown-word phone take any word, if the corpus had too few to train it.
+    FillGarbageModel,
+    /// Makes the mixtures for unadapted features, with which a new speaker is first aligned.
+    TrainFirstPassModel,
+    /// Fits the covariances that the options ask for. The groups are unfit for use afterwards.
+    TrainCovariances,
+}
+
+/// One labelling of a subset of the corpus, and all that is estimated from it. Checkpoints lie between rounds.
+#[derive(Clone, Debug)]
+pub(crate) struct Round {
+    pub stage: Stage,
+    pub steps: Vec<Step>,
+}
+
+impl Round {
+    /// The units of progress that it reports: one for each frame that it labels, and one for each that it fits.
+    pub fn work(&self, corpus_frames: usize) -> u64 {
+        let frames = |step: &Step| match step {
+            Step::Select(selection) => selection.frames().min(corpus_frames) as u64,
+            _ => 0,
+        };
+        2 * self.steps.iter().map(frames).sum::<u64>()
+    }
+}

@@ -1,0 +1,176 @@
+//! The segments that training aligns one by one: utterances, and parts of long ones.
+
+use crate::cluster::Cluster;
+use primitives::hash::{fraction, scramble};
+use senone_inference::search::LONG;
+use serde::{Deserialize, Serialize};
+use std::ops::Range;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Segment {
+    pub utterance: usize,
+    pub frames: Range<usize>,
+    /// Its share of the utterance's transcript.
+    pub words: Range<usize>,
+    /// An index into the state's speakers.
+    pub speaker: usize,
+    /// A hash of the utterance's id, so the same however the corpus is divided among processes.
+    pub seed: u64,
+}
+
+/// What a random number is for. Draws for different purposes are independent.
+#[derive(Clone, Copy)]
+pub(crate) enum Draw {
+    /// Whether the segment is in a round's subset.
+    Subset,
+    /// Whether it goes into the LDA statistics.
+    Lda,
+    /// Whether this frame of it goes into a mixture's statistics.
+    Frame(u32),
+}
+
+impl Segment {
+    pub fn seed_of(utterance_id: &str) -> u64 {
+        scramble(crc32fast::hash(utterance_id.as_bytes()).into())
+    }
+
+    /// Long ones are cut at pauses, so that they can be sampled and shared among threads.
+    pub fn is_long(&self) -> bool {
+        self.frames.len() > LONG
+    }
+
+    /// A number from 0 up to 1, the same in every run.
+    pub fn draw(&self, purpose: Draw) -> f64 {
+        let counter = match purpose {
+            Draw::Subset => 0,
+            Draw::Lda => 1,
+            Draw::Frame(frame) => 2 + u64::from(frame),
+        };
+        let position = (self.frames.start as u64) << 32;
+        fraction(self.seed.wrapping_add(position + counter))
+    }
+}
+
+/// Frames of an utterance that are not trained on.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Omission {
+    pub utterance: usize,
+    pub frames: Range<usize>,
+    pub reason: String,
+}
+
+impl Omission {
+    pub fn of(segment: &Segment, reason: impl ToString) -> Self {
+        Self { utterance: segment.utterance, frames: segment.frames.clone(), reason: reason.to_string() }
+    }
+}
+
+/// Which segments a round takes. A subset of more frames contains one of fewer.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Selection {
+    /// Mostly the shortest, until they have so many frames, and no long one. A poor model aligns those best.
+    Short(usize),
+    /// At random, until they have so many frames.
+    Random(usize),
+    All,
+}
+
+impl Selection {
+    /// The frames that it asks for, over all processes.
+    pub fn frames(self) -> usize {
+        match self {
+            Self::Short(frames) | Self::Random(frames) => frames,
+            Self::All => usize::MAX,
+        }
+    }
+
+    /// Segments of lower rank are taken first, and those without one never.
+    fn rank(self, segment: &Segment) -> Option<f64> {
+        let draw = segment.draw(Draw::Subset);
+        match self {
+            Self::Short(_) if segment.is_long() => None,
+            // Lengths are blurred by half either way, since the very shortest utterances tend to say the same few words.
+            Self::Short(_) => Some((draw + 0.5) * segment.frames.len() as f64),
+            Self::Random(_) | Self::All => Some(draw),
+        }
+    }
+
+    /// This process's share of the subset, in the order of `segments`.
+    pub fn apply(self, segments: &[Segment], cluster: &dyn Cluster) -> Vec<Segment> {
+        let own: Vec<_> = segments.iter().filter_map(|it| Some((self.rank(it)?, it.frames.len()))).collect();
+        let mut all = cluster.share(own).concat();
+        all.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let mut taken = 0;
+        let mut last_rank = f64::INFINITY;
+        for (rank, frames) in all {
+            taken += frames;
+            if taken >= self.frames() {
+                last_rank = rank;
+                break;
+            }
+        }
+        segments.iter().filter(|it| self.rank(it).is_some_and(|rank| rank <= last_rank)).cloned().collect()
+    }
+}
+
+/// The frames of the whole corpus, over all processes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct CorpusSize {
+    pub in_short_segments: usize,
+    pub in_long_segments: usize,
+}
+
+impl CorpusSize {
+    pub fn of(segments: &[Segment], cluster: &dyn Cluster) -> Self {
+        let frames = |long: bool| segments.iter().filter(|it| it.is_long() == long).map(|it| it.frames.len()).sum();
+        Self { in_short_segments: cluster.total(frames(false)), in_long_segments: cluster.total(frames(true)) }
+    }
+
+    pub fn frames(self) -> usize {
+        self.in_short_segments + self.in_long_segments
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cluster::Alone;
+
+    fn segments() -> Vec<Segment> {
+        let segment = |utterance: usize| Segment {
+            utterance,
+            frames: 0..100 + 25 * utterance,
+            words: 0..1,
+            speaker: 0,
+            seed: Segment::seed_of(&format!("utterance {utterance}")),
+        };
+        (0..200).map(segment).collect()
+    }
+
+    fn frames(segments: &[Segment]) -> usize {
+        segments.iter().map(|segment| segment.frames.len()).sum()
+    }
+
+    #[test]
+    fn subsets_are_just_large_enough_and_nested() {
+        let all = segments();
+        for selection in [Selection::Short, Selection::Random] {
+            let small = selection(20_000).apply(&all, &Alone);
+            let large = selection(90_000).apply(&all, &Alone);
+            let longest = small.iter().map(|segment| segment.frames.len()).max().unwrap();
+            assert!((20_000..20_000 + longest).contains(&frames(&small)));
+            assert!(small.iter().all(|segment| large.contains(segment)));
+        }
+        assert_eq!(Selection::All.apply(&all, &Alone), all);
+    }
+
+    #[test]
+    fn a_subset_of_short_segments_has_short_ones_and_never_a_long_one() {
+        let all = segments();
+        let short = Selection::Short(20_000).apply(&all, &Alone);
+        assert!(frames(&short) / short.len() < frames(&all) / all.len() / 3);
+        let expected: Vec<_> = all.iter().filter(|segment| !segment.is_long()).cloned().collect();
+        assert!(expected.len() < all.len());
+        assert_eq!(Selection::Short(frames(&all)).apply(&all, &Alone), expected);
+    }
+}

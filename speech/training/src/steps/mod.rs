@@ -1,0 +1,13 @@
+//! The work of each [`Step`](crate::schedule::Step).
+
+pub(crate) mod align;
+pub(crate) mod allocation;
+pub(crate) mod covariance;
+pub(crate) mod cut;
+pub(crate) mod flat_start;
+pub(crate) mod fmllr;
+pub(crate) mod given;
+pub(crate) mod lda;
+pub(crate) mod lexicon;
+pub(crate) mod mllt;
+pub(crate) mod tree;
