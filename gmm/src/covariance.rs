@@ -3,24 +3,26 @@
 use crate::rows_of;
 use primitives::{Matrix, linalg};
 
+/// Mirrored correlations may differ by this much, as they do in a matrix that was computed in `f32`.
+const SYMMETRY_TOLERANCE: f64 = 1e-5;
 /// No direction keeps less than this share of the variance of the dimensions that it mixes. Products summed in `f32`
 /// cannot tell a smaller share from zero.
-const SMALLEST_SHARE: f64 = 2e-6;
+const MIN_EIGENVALUE_SHARE: f64 = 2e-6;
 
 /// L⁻¹ and ln|Σ|, where Σ = LLᵀ.
 #[derive(Clone, Debug)]
-pub(crate) struct Factor {
+pub(crate) struct InverseCholesky {
     pub(crate) whitener: Matrix<f64>,
     pub(crate) log_det: f64,
 }
 
-impl Factor {
+impl InverseCholesky {
     /// `None` unless the matrix is finite, symmetric within rounding, and positive definite.
     pub(crate) fn new(covariance: &Matrix<f64>) -> Option<Self> {
         let dim = covariance.rows();
         let symmetric = |i: usize, j: usize| {
             let size = covariance[(i, i)].sqrt() * covariance[(j, j)].sqrt();
-            (covariance[(i, j)] - covariance[(j, i)]).abs() <= 1e-5 * size
+            (covariance[(i, j)] - covariance[(j, i)]).abs() <= SYMMETRY_TOLERANCE * size
         };
         if !(0..dim).all(|i| (0..=i).all(|j| symmetric(i, j))) {
             return None;
@@ -31,9 +33,13 @@ impl Factor {
             let (above, row) = whitener.as_mut_slice().split_at_mut(i * dim);
             for (j, above) in above.chunks_exact(dim).enumerate() {
                 let factor = lower[(i, j)];
-                row.iter_mut().zip(&above[..=j]).for_each(|(value, above)| *value -= factor * above);
+                for (value, above) in row.iter_mut().zip(&above[..=j]) {
+                    *value -= factor * above;
+                }
             }
-            row[..=i].iter_mut().for_each(|value| *value /= lower[(i, i)]);
+            for value in row[..=i].iter_mut() {
+                *value /= lower[(i, i)];
+            }
         }
         let log_det = (0..dim).map(|i| 2.0 * lower[(i, i)].ln()).sum::<f64>();
         (log_det.is_finite() && whitener.as_slice().iter().all(|value| value.is_finite()))
@@ -68,7 +74,7 @@ pub(crate) fn floor_covariance(covariance: &mut [f64], floor: &[f64]) -> usize {
 
 fn raise_eigenvalues(covariance: &mut [f64], floor: &[f64]) -> usize {
     let dim = floor.len();
-    let units: Vec<_> = (0..dim).map(|i| floor[i].max(SMALLEST_SHARE * covariance[i * dim + i]).sqrt()).collect();
+    let units: Vec<_> = (0..dim).map(|i| floor[i].max(MIN_EIGENVALUE_SHARE * covariance[i * dim + i]).sqrt()).collect();
     let excess = Matrix::from_fn(dim, dim, |i, j| covariance[i * dim + j] / (units[i] * units[j]) - f64::from(i == j));
     if linalg::cholesky(&excess).is_some() {
         return 0;
@@ -78,7 +84,9 @@ fn raise_eigenvalues(covariance: &mut [f64], floor: &[f64]) -> usize {
     for (value, vector) in lacking() {
         let direction: Vec<_> = vector.iter().zip(&units).map(|(x, unit)| x * unit).collect();
         for (row, a) in covariance.chunks_exact_mut(dim).zip(&direction) {
-            row.iter_mut().zip(&direction).for_each(|(cell, b)| *cell -= value * (a * b));
+            for (cell, b) in row.iter_mut().zip(&direction) {
+                *cell -= value * (a * b);
+            }
         }
     }
     lacking().count()

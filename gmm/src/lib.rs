@@ -15,60 +15,41 @@
 //! # Ok::<(), gmm::GmmError>(())
 //! ```
 //!
-//! | To | Use |
-//! | --- | --- |
-//! | Fit, score, cluster or sample any data | [`Mixture`], with [`FitOptions`] and [`Frames`] |
-//! | Cluster by distance alone | [`KMeans`] |
-//! | Fit data that come in batches | [`MixtureStats`] |
-//! | Train a hidden Markov model | `GaussianEmission`, with the `hmm` feature |
-//! | Run thousands of small mixtures in your own loops | [`DiagGmm`], [`DiagStats`], [`reestimate`], [`allocate`] |
-//! | The same with full covariances | [`FullGmm`], [`FullStats`], [`reestimate_full`] |
-//! | Adapt those to a little new data | [`DiagGmm::adapted`], [`FullGmm::adapted`] |
-//! | Exchange those with Kaldi | `TryFrom`, both ways, with the `kaldi` feature |
+//! # Which model?
+//!
+//! There are two layers over one set of kernels and statistics. Start with [`mixture`].
+//!
+//! | | [`mixture`] | [`pdf`] |
+//! | --- | --- | --- |
+//! | For | One model of any data | The thousands of small densities (pdfs) of an acoustic model |
+//! | Models | [`Mixture`], [`KMeans`] and, with the `hmm` feature, `GaussianEmission` | [`DiagGmm`], [`FullGmm`] |
+//! | Frames | Any [`Frames`], in any units; checked | `f32` [`blocks`] that you have normalised and packed; unchecked |
+//! | Parameters | `f64`; weights sum to one | `f32`; weights as given |
+//! | EM | [`Mixture::fit`], or [`MixtureStats`] for batches | Your loop over [`DiagStats`] and [`reestimate`] |
+//! | Threads | All of rayon's | The caller's; scoring does not allocate |
+//! | Also | Restarts, BIC, sampling, tied and spherical covariances | Mixing up, MAP adaptation, and Kaldi's formats with the `kaldi` feature |
 //!
 //! # The method
 //!
 //! The E step shares each frame x, of weight v, among the components as γₖ = v wₖN(x; μₖ, Σₖ) / p(x). The M step sets
 //! wₖ ∝ Σγₖ, μₖ = Σγₖx / Σγₖ and Σₖ = Σγₖ(x − μₖ)(x − μₖ)ᵀ / Σγₖ, restricted to the [`CovarianceKind`] and floored.
 //!
-//! Frames are standardised in `f64`, scored in `f32`, and summed in `f64` about each component's own mean. Floors are
-//! shares of the data's variances. So the unit and the origin of the data change no decision, and results agree with
-//! `f64` arithmetic to about 1e-6, times the distance between the components in standard deviations.
+//! A [`Mixture`]'s frames are standardised in `f64`, scored in `f32`, and summed in `f64` about each component's
+//! own mean. Floors are shares of the data's variances. So the unit and the origin of the data change no decision, and
+//! results agree with `f64` arithmetic to about 1e-6, times the distance between the components in standard deviations.
 
-mod adapt;
-mod bank;
 mod covariance;
-mod diag;
-#[cfg(feature = "hmm")]
-mod emission;
 mod error;
 mod estimates;
-mod fit;
-mod frames;
-mod full;
-#[cfg(feature = "kaldi")]
-mod kaldi;
 mod kernel;
-mod kmeans;
-mod mixture;
-mod options;
+pub mod mixture;
+pub mod pdf;
 mod sampler;
-mod space;
-mod split;
 mod stats;
 mod summary;
-mod update;
 
-pub use adapt::MapOptions;
-#[cfg(feature = "hmm")]
-pub use bank::Chunk;
-pub use diag::DiagGmm;
-#[cfg(feature = "hmm")]
-pub use emission::{EmissionOptions, EmissionStats, GaussianEmission};
 pub use error::GmmError;
-pub use fit::{Constraint, Fit, MixtureStats};
-pub use frames::{Float, Frames};
-pub use full::FullGmm;
+pub use estimates::Prior;
 /// The crate whose models take these emissions.
 #[cfg(feature = "hmm")]
 pub use hmm_core;
@@ -76,18 +57,21 @@ pub use hmm_core;
 #[cfg(feature = "kaldi")]
 pub use io_formats;
 pub use kernel::Scratch;
-pub use kmeans::{KMeans, KMeansOptions};
-pub use mixture::{Covariances, Mixture};
-pub use options::{CovarianceKind, FitOptions, Fixed, Init, Note, UpdateOptions};
+#[cfg(feature = "hmm")]
+#[doc(no_inline)]
+pub use mixture::{Chunk, EmissionOptions, EmissionStats, GaussianEmission};
+#[doc(no_inline)]
+pub use mixture::{
+    Constraint, CovarianceKind, Covariances, Fit, FitOptions, Fixed, Float, Frames, Init, KMeans, KMeansOptions,
+    Mixture, MixtureStats, Note, UpdateOptions,
+};
+#[doc(no_inline)]
+pub use pdf::{
+    DiagGmm, FullGmm, MapOptions, MleOptions, MleReport, allocate, allocate_from, reestimate, reestimate_full,
+};
 pub use primitives::{self, IntoRows, Matrix, MatrixView, Moments, ShapeError, blocks};
-pub use split::{allocate, allocate_from};
 pub use stats::{DiagStats, FullStats, Stats};
-pub use update::{MleOptions, MleReport, Prior, reestimate, reestimate_full};
 
-/// The most Gaussians, or clusters, that are fitted at once.
-const MAX_GAUSSIANS: usize = 65_536;
-/// Standardised values are clamped to this, so that their squared distances are finite in `f32`.
-const MAX_STANDARDISED: f64 = 1e8;
 /// ln 2π.
 const LN_TAU: f64 = 1.837_877_066_409_345_3;
 

@@ -1,13 +1,15 @@
 //! The sufficient statistics of a mixture.
 
 use crate::error::{GmmError, check_components, check_count};
-use crate::kernel::sums::{self, Batch, Work};
-use crate::kernel::{Densities, Scratch, lanes, products::add_full, squares::add_diagonal};
-use crate::{DiagGmm, FullGmm};
+use crate::kernel::sums::{self, Batch, SumBuffers};
+use crate::kernel::{Kernel, Scratch, lanes, products::add_full, squares::add_diagonal};
 use primitives::blocks::Lane;
 use primitives::simd::level;
 use primitives::{Matrix, MatrixView, Moments};
 use serde::{Deserialize, Serialize};
+
+/// Blocks that full statistics take at a time. Each component packs its own frames, so a pass must offer it plenty.
+const FULL_PASS_BLOCKS: usize = 128;
 
 /// For each component Σγ, Σγz and the second-order sums of z, in `f64`, where z is a frame less the component's
 /// centre. Use it as [`DiagStats`] or [`FullStats`].
@@ -50,7 +52,9 @@ fn shift_sums(sums: &mut [f64], full: bool, shift: &[f64]) {
     for (product, (i, j)) in second.iter_mut().zip(pairs) {
         *product += first[i] * shift[j] + first[j] * shift[i] + count * shift[i] * shift[j];
     }
-    first.iter_mut().zip(shift).for_each(|(sum, shift)| *sum += count * shift);
+    for (sum, shift) in first.iter_mut().zip(shift) {
+        *sum += count * shift;
+    }
 }
 
 #[expect(clippy::len_without_is_empty, reason = "there is always a component")]
@@ -124,10 +128,13 @@ impl<const FULL: bool> Stats<FULL> {
 
     /// Adds sums that were taken about component `k`'s own centre.
     pub(crate) fn add_centred(&mut self, k: usize, sums: &[f64]) {
-        self.values[1 + k * sums.len()..].iter_mut().zip(sums).for_each(|(mine, theirs)| *mine += theirs);
+        for (mine, theirs) in self.values[1 + k * sums.len()..].iter_mut().zip(sums) {
+            *mine += theirs;
+        }
     }
 
-    /// Adds frames with posteriors from elsewhere, laid out as by [`DiagGmm::component_posteriors`].
+    /// Adds frames with posteriors from elsewhere, laid out as by
+    /// [`DiagGmm::component_posteriors`](crate::DiagGmm::component_posteriors).
     ///
     /// # Panics
     /// If there is not a lane of posteriors for each block and component.
@@ -135,7 +142,7 @@ impl<const FULL: bool> Stats<FULL> {
         self.add_with(blocks, posteriors, &mut scratch.work);
     }
 
-    fn add_with(&mut self, blocks: &[Lane], posteriors: &[Lane], work: &mut Work) {
+    fn add_with(&mut self, blocks: &[Lane], posteriors: &[Lane], work: &mut SumBuffers) {
         assert_eq!(blocks.len() * self.len(), posteriors.len() * self.dim());
         let add = if FULL { add_full } else { add_diagonal };
         add(level(), Batch { blocks, posteriors, centres: self.centres.view() }, &mut self.values[1..], work);
@@ -143,13 +150,13 @@ impl<const FULL: bool> Stats<FULL> {
 
     pub(crate) fn accumulate_with(
         &mut self,
-        model: &dyn Densities,
+        model: &dyn Kernel,
         blocks: &[Lane],
         weights: &[Lane],
         scratch: &mut Scratch,
     ) {
         assert_eq!((model.shape(), blocks.len()), ((self.len(), self.dim()), weights.len() * self.dim()));
-        let most = if FULL { 128 } else { sums::blocks_per_pass(self.dim() + self.len()) };
+        let most = if FULL { FULL_PASS_BLOCKS } else { sums::blocks_per_pass(self.dim() + self.len()) };
         let pass = sums::even_pass(weights.len(), most);
         for (blocks, weights) in blocks.chunks(pass * self.dim()).zip(weights.chunks(pass)) {
             let posteriors = lanes(&mut scratch.posteriors, weights.len() * self.len());
@@ -195,43 +202,11 @@ impl<const FULL: bool> Stats<FULL> {
     pub fn moments(&self) -> Vec<Moments> {
         let about_zero = |k| {
             let (centre, sums) = self.component(k);
-            let (mut sums, centre) = (sums.to_vec(), centre.iter().map(|&c| f64::from(c)).collect::<Vec<_>>());
+            let mut sums = sums.to_vec();
+            let centre = centre.iter().map(|&c| f64::from(c)).collect::<Vec<_>>();
             shift_sums(&mut sums, FULL, &centre);
             Moments::from_values(self.dim(), FULL, sums).expect("the layouts are the same")
         };
         (0..self.len()).map(about_zero).collect()
-    }
-}
-
-impl DiagStats {
-    /// Empty statistics for `gmm`, centred on its means.
-    pub fn new(gmm: &DiagGmm) -> Self {
-        Self::around(gmm.means())
-    }
-
-    /// Shares each frame among the components of `gmm` by their posteriors, and adds it.
-    /// `weights` has a lane for each block, with zeros for the padding.
-    ///
-    /// # Panics
-    /// If the shapes do not fit.
-    pub fn accumulate(&mut self, gmm: &DiagGmm, blocks: &[Lane], weights: &[Lane], scratch: &mut Scratch) {
-        self.accumulate_with(&gmm.kernel, blocks, weights, scratch);
-    }
-}
-
-impl FullStats {
-    /// Empty statistics centred on zero. Prefer [`around`](Self::around) where the means are known.
-    pub fn new(components: usize, dim: usize) -> Self {
-        Self::around(Matrix::zeros(components, dim).view())
-    }
-
-    /// As [`DiagStats::accumulate`].
-    pub fn accumulate(&mut self, gmm: &FullGmm, blocks: &[Lane], weights: &[Lane], scratch: &mut Scratch) {
-        self.accumulate_with(&gmm.kernel, blocks, weights, scratch);
-    }
-
-    /// As [`accumulate`](Self::accumulate), with the posteriors of a diagonal mixture.
-    pub fn accumulate_diag(&mut self, gmm: &DiagGmm, blocks: &[Lane], weights: &[Lane], scratch: &mut Scratch) {
-        self.accumulate_with(&gmm.kernel, blocks, weights, scratch);
     }
 }

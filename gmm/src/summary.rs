@@ -26,7 +26,8 @@ pub(crate) fn component(
     full: bool,
     covariance: impl Fn(usize, usize) -> f64,
 ) -> String {
-    let (dim, sigma) = (mean.len(), |i| covariance(i, i).sqrt());
+    let dim = mean.len();
+    let sigma = |i| covariance(i, i).sqrt();
     let mut text = format!("component {index}: weight {weight:.4}\n");
     text += &line("mean", (0..dim).map(|i| (mean[i], sigma(i))));
     if !full {

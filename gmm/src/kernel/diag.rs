@@ -4,7 +4,7 @@
 //! dimension, like the usual expansion in x and x², but large means do not cancel.
 
 use super::softmax::{LogSum, normalise_frame};
-use super::{Densities, LOWEST, TILE};
+use super::{Kernel, MIN_LOG_DENSITY, TILE};
 use primitives::MatrixView;
 use primitives::blocks::Lane;
 use primitives::simd::fearless::f32x4;
@@ -32,7 +32,8 @@ macro_rules! for_each_tile {
     ($kernel:expr, $simd:expr, $block:expr, |$first:pat_param, $scores:ident| $body:expr) => {{
         let whole = $kernel.components / TILE;
         for tile in 0..whole {
-            let ($first, $scores) = (tile * TILE, $kernel.tile::<_, TILE>($simd, tile, $block));
+            let $first = tile * TILE;
+            let $scores = $kernel.tile::<_, TILE>($simd, tile, $block);
             $body;
         }
         let $first = whole * TILE;
@@ -57,20 +58,22 @@ macro_rules! for_each_tile {
 impl DiagKernel {
     /// The variances must be positive and normal.
     pub(crate) fn new(weights: &[f32], means: MatrixView<'_, f32>, variances: MatrixView<'_, f32>) -> Self {
-        let (components, dim) = (weights.len(), means.cols());
+        let components = weights.len();
+        let dim = means.cols();
         let tiles = components.div_ceil(TILE);
-        let (mut terms, mut constants) =
-            (vec![Term { scale: [1.0; TILE], shift: [0.0; TILE] }; tiles * dim], vec![[LOWEST; TILE]; tiles]);
+        let mut terms = vec![Term { scale: [1.0; TILE], shift: [0.0; TILE] }; tiles * dim];
+        let mut constants = vec![[MIN_LOG_DENSITY; TILE]; tiles];
         for (k, &weight) in weights.iter().enumerate() {
             let terms = &mut terms[k / TILE * dim..][..dim];
             for ((term, &mean), &variance) in terms.iter_mut().zip(means.row(k)).zip(variances.row(k)) {
-                (term.scale[k % TILE], term.shift[k % TILE]) = (variance, mean);
+                term.scale[k % TILE] = variance;
+                term.shift[k % TILE] = mean;
             }
             // A product of eight normal `f32`s always fits `f64`, which saves seven logarithms in eight.
             let product = |eight: &[f32]| eight.iter().map(|&variance| f64::from(variance)).product::<f64>();
             let log_det: f64 = variances.row(k).chunks(8).map(|eight| product(eight).ln()).sum();
             let constant = f64::from(weight).ln() - 0.5 * (log_det + dim as f64 * crate::LN_TAU);
-            constants[k / TILE][k % TILE] = (constant as f32).max(LOWEST);
+            constants[k / TILE][k % TILE] = (constant as f32).max(MIN_LOG_DENSITY);
         }
         for Term { scale, shift } in &mut terms {
             *scale = scale.map(|variance| (0.5 / variance).sqrt());
@@ -86,10 +89,10 @@ impl DiagKernel {
         kernel
     }
 
-    /// The same variances with other means, and with the second `weights` in place of the first.
-    pub(crate) fn moved(&self, weights: [&[f32]; 2], means: MatrixView<'_, f32>) -> Self {
+    /// The same variances with other means, and with `weights` in place of `old_weights`.
+    pub(crate) fn with_means(&self, old_weights: &[f32], weights: &[f32], means: MatrixView<'_, f32>) -> Self {
         let mut kernel = self.clone();
-        super::reweigh(kernel.constants.as_flattened_mut(), weights);
+        super::reweight(kernel.constants.as_flattened_mut(), old_weights, weights);
         for (k, mean) in means.iter_rows().enumerate() {
             for (term, mean) in kernel.terms[k / TILE * self.dim..].iter_mut().zip(mean) {
                 term.shift[k % TILE] = -mean * term.scale[k % TILE];
@@ -138,7 +141,7 @@ impl DiagKernel {
                     sums[0] = term.add_square(x, sums[0]);
                 }
                 let scores = f32x4::load_array(simd, constants) - ((sums[0] + sums[1]) + (sums[2] + sums[3]));
-                out.iter_mut().zip(scores.max(LOWEST).to_array()).for_each(|(out, score)| *out = score);
+                out.iter_mut().zip(scores.max(MIN_LOG_DENSITY).to_array()).for_each(|(out, score)| *out = score);
             }
             normalise_frame(simd, out)
         })
@@ -153,7 +156,7 @@ impl Term {
     }
 }
 
-impl Densities for DiagKernel {
+impl Kernel for DiagKernel {
     fn shape(&self) -> (usize, usize) {
         (self.components, self.dim)
     }
@@ -162,7 +165,7 @@ impl Densities for DiagKernel {
         assert_eq!(block.len(), self.dim);
         dispatch!(level, simd => {
             if self.components == 1 {
-                return Lane(self.tile::<_, 1>(simd, 0, block)[0].max(LOWEST).to_array());
+                return Lane(self.tile::<_, 1>(simd, 0, block)[0].max(MIN_LOG_DENSITY).to_array());
             }
             let mut total = LogSum::new(simd);
             for_each_tile!(self, simd, block, |_, scores| total.add(scores));
@@ -175,7 +178,7 @@ impl Densities for DiagKernel {
             for (block, out) in blocks.chunks_exact(self.dim).zip(out.chunks_exact_mut(self.components)) {
                 for_each_tile!(self, simd, block, |first, scores| {
                     for (out, score) in out[first..first + scores.len()].iter_mut().zip(scores) {
-                        out.store(score.max(LOWEST));
+                        out.store(score.max(MIN_LOG_DENSITY));
                     }
                 });
             }

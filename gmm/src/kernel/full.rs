@@ -4,8 +4,8 @@
 //! takes half the work of a matrix product.
 
 use super::softmax::{LogSum, normalise_frame};
-use super::{Densities, LOWEST, TILE};
-use crate::covariance::Factor;
+use super::{Kernel, MIN_LOG_DENSITY, TILE};
+use crate::covariance::InverseCholesky;
 use primitives::MatrixView;
 use primitives::blocks::Lane;
 use primitives::simd::fearless::f32x4;
@@ -27,7 +27,7 @@ impl FullKernel {
         Self { dim, columns: Vec::new(), stride, constants: Vec::new() }
     }
 
-    pub(crate) fn push(&mut self, weight: f32, mean: &[f32], factor: &Factor) {
+    pub(crate) fn push(&mut self, weight: f32, mean: &[f32], factor: &InverseCholesky) {
         let dim = self.dim;
         for first in (0..dim).step_by(TILE) {
             let mut columns = vec![[0.0; TILE]; dim.min(first + TILE)];
@@ -40,14 +40,14 @@ impl FullKernel {
             self.push_tile(&columns, mean);
         }
         let constant = f64::from(weight).ln() - 0.5 * (factor.log_det + dim as f64 * crate::LN_TAU);
-        self.constants.push((constant as f32).max(LOWEST));
+        self.constants.push((constant as f32).max(MIN_LOG_DENSITY));
     }
 
-    /// The same covariances with other means, and with the second `weights` in place of the first.
-    pub(crate) fn moved(&self, weights: [&[f32]; 2], means: MatrixView<'_, f32>) -> Self {
+    /// The same covariances with other means, and with `weights` in place of `old_weights`.
+    pub(crate) fn with_means(&self, old_weights: &[f32], weights: &[f32], means: MatrixView<'_, f32>) -> Self {
         let columns = Vec::with_capacity(self.columns.len());
         let mut kernel = Self { columns, constants: self.constants.clone(), ..*self };
-        super::reweigh(&mut kernel.constants, weights);
+        super::reweight(&mut kernel.constants, old_weights, weights);
         for (k, mean) in means.iter_rows().enumerate() {
             self.tiles(k).for_each(|(_, columns)| kernel.push_tile(columns, mean));
         }
@@ -65,7 +65,8 @@ impl FullKernel {
     /// The shifts and columns of each tile of rows of component `k`.
     #[inline(always)]
     fn tiles(&self, k: usize) -> impl Iterator<Item = (&[f32; TILE], &[[f32; TILE]])> {
-        let (mut rest, mut width) = (&self.columns[k * self.stride..][..self.stride], 0);
+        let mut rest = &self.columns[k * self.stride..][..self.stride];
+        let mut width = 0;
         std::iter::from_fn(move || {
             let (shifts, columns) = rest.split_first()?;
             width = self.dim.min(width + TILE);
@@ -92,7 +93,7 @@ impl FullKernel {
                 distance = row.mul_add(row, distance);
             }
         }
-        (f32x16::splat(simd, self.constants[k]) - distance).max_precise(LOWEST)
+        (f32x16::splat(simd, self.constants[k]) - distance).max_precise(MIN_LOG_DENSITY)
     }
 
     /// One frame, with a tile's rows in the lanes.
@@ -108,14 +109,14 @@ impl FullKernel {
                     }
                     distance = rows.mul_add(rows, distance);
                 }
-                *out = (self.constants[k] - distance.reduce_sum()).max(LOWEST);
+                *out = (self.constants[k] - distance.reduce_sum()).max(MIN_LOG_DENSITY);
             }
             normalise_frame(simd, out)
         })
     }
 }
 
-impl Densities for FullKernel {
+impl Kernel for FullKernel {
     fn shape(&self) -> (usize, usize) {
         (self.constants.len(), self.dim)
     }

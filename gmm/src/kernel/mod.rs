@@ -19,13 +19,13 @@ use primitives::simd::Level;
 const TILE: usize = 4;
 
 /// The lowest log-density. It stands in for −∞, so that differences and products with zero are never NaN.
-pub(crate) const LOWEST: f32 = -1e30;
+pub(crate) const MIN_LOG_DENSITY: f32 = -1e30;
 
 /// Working memory for accumulation. Keep one for each thread; it grows to what the calls need.
 #[derive(Clone, Debug, Default)]
 pub struct Scratch {
     pub(crate) posteriors: Vec<Lane>,
-    pub(crate) work: sums::Work,
+    pub(crate) work: sums::SumBuffers,
 }
 
 /// The first `len` lanes of `buffer`, which grows if it must and is not cleared.
@@ -37,14 +37,14 @@ pub(crate) fn lanes(buffer: &mut Vec<Lane>, len: usize) -> &mut [Lane] {
 }
 
 /// Takes the old weights out of the components' `constants`, and puts the new in.
-fn reweigh(constants: &mut [f32], [old, new]: [&[f32]; 2]) {
+fn reweight(constants: &mut [f32], old: &[f32], new: &[f32]) {
     for (constant, (old, new)) in constants.iter_mut().zip(old.iter().zip(new)).filter(|(_, (old, _))| **old > 0.0) {
-        *constant = (*constant + (f64::from(*new) / f64::from(*old)).ln() as f32).max(LOWEST);
+        *constant = (*constant + (f64::from(*new) / f64::from(*old)).ln() as f32).max(MIN_LOG_DENSITY);
     }
 }
 
 /// Gaussians prepared for scoring.
-pub(crate) trait Densities: std::fmt::Debug + Send + Sync {
+pub(crate) trait Kernel: std::fmt::Debug + Send + Sync {
     /// The number of components and of dimensions.
     fn shape(&self) -> (usize, usize);
 

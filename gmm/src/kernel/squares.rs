@@ -5,7 +5,7 @@
 //! single frames, with dimensions in the lanes, which needs the blocks transposed but touches no zero.
 
 use super::lanes;
-use super::sums::{Batch, Work, add_totals, blocks_per_pass, even_pass, part};
+use super::sums::{Batch, SumBuffers, add_totals, blocks_per_pass, even_pass, part};
 use primitives::blocks::{LANES, Lane, unpack};
 use primitives::simd::*;
 
@@ -28,7 +28,9 @@ fn block_tile<S: Simd, const N: usize>(
     (sums, squares): (&mut [f64], &mut [f64]),
 ) {
     let zeros = [S::f32s::splat(simd, 0.0); 4];
-    let (mut centres, mut sum, mut square) = (zeros, zeros, zeros);
+    let mut centres = zeros;
+    let mut sum = zeros;
+    let mut square = zeros;
     for (register, &centre) in centres.iter_mut().zip(&centre[first..first + N]) {
         *register = S::f32s::splat(simd, centre);
     }
@@ -51,14 +53,17 @@ fn block_tile<S: Simd, const N: usize>(
 
 /// Adds one pass, a component and a few dimensions at a time.
 #[inline(always)]
-fn add_by_blocks<S: Simd>(simd: S, batch: Batch<'_>, out: &mut [f64], work: &mut Work) {
-    let (components, dim) = (batch.centres.rows(), batch.centres.cols());
+fn add_by_blocks<S: Simd>(simd: S, batch: Batch<'_>, out: &mut [f64], work: &mut SumBuffers) {
+    let components = batch.centres.rows();
+    let dim = batch.centres.cols();
     let count = batch.blocks.len() / dim;
     work.starts.resize(count, 0);
-    let (starts, kept) = (&mut work.starts[..count], lanes(&mut work.weights, count));
+    let starts = &mut work.starts[..count];
+    let kept = lanes(&mut work.weights, count);
     let masks = work.masks.chunks_exact(count.next_multiple_of(WORD));
     for (k, (out, masks)) in out.chunks_exact_mut(1 + 2 * dim).zip(masks).enumerate() {
-        let (mut found, mut occupancy) = (0, f32x16::splat(simd, 0.0));
+        let mut found = 0;
+        let mut occupancy = f32x16::splat(simd, 0.0);
         for (block, &mask) in masks[..count].iter().enumerate() {
             let weights = batch.posteriors[block * components + k].load(simd);
             occupancy += weights;
@@ -70,7 +75,8 @@ fn add_by_blocks<S: Simd>(simd: S, batch: Batch<'_>, out: &mut [f64], work: &mut
             continue;
         }
         out[0] += f64::from(occupancy.reduce_sum());
-        let (active, centre) = ((&starts[..found], &kept[..found]), batch.centres.row(k));
+        let active = (&starts[..found], &kept[..found]);
+        let centre = batch.centres.row(k);
         let (sums, squares) = out[1..].split_at_mut(dim);
         for tile in 0..dim / 4 {
             block_tile::<_, 4>(simd, batch.blocks, active, (centre, 4 * tile), (sums, squares));
@@ -87,7 +93,8 @@ fn add_by_blocks<S: Simd>(simd: S, batch: Batch<'_>, out: &mut [f64], work: &mut
 /// Adds registers, end to end, to as much of `out` as they reach.
 #[inline(always)]
 fn add_registers<S: Simd, const N: usize>(_: S, registers: [S::f32s; N], out: &mut [f64]) {
-    let (width, mut totals) = (S::f32s::LEN, [0.0; REGISTERS * LANES]);
+    let width = S::f32s::LEN;
+    let mut totals = [0.0; REGISTERS * LANES];
     for (i, register) in registers.iter().enumerate() {
         register.store_slice(&mut totals[i * width..][..width]);
     }
@@ -106,16 +113,21 @@ fn frame_tile<S: Simd, const N: usize>(
     centre: &[f32],
     (sums, squares): (&mut [f64], &mut [f64]),
 ) {
-    let (width, zeros) = (S::f32s::LEN, [S::f32s::splat(simd, 0.0); N]);
-    let (centre, mut sum, mut square) = (&centre[..N * width], zeros, zeros);
-    let (last, mut summed) = (masks.len() - 1, 0);
+    let width = S::f32s::LEN;
+    let zeros = [S::f32s::splat(simd, 0.0); N];
+    let centre = &centre[..N * width];
+    let mut sum = zeros;
+    let mut square = zeros;
+    let last = masks.len() - 1;
+    let mut summed = 0;
     for (word, (masks, weights)) in masks.iter().zip(weights).enumerate() {
         let mut frames = masks.iter().rfold(0u64, |frames, &mask| frames << LANES | u64::from(mask));
         summed += frames.count_ones();
         while frames != 0 {
             let frame = frames.trailing_zeros() as usize;
             frames &= frames - 1;
-            let (row, weight) = (&rows[(word * WORD * LANES + frame) * dim..][..N * width], weights[frame]);
+            let row = &rows[(word * WORD * LANES + frame) * dim..][..N * width];
+            let weight = weights[frame];
             for i in 0..N {
                 let x = S::f32s::from_slice(simd, &row[i * width..][..width]);
                 let z = x - S::f32s::from_slice(simd, &centre[i * width..][..width]);
@@ -127,15 +139,19 @@ fn frame_tile<S: Simd, const N: usize>(
         if summed >= LONG_SUM || word == last {
             add_registers(simd, sum, sums);
             add_registers(simd, square, squares);
-            (sum, square, summed) = (zeros, zeros, 0);
+            sum = zeros;
+            square = zeros;
+            summed = 0;
         }
     }
 }
 
 /// Adds one pass, a component and a frame at a time.
 #[inline(always)]
-fn add_by_frames<S: Simd>(simd: S, batch: Batch<'_>, out: &mut [f64], work: &mut Work) {
-    let (components, dim, width) = (batch.centres.rows(), batch.centres.cols(), S::f32s::LEN);
+fn add_by_frames<S: Simd>(simd: S, batch: Batch<'_>, out: &mut [f64], work: &mut SumBuffers) {
+    let components = batch.centres.rows();
+    let dim = batch.centres.cols();
+    let width = S::f32s::LEN;
     let count = batch.blocks.len() / dim;
     let rows: &mut [f32] = bytemuck::cast_slice_mut(lanes(&mut work.frames, batch.blocks.len() + 1));
     for (block, rows) in batch.blocks.chunks_exact(dim).zip(rows.chunks_exact_mut(LANES * dim)) {
@@ -159,7 +175,8 @@ fn add_by_frames<S: Simd>(simd: S, batch: Batch<'_>, out: &mut [f64], work: &mut
         let (sums, squares) = out[1..].split_at_mut(dim);
         let mut first = 0;
         while first < dim {
-            let (rows, centre) = ((&rows[first..], dim), &work.centre[first..]);
+            let rows = (&rows[first..], dim);
+            let centre = &work.centre[first..];
             let out = (&mut sums[first..], &mut squares[first..]);
             match (dim - first).div_ceil(width) {
                 1 => frame_tile::<_, 1>(simd, rows, active, centre, out),
@@ -175,18 +192,22 @@ fn add_by_frames<S: Simd>(simd: S, batch: Batch<'_>, out: &mut [f64], work: &mut
 
 /// Fills in the masks of one pass, and says whether going by frames would be cheaper.
 #[inline(always)]
-fn survey<S: Simd>(simd: S, batch: Batch<'_>, masks: &mut Vec<u16>) -> bool {
-    let (components, dim, width) = (batch.centres.rows(), batch.centres.cols(), S::f32s::LEN);
+fn fill_masks<S: Simd>(simd: S, batch: Batch<'_>, masks: &mut Vec<u16>) -> bool {
+    let components = batch.centres.rows();
+    let dim = batch.centres.cols();
+    let width = S::f32s::LEN;
     let count = batch.blocks.len() / dim;
     let stride = count.next_multiple_of(WORD);
     masks.clear();
     masks.resize(components * stride, 0);
-    let (mut frames, mut blocks) = (0, 0);
+    let mut frames = 0;
+    let mut blocks = 0;
     for (block, posteriors) in batch.posteriors.chunks_exact(components).enumerate() {
         for (k, weights) in posteriors.iter().enumerate() {
             let mask = !weights.load(simd).simd_eq(0.0).to_bitmask() as u16;
             masks[k * stride + block] = mask;
-            (frames, blocks) = (frames + mask.count_ones() as usize, blocks + usize::from(mask != 0));
+            frames += mask.count_ones() as usize;
+            blocks += usize::from(mask != 0);
         }
     }
     // In registers summed. Finding a frame costs about one, and transposing a block as much as summing it.
@@ -195,12 +216,13 @@ fn survey<S: Simd>(simd: S, batch: Batch<'_>, masks: &mut Vec<u16>) -> bool {
 }
 
 /// Adds Σγ, Σγz and Σγz² to each component's stretch of `out`.
-pub(crate) fn add_diagonal(level: Level, batch: Batch<'_>, out: &mut [f64], work: &mut Work) {
-    let (components, dim) = (batch.centres.rows(), batch.centres.cols());
+pub(crate) fn add_diagonal(level: Level, batch: Batch<'_>, out: &mut [f64], work: &mut SumBuffers) {
+    let components = batch.centres.rows();
+    let dim = batch.centres.cols();
     let pass = even_pass(batch.blocks.len() / dim, blocks_per_pass(dim));
     for (blocks, posteriors) in batch.blocks.chunks(pass * dim).zip(batch.posteriors.chunks(pass * components)) {
         let batch = Batch { blocks, posteriors, ..batch };
-        if dispatch!(level, simd => survey(simd, batch, &mut work.masks)) {
+        if dispatch!(level, simd => fill_masks(simd, batch, &mut work.masks)) {
             dispatch!(level, simd => add_by_frames(simd, batch, out, work));
         } else {
             dispatch!(level, simd => add_by_blocks(simd, batch, out, work));

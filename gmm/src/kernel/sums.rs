@@ -8,9 +8,15 @@ use primitives::blocks::Lane;
 use primitives::simd::fearless::f32x4;
 use primitives::simd::*;
 
+/// 28 KiB, which leaves a little of a first-level cache for the rest.
+const CACHED_LANES: usize = 448;
+/// With fewer blocks the reductions at the end of a pass would cost too much; with more, `f32` sums would lose digits.
+const MIN_PASS_BLOCKS: usize = 16;
+const MAX_PASS_BLOCKS: usize = 64;
+
 /// Buffers of the kernels.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Work {
+pub(crate) struct SumBuffers {
     /// For each component and block, a bit for each frame that has weight.
     pub(super) masks: Vec<u16>,
     pub(super) starts: Vec<usize>,
@@ -27,10 +33,9 @@ pub(crate) struct Batch<'a> {
     pub(crate) centres: MatrixView<'a, f32>,
 }
 
-/// How many blocks of `lanes` lanes to take at once, so that they stay near the first-level cache and the
-/// reductions at the end of a pass cost little.
+/// How many blocks of `lanes` lanes to take at once.
 pub(crate) fn blocks_per_pass(lanes: usize) -> usize {
-    (448 / lanes).clamp(16, 64)
+    (CACHED_LANES / lanes).clamp(MIN_PASS_BLOCKS, MAX_PASS_BLOCKS)
 }
 
 /// The length of the fewest equal passes of at most `most` blocks. A short last pass would waste its reductions.
@@ -54,7 +59,8 @@ pub(super) fn add_totals<S: Simd>(simd: S, registers: [S::f32s; 4], out: &mut [f
             *folded += f32x4::from_slice(simd, &register.as_slice()[4 * quarter..][..4]);
         }
     }
-    let ((ab_even, ab_odd), (cd_even, cd_odd)) = (folded[0].deinterleave(folded[1]), folded[2].deinterleave(folded[3]));
+    let (ab_even, ab_odd) = folded[0].deinterleave(folded[1]);
+    let (cd_even, cd_odd) = folded[2].deinterleave(folded[3]);
     let (even, odd) = (ab_even + ab_odd).deinterleave(cd_even + cd_odd);
     let totals = (even + odd).to_array();
     match out.first_chunk_mut::<4>() {

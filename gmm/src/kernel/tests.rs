@@ -1,7 +1,7 @@
 //! Every kernel, at every instruction set that this CPU has, against the textbook in `f64`.
 
-use super::Densities;
-use super::sums::{Batch, Work};
+use super::Kernel;
+use super::sums::{Batch, SumBuffers};
 use super::{products::add_full, squares::add_diagonal};
 use crate::{DiagGmm, FullGmm};
 use primitives::blocks::{LANES, Lane, pack_all};
@@ -20,7 +20,8 @@ fn log_joint(gmm: &FullGmm, frames: &Matrix<f32>) -> Matrix<f64> {
     let covariances: Vec<_> = gmm.covariances().iter().map(|covariance| covariance.map(f64::from)).collect();
     let factors: Vec<_> = covariances.iter().map(|c| (linalg::inverse(c).unwrap(), linalg::log_abs_det(c))).collect();
     Matrix::from_fn(frames.rows(), gmm.len(), |t, k| {
-        let ((precision, log_det), dim) = (&factors[k], gmm.dim());
+        let (precision, log_det) = &factors[k];
+        let dim = gmm.dim();
         let z = |d| f64::from(frames[(t, d)]) - f64::from(gmm.means()[(k, d)]);
         let distance: f64 = (0..dim * dim).map(|at| z(at / dim) * precision.as_slice()[at] * z(at % dim)).sum();
         f64::from(gmm.weights()[k]).ln() - 0.5 * (dim as f64 * std::f64::consts::TAU.ln() + log_det + distance)
@@ -31,15 +32,19 @@ fn log_joint(gmm: &FullGmm, frames: &Matrix<f32>) -> Matrix<f64> {
 fn check_scores(
     reference: &FullGmm,
     frames: &Matrix<f32>,
-    kernel: &dyn Densities,
+    kernel: &dyn Kernel,
     score_block: impl Fn(Level, &[Lane]) -> Lane,
     one_frame: impl Fn(Level, &[f32], &mut [f32]) -> f32,
 ) {
-    let (components, joint, block) = (reference.len(), log_joint(reference, frames), pack_all(frames.view()));
+    let components = reference.len();
+    let joint = log_joint(reference, frames);
+    let block = pack_all(frames.view());
     let weights = Lane(std::array::from_fn(|t| if t < frames.rows() { 0.25 * t as f32 } else { 0.0 }));
     for (name, level) in levels() {
-        let (scores, mut lanes) = (score_block(level, &block), vec![Lane::default(); components]);
-        let (total, mut expected_total) = (kernel.posteriors(level, &block, &[weights], &mut lanes), 0.0);
+        let scores = score_block(level, &block);
+        let mut lanes = vec![Lane::default(); components];
+        let total = kernel.posteriors(level, &block, &[weights], &mut lanes);
+        let mut expected_total = 0.0;
         for (t, joint) in joint.iter_rows().enumerate() {
             let expected = joint.iter().map(|score| score.exp()).sum::<f64>().ln();
             let mut posteriors = vec![0.0; components];
@@ -65,7 +70,8 @@ fn check_scores(
 fn scores_and_posteriors_are_the_textbook_ones() {
     let rng = &mut Xoshiro256PlusPlus::seed_from_u64(1);
     for (components, dim) in SHAPES {
-        let (mut weights, means) = (random(rng, 1, components, 0.1, 1.0), random(rng, components, dim, -1.0, 1.0));
+        let mut weights = random(rng, 1, components, 0.1, 1.0);
+        let means = random(rng, components, dim, -1.0, 1.0);
         if components > 4 {
             weights[(0, 0)] = 0.0;
         }
@@ -88,13 +94,16 @@ fn scores_and_posteriors_are_the_textbook_ones() {
 
 #[test]
 fn sums_are_the_textbook_ones_for_dense_and_sparse_posteriors() {
-    let (rng, mut work) = (&mut Xoshiro256PlusPlus::seed_from_u64(2), Work::default());
+    let rng = &mut Xoshiro256PlusPlus::seed_from_u64(2);
+    let mut work = SumBuffers::default();
     let cases = SHAPES.into_iter().zip([1100, 3, 16, 0, 1200, 500, 400, 77, 130, 300, 70, 33]);
     for (((components, dim), count), thinning) in cases.flat_map(|case| [(case, 1.0), (case, 0.15)]) {
-        let (frames, centres) = (random(rng, count, dim, 998.0, 1002.0), random(rng, components, dim, 999.0, 1001.0));
+        let frames = random(rng, count, dim, 998.0, 1002.0);
+        let centres = random(rng, components, dim, 999.0, 1001.0);
         let density = |k: usize| thinning * [0.9, 0.3, 0.03, 0.6][k % 4];
         let posteriors = Matrix::from_fn(count, components, |_, k| (1.0 - rng.random::<f32>() / density(k)).max(0.0));
-        let (blocks, lanes) = (pack_all(frames.view()), pack_all(posteriors.view()));
+        let blocks = pack_all(frames.view());
+        let lanes = pack_all(posteriors.view());
         for full in [false, true] {
             let mut expected = Vec::<f64>::new();
             for (k, centre) in centres.iter_rows().enumerate() {
@@ -106,7 +115,8 @@ fn sums_are_the_textbook_ones_for_dense_and_sparse_posteriors() {
                 expected.extend(moments.values());
             }
             for (name, level) in levels() {
-                let (mut found, add) = (vec![0.0; expected.len()], if full { add_full } else { add_diagonal });
+                let mut found = vec![0.0; expected.len()];
+                let add = if full { add_full } else { add_diagonal };
                 add(
                     level,
                     Batch { blocks: &blocks, posteriors: &lanes, centres: centres.view() },
@@ -125,11 +135,15 @@ fn sums_are_the_textbook_ones_for_dense_and_sparse_posteriors() {
 fn frames_beyond_the_range_of_f32_squares_score_lowest_and_not_nan() {
     let diag =
         DiagGmm::new(&[0.5, 0.5], Matrix::zeros(2, 2).view(), Matrix::from_fn(2, 2, |_, _| 1e-6).view()).unwrap();
-    let (full, block) = (FullGmm::from_diag(&diag), [Lane::splat(3e38); 2]);
+    let full = FullGmm::from_diag(&diag);
+    let block = [Lane::splat(3e38); 2];
     for (_, level) in levels() {
-        assert_eq!(diag.kernel.score_block(level, &block), Lane::splat(super::LOWEST));
-        assert_eq!(full.kernel.score_block(level, &block), Lane::splat(super::LOWEST));
+        assert_eq!(diag.kernel.score_block(level, &block), Lane::splat(super::MIN_LOG_DENSITY));
+        assert_eq!(full.kernel.score_block(level, &block), Lane::splat(super::MIN_LOG_DENSITY));
         let mut out = [0.0; 2];
-        assert_eq!((diag.kernel.frame_posteriors(level, &[3e38; 2], &mut out), out), (super::LOWEST, [0.5; 2]));
+        assert_eq!(
+            (diag.kernel.frame_posteriors(level, &[3e38; 2], &mut out), out),
+            (super::MIN_LOG_DENSITY, [0.5; 2])
+        );
     }
 }

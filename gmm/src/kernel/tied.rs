@@ -1,8 +1,8 @@
 //! Scoring Gaussians that share one covariance: whiten each frame once, and they are diagonal.
 
-use super::Densities;
+use super::Kernel;
 use super::diag::DiagKernel;
-use crate::covariance::Factor;
+use crate::covariance::InverseCholesky;
 use crate::rows_of;
 use primitives::blocks::{Lane, transform};
 use primitives::simd::Level;
@@ -15,7 +15,7 @@ pub(crate) struct TiedKernel {
 }
 
 impl TiedKernel {
-    pub(crate) fn new(weights: &[f32], means: MatrixView<'_, f32>, factor: &Factor) -> Self {
+    pub(crate) fn new(weights: &[f32], means: MatrixView<'_, f32>, factor: &InverseCholesky) -> Self {
         let mut white = Vec::new();
         means.map(f64::from).iter_rows().for_each(|mean| white.extend(factor.whiten(mean).map(|value| value as f32)));
         let white = rows_of(means.cols(), white);
@@ -24,7 +24,8 @@ impl TiedKernel {
     }
 
     fn whiten(&self, blocks: &[Lane]) -> Vec<Lane> {
-        let (dim, mut white) = (self.whitener.rows(), blocks.to_vec());
+        let dim = self.whitener.rows();
+        let mut white = blocks.to_vec();
         for (block, white) in blocks.chunks_exact(dim).zip(white.chunks_exact_mut(dim)) {
             transform(self.whitener.view(), block, white);
         }
@@ -32,7 +33,7 @@ impl TiedKernel {
     }
 }
 
-impl Densities for TiedKernel {
+impl Kernel for TiedKernel {
     fn shape(&self) -> (usize, usize) {
         self.white.shape()
     }

@@ -5,8 +5,9 @@ mod points;
 pub(crate) use points::{Clustering, Points};
 
 use crate::error::{GmmError, check_components, check_setting};
-use crate::space::Column;
-use crate::{Frames, Init, MAX_GAUSSIANS, MAX_STANDARDISED, rows_of};
+use crate::mixture::standardise::ColumnMoments;
+use crate::mixture::{MAX_GAUSSIANS, MAX_STANDARDISED};
+use crate::{Frames, Init, rows_of};
 use primitives::{Matrix, NonExhaustive};
 use rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
 
@@ -91,8 +92,8 @@ impl KMeans {
         frames.check()?;
         frames.check_weight()?;
         let scaling = Scaling::of(frames);
-        let heaviest = frames.heaviest();
-        let weights: Vec<_> = (0..frames.len()).map(|frame| frames.weight(frame) / heaviest).collect();
+        let max_weight = frames.max_weight();
+        let weights: Vec<_> = (0..frames.len()).map(|frame| frames.weight(frame) / max_weight).collect();
         let mut values = Vec::with_capacity(frames.len() * frames.dim());
         for frame in 0..frames.len() {
             values.extend(scaling.apply(&frames.cells(frame..frame + 1)));
@@ -105,8 +106,8 @@ impl KMeans {
         Ok(Self {
             centres: Matrix::from_fn(counts.len(), frames.dim(), centre),
             labels: clustering.labels,
-            occupancies: counts.iter().map(|count| count * heaviest).collect(),
-            distortion: errors.as_slice().iter().sum::<f64>() * scaling.unit * scaling.unit * heaviest,
+            occupancies: counts.iter().map(|count| count * max_weight).collect(),
+            distortion: errors.as_slice().iter().sum::<f64>() * scaling.unit * scaling.unit * max_weight,
         })
     }
 }
@@ -119,7 +120,7 @@ struct Scaling {
 
 impl Scaling {
     fn of(frames: Frames<'_>) -> Self {
-        let columns = Column::of(frames);
+        let columns = ColumnMoments::of(frames);
         let widest = columns.iter().map(|column| column.variance).fold(0.0, f64::max);
         let unit = if widest.is_normal() { widest.sqrt() } else { 1.0 };
         Self { origin: columns.iter().map(|column| column.mean).collect(), unit }

@@ -1,8 +1,8 @@
 //! A Gaussian mixture for any data: building it, and asking it about frames.
 
-use crate::bank::{Bank, Chunk, Parameters};
-use crate::error::{GmmError, check_components, check_count};
-use crate::{CovarianceKind, Fixed, Frames, rows_of};
+use crate::error::{GmmError, check_components};
+use crate::mixture::set::{Chunk, MixtureSet, Parameters};
+use crate::{CovarianceKind, Covariances, Fixed, Frames, rows_of};
 use primitives::Matrix;
 use rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
 use rayon::prelude::*;
@@ -11,52 +11,15 @@ use serde::{Deserialize, Serialize};
 /// Frames that are packed, and given to a thread, at a time.
 pub(crate) const CHUNK: usize = 1024;
 
-/// The covariances of a mixture's components.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Covariances {
-    /// A row of variances for each component.
-    Diagonal(Matrix<f64>),
-    /// A matrix for each component.
-    Full(Vec<Matrix<f64>>),
-    /// One matrix for all.
-    Tied(Matrix<f64>),
-    /// One variance for each component.
-    Spherical(Vec<f64>),
-}
-
-impl Covariances {
-    /// Their kind, and a row for each component.
-    pub(crate) fn into_rows(self, components: usize, dim: usize) -> Result<(CovarianceKind, Matrix<f64>), GmmError> {
-        let cells = |matrix: Matrix<f64>| {
-            check_count("rows in a covariance matrix", dim, matrix.rows())?;
-            check_count("columns in a covariance matrix", dim, matrix.cols()).map(|()| matrix.into_vec())
-        };
-        let (kind, rows) = match self {
-            Self::Diagonal(rows) => {
-                check_count("variances in a row", dim, rows.cols()).map(|()| (CovarianceKind::Diagonal, rows))?
-            }
-            Self::Full(matrices) => {
-                let matrices = matrices.into_iter().map(cells).collect::<Result<Vec<_>, _>>()?;
-                (CovarianceKind::Full, rows_of(dim * dim, matrices.concat()))
-            }
-            Self::Tied(matrix) => (CovarianceKind::Tied, rows_of(dim * dim, cells(matrix)?.repeat(components))),
-            Self::Spherical(values) => {
-                (CovarianceKind::Spherical, Matrix::from_fn(values.len(), dim, |k, _| values[k]))
-            }
-        };
-        check_count("covariances", components, rows.rows()).map(|()| (kind, rows))
-    }
-}
-
 /// A mixture of Gaussians, p(x) = Σₖ wₖ N(x; μₖ, Σₖ).
 ///
+/// This is the model for any data; [`DiagGmm`](crate::DiagGmm) is the bare one for a speech trainer's inner loops.
 /// Get one from [`fit`](Self::fit) or [`new`](Self::new). Methods that take frames use all of rayon's threads, and
 /// fail if the frames have the wrong number of columns or a cell that is not finite.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Plain", into = "Plain")]
 pub struct Mixture {
-    pub(crate) bank: Bank,
+    pub(crate) set: MixtureSet,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -77,7 +40,7 @@ impl TryFrom<Plain> for Mixture {
 impl From<Mixture> for Plain {
     fn from(mixture: Mixture) -> Self {
         let covariances = mixture.covariances();
-        Self { weights: mixture.bank.parameters.weights, means: mixture.bank.parameters.means, covariances }
+        Self { weights: mixture.set.parameters.weights, means: mixture.set.parameters.means, covariances }
     }
 }
 
@@ -86,13 +49,13 @@ impl Mixture {
     /// A mixture with a row of `means` for each weight. The weights must sum to one.
     pub fn new(weights: Vec<f64>, means: Matrix<f64>, covariances: Covariances) -> Result<Self, GmmError> {
         check_components(&weights, means.view())?;
-        let (kind, spreads) = covariances.into_rows(weights.len(), means.cols())?;
-        Ok(Self { bank: Bank::new(Parameters { kind, states: 1, weights, means, spreads })? })
+        let (kind, covars) = covariances.into_rows(weights.len(), means.cols())?;
+        Ok(Self { set: MixtureSet::new(Parameters { kind, states: 1, weights, means, covars })? })
     }
 
-    /// From parameters of one state that a bank already holds.
+    /// From parameters of one state that a set already holds.
     pub(crate) fn from_checked(parameters: Parameters) -> Self {
-        Self { bank: Bank::new(parameters).expect("the parameters have been checked") }
+        Self { set: MixtureSet::new(parameters).expect("the parameters have been checked") }
     }
 
     /// The number of components.
@@ -102,32 +65,32 @@ impl Mixture {
 
     /// The number of columns in a frame.
     pub fn dim(&self) -> usize {
-        self.bank.parameters.dim()
+        self.set.parameters.dim()
     }
 
     /// The form of the covariances.
     pub fn kind(&self) -> CovarianceKind {
-        self.bank.parameters.kind
+        self.set.parameters.kind
     }
 
     /// The weight of each component.
     pub fn weights(&self) -> &[f64] {
-        &self.bank.parameters.weights
+        &self.set.parameters.weights
     }
 
     /// The means, a row for each component.
     pub fn means(&self) -> &Matrix<f64> {
-        &self.bank.parameters.means
+        &self.set.parameters.means
     }
 
     /// The covariances, as [`new`](Self::new) takes them.
     pub fn covariances(&self) -> Covariances {
-        let spreads = &self.bank.parameters.spreads;
+        let covars = &self.set.parameters.covars;
         match self.kind() {
-            CovarianceKind::Diagonal => Covariances::Diagonal(spreads.clone()),
+            CovarianceKind::Diagonal => Covariances::Diagonal(covars.clone()),
             CovarianceKind::Full => Covariances::Full((0..self.len()).map(|k| self.covariance(k)).collect()),
             CovarianceKind::Tied => Covariances::Tied(self.covariance(0)),
-            CovarianceKind::Spherical => Covariances::Spherical(spreads.iter_rows().map(|row| row[0]).collect()),
+            CovarianceKind::Spherical => Covariances::Spherical(covars.iter_rows().map(|row| row[0]).collect()),
         }
     }
 
@@ -136,12 +99,12 @@ impl Mixture {
     /// # Panics
     /// If there is no such component.
     pub fn covariance(&self, component: usize) -> Matrix<f64> {
-        self.bank.parameters.covariance(component)
+        self.set.parameters.covariance(component)
     }
 
     /// The number of free parameters.
     pub fn num_parameters(&self) -> usize {
-        self.bank.parameters.num_free(Fixed::default())
+        self.set.parameters.num_free(Fixed::default())
     }
 
     /// `width` results for each frame, written a chunk at a time.
@@ -154,14 +117,14 @@ impl Mixture {
         frames.check_for(self.dim())?;
         let mut results = vec![T::default(); frames.len() * width];
         let chunks = results.par_chunks_mut(CHUNK * width).enumerate();
-        chunks.for_each(|(index, out)| write(&pack(&self.bank, frames, index), out));
+        chunks.for_each(|(index, out)| write(&pack(&self.set, frames, index), out));
         Ok(results)
     }
 
     /// ln p(x) for each frame.
     #[doc(alias = "score_samples")]
     pub fn log_densities<'a>(&self, frames: impl Into<Frames<'a>>) -> Result<Vec<f64>, GmmError> {
-        self.apply(frames.into(), 1, |chunk, out| self.bank.log_densities(chunk, out))
+        self.apply(frames.into(), 1, |chunk, out| self.set.log_densities(chunk, out))
     }
 
     /// The sum of the log-densities, each times its frame's weight.
@@ -174,7 +137,7 @@ impl Mixture {
     /// The probability of each component, a row for each frame. One under 1e-7 of the row's largest may be zero.
     #[doc(alias = "predict_proba")]
     pub fn posteriors<'a>(&self, frames: impl Into<Frames<'a>>) -> Result<Matrix<f64>, GmmError> {
-        let cells = self.apply(frames.into(), self.len(), |chunk, out| self.bank.posteriors(chunk, out))?;
+        let cells = self.apply(frames.into(), self.len(), |chunk, out| self.set.posteriors(chunk, out))?;
         Ok(rows_of(self.len(), cells))
     }
 
@@ -182,7 +145,7 @@ impl Mixture {
     pub fn predict<'a>(&self, frames: impl Into<Frames<'a>>) -> Result<Vec<usize>, GmmError> {
         self.apply(frames.into(), 1, |chunk, labels| {
             let mut posteriors = vec![0.0; labels.len() * self.len()];
-            self.bank.posteriors(chunk, &mut posteriors);
+            self.set.posteriors(chunk, &mut posteriors);
             for (label, row) in labels.iter_mut().zip(posteriors.chunks_exact(self.len())) {
                 *label = (0..row.len()).fold(0, |best, k| if row[k] > row[best] { k } else { best });
             }
@@ -204,15 +167,16 @@ impl Mixture {
 
     /// Draws `count` frames, and returns them with the component that each came from.
     pub fn sample(&self, count: usize, seed: u64) -> (Matrix<f64>, Vec<usize>) {
-        let (mut rng, mut cells) = (Xoshiro256PlusPlus::seed_from_u64(seed), Vec::with_capacity(count * self.dim()));
-        let labels = (0..count).map(|_| self.bank.sample(0, &mut rng, &mut cells)).collect();
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
+        let mut cells = Vec::with_capacity(count * self.dim());
+        let labels = (0..count).map(|_| self.set.sample(0, &mut rng, &mut cells)).collect();
         (rows_of(self.dim(), cells), labels)
     }
 
     /// The parameters as rounded text, for people and for snapshot tests.
     pub fn summary(&self) -> String {
         let heading = format!("{} mixture: {} components, {} dimensions\n", self.kind(), self.len(), self.dim());
-        heading + &self.bank.parameters.summary(0)
+        heading + &self.set.parameters.summary(0)
     }
 }
 
@@ -221,7 +185,8 @@ pub(crate) fn chunk_rows(frames: Frames<'_>, index: usize) -> std::ops::Range<us
     index * CHUNK..frames.len().min((index + 1) * CHUNK)
 }
 
-pub(crate) fn pack(bank: &Bank, frames: Frames<'_>, index: usize) -> Chunk {
-    let (cells, dim) = (frames.cells(chunk_rows(frames, index)), frames.dim());
-    bank.pack(cells.len() / dim, |t| &cells[t * dim..][..dim])
+pub(crate) fn pack(set: &MixtureSet, frames: Frames<'_>, index: usize) -> Chunk {
+    let cells = frames.cells(chunk_rows(frames, index));
+    let dim = frames.dim();
+    set.pack(cells.len() / dim, |t| &cells[t * dim..][..dim])
 }

@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 /// The largest value whose square, and sums of such, `f64` can hold.
-pub(crate) const LARGEST: f64 = 1e150;
+pub(crate) const MAX_VALUE: f64 = 1e150;
 /// Values that are checked at a time, so that frames in any layout need no more than a cache-sized copy.
 const CHECKED_VALUES: usize = 8192;
 
@@ -78,7 +78,7 @@ impl<'a> Frames<'a> {
         self.weights.map_or(self.len() as f64, |weights| weights.iter().sum())
     }
 
-    pub(crate) fn heaviest(self) -> f64 {
+    pub(crate) fn max_weight(self) -> f64 {
         self.weights.map_or(1.0, |weights| weights.iter().copied().fold(f64::MIN_POSITIVE, f64::max))
     }
 
@@ -96,7 +96,7 @@ impl<'a> Frames<'a> {
 
     /// Checks the shape and the weights, and that every cell is a number of a usable size.
     pub(crate) fn check(self) -> Result<(), GmmError> {
-        self.check_cells(|value| value.abs() <= LARGEST)
+        self.check_cells(|value| value.abs() <= MAX_VALUE)
     }
 
     /// As [`check`](Self::check), for a model of `dim` columns. An empty list has no columns to be wrong about.
@@ -112,7 +112,7 @@ impl<'a> Frames<'a> {
     /// As [`check`](Self::check), with NaN allowed for a missing cell.
     #[cfg(feature = "hmm")]
     pub(crate) fn check_with_missing(self) -> Result<(), GmmError> {
-        self.check_cells(|value| value.is_nan() | (value.abs() <= LARGEST))
+        self.check_cells(|value| value.is_nan() | (value.abs() <= MAX_VALUE))
     }
 
     fn check_rows(self) -> Result<(), GmmError> {
@@ -125,7 +125,7 @@ impl<'a> Frames<'a> {
     fn check_weights(self) -> Result<(), GmmError> {
         let Some(weights) = self.weights else { return Ok(()) };
         check_count("frame weights", self.len(), weights.len())?;
-        match first_failure(weights.iter().map(|weight| (0.0..=LARGEST).contains(weight))) {
+        match first_failure(weights.iter().map(|weight| (0.0..=MAX_VALUE).contains(weight))) {
             Some(frame) => Err(GmmError::FrameWeight { frame, value: weights[frame] }),
             None => Ok(()),
         }

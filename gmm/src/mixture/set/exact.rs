@@ -5,8 +5,8 @@
 //! their conditional mean μₘ + ΣₘₒΣₒₒ⁻¹(xₒ − μₒ) and covariance Σₘₘ − ΣₘₒΣₒₒ⁻¹Σₒₘ, which keeps EM exact
 //! (Ghahramani and Jordan, 1994).
 
-use super::{Bank, Parameters};
-use crate::covariance::{Factor, diagonal_matrix, dot};
+use super::{MixtureSet, Parameters};
+use crate::covariance::{InverseCholesky, diagonal_matrix, dot};
 use crate::{GmmError, LN_TAU};
 use primitives::{Matrix, Moments, packed};
 use std::sync::Arc;
@@ -18,7 +18,7 @@ pub(super) struct Marginal {
     /// ln w − ½ ln|2πΣₒₒ|.
     constants: Vec<f64>,
     /// Of Σₒₒ; none if the covariances are diagonal.
-    pub(super) factors: Vec<Factor>,
+    pub(super) factors: Vec<InverseCholesky>,
 }
 
 /// Turns scores into posteriors, and returns ln Σ eˢ.
@@ -28,9 +28,13 @@ pub(super) fn normalise(scores: &mut [f64]) -> f64 {
         *only = 1.0;
         return best;
     }
-    scores.iter_mut().for_each(|score| *score = (*score - best).exp());
+    for score in scores.iter_mut() {
+        *score = (*score - best).exp();
+    }
     let sum: f64 = scores.iter().sum();
-    scores.iter_mut().for_each(|share| *share /= sum);
+    for posterior in scores.iter_mut() {
+        *posterior /= sum;
+    }
     best + sum.ln()
 }
 
@@ -39,23 +43,24 @@ fn constant(weight: f64, log_det: f64, dim: usize) -> f64 {
 }
 
 impl Marginal {
-    fn from_factors(parameters: &Parameters, observed: Vec<usize>, factors: Vec<Factor>) -> Self {
+    fn from_factors(parameters: &Parameters, observed: Vec<usize>, factors: Vec<InverseCholesky>) -> Self {
         let pairs = parameters.weights.iter().zip(&factors);
         let constants = pairs.map(|(&weight, factor)| constant(weight, factor.log_det, observed.len())).collect();
         Self { observed, constants, factors }
     }
 
     pub(super) fn whole(parameters: &Parameters) -> Result<Self, GmmError> {
-        let (Parameters { weights, spreads, .. }, dim) = (parameters, parameters.dim());
+        let Parameters { weights, covars, .. } = parameters;
+        let dim = parameters.dim();
         if !parameters.kind.has_matrices() {
-            let log_det = |k| spreads.row(k).iter().map(|variance: &f64| variance.ln()).sum();
+            let log_det = |k| covars.row(k).iter().map(|variance: &f64| variance.ln()).sum();
             let constants = weights.iter().enumerate().map(|(k, &weight)| constant(weight, log_det(k), dim)).collect();
             return Ok(Self { observed: (0..dim).collect(), constants, factors: Vec::new() });
         }
-        let mut factors: Vec<Factor> = Vec::with_capacity(weights.len());
+        let mut factors: Vec<InverseCholesky> = Vec::with_capacity(weights.len());
         for component in 0..weights.len() {
-            let tied = factors.last().filter(|_| spreads.row(component) == spreads.row(component - 1)).cloned();
-            let factor = tied.or_else(|| Factor::new(&parameters.covariance(component)));
+            let tied = factors.last().filter(|_| covars.row(component) == covars.row(component - 1)).cloned();
+            let factor = tied.or_else(|| InverseCholesky::new(&parameters.covariance(component)));
             factors.push(factor.ok_or(GmmError::Covariance { component })?);
         }
         Ok(Self::from_factors(parameters, (0..dim).collect(), factors))
@@ -74,7 +79,7 @@ impl Marginal {
                 self.gaps(frame, mean, &mut gaps);
                 factor.whiten(&gaps).map(|white| white * white).sum()
             } else {
-                let variances = parameters.spreads.row(k);
+                let variances = parameters.covars.row(k);
                 self.observed.iter().map(|&d| (frame[d] - mean[d]).powi(2) / variances[d]).sum()
             };
             *out = (self.constants[k] - 0.5 * distance).max(f64::MIN);
@@ -82,29 +87,33 @@ impl Marginal {
     }
 }
 
-impl Bank {
+impl MixtureSet {
     /// The densities of the columns in which `frame` is not NaN.
     pub(super) fn marginal(&self, frame: &[f64]) -> Arc<Marginal> {
         if !frame.iter().any(|cell| cell.is_nan()) {
             return self.whole.clone();
         }
-        let (Parameters { kind, spreads, .. }, dim) = (&self.parameters, frame.len());
+        let Parameters { kind, covars, .. } = &self.parameters;
+        let dim = frame.len();
         let (missing, observed): (Vec<_>, Vec<_>) = (0..dim).partition(|&d| frame[d].is_nan());
         if !kind.has_matrices() || observed.is_empty() {
-            let left_out = |spread: &[f64]| missing.iter().map(|&d| 0.5 * (spread[d].ln() + LN_TAU)).sum::<f64>();
-            let constants = match observed.is_empty() {
-                true => self.parameters.weights.iter().map(|weight| weight.ln()).collect(),
-                false => self.whole.constants.iter().zip(spreads.iter_rows()).map(|(c, s)| c + left_out(s)).collect(),
+            let left_out = |covar: &[f64]| missing.iter().map(|&d| 0.5 * (covar[d].ln() + LN_TAU)).sum::<f64>();
+            let constants = if observed.is_empty() {
+                self.parameters.weights.iter().map(|weight| weight.ln()).collect()
+            } else {
+                self.whole.constants.iter().zip(covars.iter_rows()).map(|(c, s)| c + left_out(s)).collect()
             };
             return Arc::new(Marginal { observed, constants, factors: Vec::new() });
         }
-        let factor = |spread: &[f64]| {
-            let part = Matrix::from_fn(observed.len(), observed.len(), |i, j| spread[observed[i] * dim + observed[j]]);
+        let factor = |covar: &[f64]| {
+            let part = Matrix::from_fn(observed.len(), observed.len(), |i, j| covar[observed[i] * dim + observed[j]]);
             // Part of a positive definite matrix is so too, unless rounding has the last word.
-            let variances = || observed.iter().map(|&d| spread[d * dim + d]).collect::<Vec<_>>();
-            Factor::new(&part).or_else(|| Factor::new(&diagonal_matrix(&variances()))).expect("variances are positive")
+            let variances = || observed.iter().map(|&d| covar[d * dim + d]).collect::<Vec<_>>();
+            InverseCholesky::new(&part)
+                .or_else(|| InverseCholesky::new(&diagonal_matrix(&variances())))
+                .expect("variances are positive")
         };
-        let factors = spreads.iter_rows().map(factor).collect();
+        let factors = covars.iter_rows().map(factor).collect();
         Arc::new(Marginal::from_factors(&self.parameters, observed, factors))
     }
 
@@ -114,7 +123,9 @@ impl Bank {
         let mut joint = vec![0.0; self.parameters.weights.len()];
         self.marginal(frame).log_joint(&self.parameters, frame, &mut joint);
         let states = joint.chunks_exact_mut(self.parameters.components());
-        out.iter_mut().zip(states).for_each(|(out, joint)| *out = normalise(joint));
+        for (out, joint) in out.iter_mut().zip(states) {
+            *out = normalise(joint);
+        }
     }
 
     /// The expected sums, standardised and about its centre, that weighted frames with the missing cells of
@@ -125,18 +136,23 @@ impl Bank {
         k: usize,
         frames: impl Iterator<Item = (&'a [f64], f64)>,
     ) -> Moments {
-        let (mean, spread, dim) = (self.parameters.means.row(k), self.parameters.spreads.row(k), self.parameters.dim());
-        let (factor, unit) = (marginal.factors.get(k), &self.space.unit);
+        let mean = self.parameters.means.row(k);
+        let covar = self.parameters.covars.row(k);
+        let dim = self.parameters.dim();
+        let factor = marginal.factors.get(k);
+        let unit = &self.standardiser.unit;
         let missing: Vec<_> = (0..dim).filter(|d| marginal.observed.binary_search(d).is_err()).collect();
         // Row m is ΣₘₒL⁻ᵀ, which takes the whitened observed cells to the conditional mean.
         let gain = |&m: &usize| {
             let Some(factor) = factor else { return Vec::new() };
-            factor.whiten(&marginal.observed.iter().map(|&o| spread[m * dim + o]).collect::<Vec<_>>()).collect()
+            factor.whiten(&marginal.observed.iter().map(|&o| covar[m * dim + o]).collect::<Vec<_>>()).collect()
         };
         let gains: Vec<Vec<f64>> = missing.iter().map(gain).collect();
 
         let mut sums = if factor.is_some() { Moments::full(dim) } else { Moments::diagonal(dim) };
-        let (mut gaps, mut white, mut z) = (Vec::new(), Vec::new(), vec![0.0; dim]);
+        let mut gaps = Vec::new();
+        let mut white = Vec::new();
+        let mut z = vec![0.0; dim];
         for (frame, weight) in frames {
             if let Some(factor) = factor.filter(|_| !missing.is_empty()) {
                 marginal.gaps(frame, mean, &mut gaps);
@@ -144,21 +160,24 @@ impl Bank {
                 white.extend(factor.whiten(&gaps));
             }
             z.copy_from_slice(frame);
-            missing.iter().zip(&gains).for_each(|(&m, gain)| z[m] = mean[m] + dot(gain, &white));
+            for (&m, gain) in missing.iter().zip(&gains) {
+                z[m] = mean[m] + dot(gain, &white);
+            }
             for (d, (z, &centre)) in z.iter_mut().zip(self.centres.row(k)).enumerate() {
-                *z = self.space.standardise(d, *z) - f64::from(centre);
+                *z = self.standardiser.standardise(d, *z) - f64::from(centre);
             }
             sums.add(&z, weight);
         }
 
-        let (count, second) = (sums.count(), &mut sums.values_mut()[1 + dim..]);
+        let count = sums.count();
+        let second = &mut sums.values_mut()[1 + dim..];
         for (a, &i) in missing.iter().enumerate() {
             if factor.is_none() {
-                second[i] += count * spread[i] / (unit[i] * unit[i]);
+                second[i] += count * covar[i] / (unit[i] * unit[i]);
                 continue;
             }
             for (b, &j) in missing[..=a].iter().enumerate() {
-                second[packed(i, j)] += count * (spread[i * dim + j] - dot(&gains[a], &gains[b])) / (unit[i] * unit[j]);
+                second[packed(i, j)] += count * (covar[i * dim + j] - dot(&gains[a], &gains[b])) / (unit[i] * unit[j]);
             }
         }
         sums

@@ -1,8 +1,8 @@
 //! The mixture of Gaussians with full covariances.
 
-use crate::covariance::{Factor, diagonal_matrix};
+use crate::covariance::{InverseCholesky, diagonal_matrix};
 use crate::error::{GmmError, check_components, check_count};
-use crate::kernel::{Densities, full::FullKernel};
+use crate::kernel::{Kernel, full::FullKernel};
 use crate::{DiagGmm, rows_of};
 use primitives::blocks::Lane;
 use primitives::simd::level;
@@ -52,15 +52,15 @@ impl FullGmm {
         for (component, covariance) in covariances.iter().enumerate() {
             check_count("rows in a covariance matrix", means.cols(), covariance.rows())?;
             check_count("columns in a covariance matrix", means.cols(), covariance.cols())?;
-            let factor = Factor::new(&covariance.map(f64::from)).ok_or(GmmError::Covariance { component })?;
+            let factor = InverseCholesky::new(&covariance.map(f64::from)).ok_or(GmmError::Covariance { component })?;
             kernel.push(weights[component], means.row(component), &factor);
         }
         Ok(Self { weights: weights.to_vec(), means: means.to_matrix(), covariances: covariances.into(), kernel })
     }
 
-    /// As [`DiagGmm::moved`].
-    pub(crate) fn moved(&self, weights: Vec<f32>, means: Matrix<f32>) -> Self {
-        let kernel = self.kernel.moved([&self.weights, &weights], means.view());
+    /// As [`DiagGmm::with_means`].
+    pub(crate) fn with_means(&self, weights: Vec<f32>, means: Matrix<f32>) -> Self {
+        let kernel = self.kernel.with_means(&self.weights, &weights, means.view());
         Self { weights, means, covariances: self.covariances.clone(), kernel }
     }
 
@@ -119,13 +119,16 @@ impl FullGmm {
     /// As [`DiagGmm::split`], but the halves keep the covariance of the whole.
     pub fn split(&self, target: usize) -> Self {
         let dim = self.dim();
-        let (mut weights, mut means) = (self.weights.clone(), self.means.as_slice().to_vec());
+        let mut weights = self.weights.clone();
+        let mut means = self.means.as_slice().to_vec();
         let mut covariances = self.covariances.to_vec();
         while weights.len() < target {
-            let (old, new) = (crate::split::halve_heaviest(&mut weights), weights.len() - 1);
+            let old = crate::pdf::split::halve_heaviest(&mut weights);
+            let new = weights.len() - 1;
             let Some(lower) = primitives::linalg::cholesky(&covariances[old].map(f64::from)) else { break };
             for (d, row) in lower.iter_rows().enumerate() {
-                let shift: f32 = row.iter().zip(crate::split::steps(dim, new)).map(|(&l, step)| l as f32 * step).sum();
+                let shift: f32 =
+                    row.iter().zip(crate::pdf::split::steps(dim, new)).map(|(&l, step)| l as f32 * step).sum();
                 means.push(means[old * dim + d] + shift);
                 means[old * dim + d] -= shift;
             }

@@ -35,9 +35,11 @@ impl TryFrom<&kaldi::FullGmm> for FullGmm {
     type Error = GmmError;
 
     fn try_from(gmm: &kaldi::FullGmm) -> Result<Self, GmmError> {
-        let (scaled_means, dim) = (gmm.means_invcovars.map(f64::from), gmm.means_invcovars.cols());
+        let scaled_means = gmm.means_invcovars.map(f64::from);
+        let dim = gmm.means_invcovars.cols();
         check_count("covariance matrices", scaled_means.rows(), gmm.inv_covars.len())?;
-        let (mut means, mut covariances) = (Matrix::zeros(scaled_means.rows(), dim), Vec::new());
+        let mut means = Matrix::zeros(scaled_means.rows(), dim);
+        let mut covariances = Vec::new();
         for (component, (precision, mean)) in gmm.inv_covars.iter().zip(means.iter_rows_mut()).enumerate() {
             check_count("rows in a covariance matrix", dim, precision.size())?;
             let precision = precision.to_matrix().map(f64::from);
@@ -56,8 +58,11 @@ impl TryFrom<&FullGmm> for kaldi::FullGmm {
     type Error = GmmError;
 
     fn try_from(gmm: &FullGmm) -> Result<Self, GmmError> {
-        let (dim, means) = (gmm.dim(), gmm.means().map(f64::from));
-        let (mut gconsts, mut scaled_means, mut inv_covars) = (Vec::new(), Vec::new(), Vec::new());
+        let dim = gmm.dim();
+        let means = gmm.means().map(f64::from);
+        let mut gconsts = Vec::new();
+        let mut scaled_means = Vec::new();
+        let mut inv_covars = Vec::new();
         for (component, (covariance, mean)) in gmm.covariances().iter().zip(means.iter_rows()).enumerate() {
             let covariance = covariance.map(f64::from);
             let precision = linalg::spd_inverse(&covariance).ok_or(GmmError::Covariance { component })?;
@@ -76,7 +81,8 @@ impl TryFrom<&PdfAccs> for DiagStats {
     type Error = GmmError;
 
     fn try_from(PdfAccs { dim, occupancy, sums, squares, .. }: &PdfAccs) -> Result<Self, GmmError> {
-        let (components, dim) = (occupancy.len(), *dim as usize);
+        let components = occupancy.len();
+        let dim = *dim as usize;
         check_shape("rows of sums for the means", sums, components, dim)?;
         check_shape("rows of sums for the variances", squares, components, dim)?;
         let mean = |k: usize, d| if occupancy[k].is_normal() { sums[(k, d)] / occupancy[k] } else { 0.0 };
@@ -96,7 +102,8 @@ impl From<&DiagStats> for PdfAccs {
             Matrix::from_fn(stats.len(), stats.dim(), |k, d| part(&moments[k])[d] as f32)
         };
         let occupancy = stats.occupancies().map(|occupancy| occupancy as f32).collect();
-        let (sums, squares) = (rows(Moments::sum), rows(Moments::second));
+        let sums = rows(Moments::sum);
+        let squares = rows(Moments::second);
         Self { dim: stats.dim() as u32, flags: ALL_PARAMETERS, occupancy, sums, squares }
     }
 }

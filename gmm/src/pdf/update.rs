@@ -9,24 +9,15 @@
 //! shared among the components by weight.
 
 use crate::covariance::floor_covariance;
-use crate::estimates::Estimates;
-use crate::{DiagGmm, DiagStats, FullGmm, FullStats, Stats, rows_of};
+use crate::estimates::{Estimates, NO_DATA};
+use crate::{DiagGmm, DiagStats, FullGmm, FullStats, Prior, Stats, rows_of};
 use primitives::NonExhaustive;
 use serde::{Deserialize, Serialize};
 
-/// A component with less occupancy has no usable mean or variance, and keeps the old ones.
-pub(crate) const NO_DATA: f64 = 1e-10;
-
-/// Imaginary frames that hold a mixture with little data near a known Gaussian.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Prior {
-    /// Their mean.
-    pub mean: Vec<f64>,
-    /// Their variances.
-    pub variance: Vec<f64>,
-    /// How many there are for the whole mixture.
-    pub count: f64,
-}
+/// Where no floor is given, this share of the old variance keeps a component from collapsing in one step.
+const DEFAULT_FLOOR_SHARE: f64 = 1e-6;
+/// The least floor, so that precisions times squared values stay within `f32`.
+const MIN_FLOOR: f64 = 1e-20;
 
 /// Settings of [`reestimate`] and [`reestimate_full`]. The default is plain maximum likelihood.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -74,7 +65,10 @@ impl MleReport {
 /// The floor of each dimension.
 fn floors(options: &MleOptions, old_variances: impl Iterator<Item = f32>) -> Vec<f64> {
     let given = |d: usize| options.variance_floor.get(d).copied().filter(|&floor| floor > 0.0);
-    old_variances.enumerate().map(|(d, old)| given(d).unwrap_or(1e-6 * f64::from(old)).max(1e-20)).collect()
+    old_variances
+        .enumerate()
+        .map(|(d, old)| given(d).unwrap_or(DEFAULT_FLOOR_SHARE * f64::from(old)).max(MIN_FLOOR))
+        .collect()
 }
 
 /// What the two updates share: which components stay, their weights, and their smoothed moments.
@@ -103,7 +97,8 @@ impl Update {
         let kept_occupancy: f64 = kept.iter().map(|&k| count(k)).sum();
         let weights = kept.iter().map(|&k| (count(k) / kept_occupancy) as f32).collect();
         let unchanged = kept.iter().filter(|&&k| count(k) == NO_DATA).count();
-        let (log_likelihood, dropped) = (stats.log_likelihood(), stats.len() - kept.len());
+        let log_likelihood = stats.log_likelihood();
+        let dropped = stats.len() - kept.len();
         let report = MleReport { occupancy, log_likelihood, floored: 0, dropped, unchanged };
         Some(Self { kept, weights, estimates, report })
     }
@@ -123,15 +118,17 @@ pub fn reestimate(old: &DiagGmm, stats: &DiagStats, options: &MleOptions) -> (Di
     let Some(Update { kept, weights, estimates, mut report }) = Update::new(stats, options) else {
         return (old.clone(), unchanged(old.len()));
     };
-    let (dim, floors) = (old.dim(), floors(options, old.variances().row(0).iter().copied()));
-    let (mut means, mut variances) = (Vec::with_capacity(kept.len() * dim), Vec::with_capacity(kept.len() * dim));
+    let dim = old.dim();
+    let floors = floors(options, old.variances().row(0).iter().copied());
+    let mut means = Vec::with_capacity(kept.len() * dim);
+    let mut variances = Vec::with_capacity(kept.len() * dim);
     for k in kept {
         if estimates.counts[k] <= NO_DATA {
             means.extend(old.means().row(k));
             variances.extend(old.variances().row(k));
             continue;
         }
-        let pairs = || estimates.spreads.row(k).iter().zip(&floors);
+        let pairs = || estimates.covars.row(k).iter().zip(&floors);
         report.floored += pairs().filter(|(variance, floor)| variance < floor).count();
         means.extend(estimates.means.row(k).iter().map(|&mean| mean as f32));
         variances.extend(pairs().map(|(&variance, &floor)| (if variance > floor { variance } else { floor }) as f32));
@@ -150,17 +147,19 @@ pub fn reestimate_full(old: &FullGmm, stats: &FullStats, options: &MleOptions) -
     let Some(Update { kept, weights, mut estimates, mut report }) = Update::new(stats, options) else {
         return (old.clone(), unchanged(old.len()));
     };
-    let (dim, floors) = (old.dim(), floors(options, (0..old.dim()).map(|d| old.covariances()[0][(d, d)])));
-    let (mut means, mut covariances) = (Vec::new(), Vec::new());
+    let dim = old.dim();
+    let floors = floors(options, (0..old.dim()).map(|d| old.covariances()[0][(d, d)]));
+    let mut means = Vec::new();
+    let mut covariances = Vec::new();
     for k in kept {
         if estimates.counts[k] <= NO_DATA {
             means.extend(old.means().row(k));
             covariances.push(old.covariances()[k].clone());
             continue;
         }
-        report.floored += floor_covariance(estimates.spreads.row_mut(k), &floors);
+        report.floored += floor_covariance(estimates.covars.row_mut(k), &floors);
         means.extend(estimates.means.row(k).iter().map(|&mean| mean as f32));
-        covariances.push(rows_of(dim, estimates.spreads.row(k).iter().map(|&cell| cell as f32).collect()));
+        covariances.push(rows_of(dim, estimates.covars.row(k).iter().map(|&cell| cell as f32).collect()));
     }
     FullGmm::new(&weights, rows_of(dim, means).view(), covariances)
         .map_or_else(|_| (old.clone(), unchanged(old.len())), |new| (new, report))

@@ -30,13 +30,16 @@ fn adapt(
     check_count("dimensions in the statistics", means.cols(), stats.dim())?;
     // Statistics that are a difference of others can be a rounding error below zero.
     let counts = || stats.occupancies().map(|count| count.max(0.0) as f32);
-    let (all, mass) = (counts().sum::<f32>(), weights.iter().sum::<f32>());
+    let all = counts().sum::<f32>();
+    let mass = weights.iter().sum::<f32>();
     let weight = |(count, old): (f32, &f32)| {
         if all > 0.0 { (count * mass + weight_prior * old) / (all + weight_prior) } else { *old }
     };
-    let (weights, mut means) = (counts().zip(weights).map(weight).collect::<Vec<_>>(), means.to_matrix());
+    let weights = counts().zip(weights).map(weight).collect::<Vec<_>>();
+    let mut means = means.to_matrix();
     for (k, (mean, count)) in means.iter_rows_mut().zip(counts()).enumerate() {
-        let ((centre, sums), share) = (stats.component(k), (count + mean_prior).max(f32::MIN_POSITIVE).recip());
+        let (centre, sums) = stats.component(k);
+        let share = (count + mean_prior).max(f32::MIN_POSITIVE).recip();
         for (mean, (centre, &sum)) in mean.iter_mut().zip(centre.iter().zip(&sums[1..])) {
             *mean += share * (sum as f32 + count * (centre - *mean));
         }
@@ -48,13 +51,13 @@ impl DiagGmm {
     /// The mixture with its means and weights moved toward the frames that `stats` have seen: far where those are
     /// many, and not at all where there are none. Fails if the shapes differ or the result is not finite.
     pub fn adapted(&self, stats: &DiagStats, options: MapOptions) -> Result<Self, GmmError> {
-        adapt(self.weights(), self.means(), stats, options).map(|(weights, means)| self.moved(weights, means))
+        adapt(self.weights(), self.means(), stats, options).map(|(weights, means)| self.with_means(weights, means))
     }
 }
 
 impl FullGmm {
     /// As [`DiagGmm::adapted`].
     pub fn adapted(&self, stats: &DiagStats, options: MapOptions) -> Result<Self, GmmError> {
-        adapt(self.weights(), self.means(), stats, options).map(|(weights, means)| self.moved(weights, means))
+        adapt(self.weights(), self.means(), stats, options).map(|(weights, means)| self.with_means(weights, means))
     }
 }

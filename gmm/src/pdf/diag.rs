@@ -1,7 +1,7 @@
 //! The mixture of diagonal Gaussians that speech models are made of.
 
 use crate::error::{GmmError, check_components, check_count, first_failure};
-use crate::kernel::{Densities, diag::DiagKernel};
+use crate::kernel::{Kernel, diag::DiagKernel};
 use primitives::blocks::Lane;
 use primitives::simd::level;
 use primitives::{Matrix, MatrixView};
@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 /// A mixture of Gaussians with diagonal covariances, in `f32`, for frames that are already in
 /// [blocks](primitives::blocks). Its methods run on the calling thread and do not check that frames are finite.
+/// To fit a mixture to some data, use [`Mixture`](crate::Mixture).
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Unchecked")]
 pub struct DiagGmm {
@@ -51,7 +52,8 @@ impl DiagGmm {
             (f32::MIN_POSITIVE..=f32::MAX).contains(&variance) & (mean * mean / variance <= f32::MAX)
         };
         if let Some(at) = first_failure(variances.as_slice().iter().zip(means.as_slice()).map(usable)) {
-            let (component, dimension) = (at / means.cols(), at % means.cols());
+            let component = at / means.cols();
+            let dimension = at % means.cols();
             return Err(GmmError::Variance { component, dimension, value: variances.as_slice()[at].into() });
         }
         let kernel = DiagKernel::new(&weights, means.view(), variances.view());
@@ -59,8 +61,8 @@ impl DiagGmm {
     }
 
     /// The same variances with other weights and means, which must be sound. A weight of zero must stay zero.
-    pub(crate) fn moved(&self, weights: Vec<f32>, means: Matrix<f32>) -> Self {
-        let kernel = self.kernel.moved([&self.weights, &weights], means.view());
+    pub(crate) fn with_means(&self, weights: Vec<f32>, means: Matrix<f32>) -> Self {
+        let kernel = self.kernel.with_means(&self.weights, &weights, means.view());
         Self { weights, means, variances: self.variances.clone(), kernel }
     }
 
@@ -121,19 +123,25 @@ impl DiagGmm {
     /// The mixture keeps its mean and variances. With no fewer than `target` already, it is only copied.
     pub fn split(&self, target: usize) -> Self {
         let dim = self.dim();
-        let (mut weights, mut means) = (self.weights.clone(), self.means.as_slice().to_vec());
+        let mut weights = self.weights.clone();
+        let mut means = self.means.as_slice().to_vec();
         let mut variances = self.variances.as_slice().to_vec();
         while weights.len() < target {
-            let (old, new) = (crate::split::halve_heaviest(&mut weights), weights.len() - 1);
-            for (d, step) in crate::split::steps(dim, new).enumerate() {
-                let (mean, variance) = (means[old * dim + d], variances[old * dim + d]);
-                let (shift, narrower) = (step * variance.sqrt(), variance * (1.0 - step * step));
-                (means[old * dim + d], variances[old * dim + d]) = (mean - shift, narrower);
+            let old = crate::pdf::split::halve_heaviest(&mut weights);
+            let new = weights.len() - 1;
+            for (d, step) in crate::pdf::split::steps(dim, new).enumerate() {
+                let mean = means[old * dim + d];
+                let variance = variances[old * dim + d];
+                let shift = step * variance.sqrt();
+                let narrower = variance * (1.0 - step * step);
+                means[old * dim + d] = mean - shift;
+                variances[old * dim + d] = narrower;
                 means.push(mean + shift);
                 variances.push(narrower);
             }
         }
-        let (means, variances) = (crate::rows_of(dim, means), crate::rows_of(dim, variances));
+        let means = crate::rows_of(dim, means);
+        let variances = crate::rows_of(dim, variances);
         Self::from_parts(weights, means, variances).unwrap_or_else(|_| self.clone())
     }
 

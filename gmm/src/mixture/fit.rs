@@ -3,14 +3,22 @@
 //! The frames are cut into chunks whose statistics are added up a binary tree. Its shape depends on the data and
 //! the model alone, so the result is the same to the last bit at any number of threads.
 
-use crate::bank::{Bank, BankStats, Chunk, Shape, Workspace, initialise};
-use crate::mixture::{CHUNK, chunk_rows, pack};
-use crate::space::{Column, Space};
-use crate::{FitOptions, Frames, GmmError, Mixture, Note, UpdateOptions, rows_of};
-use primitives::Matrix;
+use crate::mixture::model::{CHUNK, chunk_rows, pack};
+use crate::mixture::set::{Chunk, MixtureSet, SetScratch, SetStats, Shape, initialise};
+use crate::mixture::standardise::{ColumnMoments, Standardiser};
+use crate::{Constraint, FitOptions, Frames, GmmError, Mixture, Note, UpdateOptions, rows_of};
 use primitives::blocks::{Lane, pack_all};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
+
+/// Packing fewer chunks is not worth waking a thread for.
+const CHUNKS_PER_TASK: usize = 4;
+/// Work is counted in chunks times covariance cells. This much takes about 0.2 ms, which is worth waking a thread for.
+const PARALLEL_WORK: usize = 1500;
+/// A component's posterior costs about as much as this many cells.
+const POSTERIOR_WORK: usize = 8;
+/// A restart must gain this many nats a frame, or rounding would choose between fits that differ only in their order.
+const RESTART_MARGIN: f64 = 1e-5;
 
 /// A fitted mixture, and how the fit went.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,77 +35,78 @@ pub struct Fit<M = Mixture> {
     pub notes: Vec<Note>,
 }
 
-/// A step of your own after each M step, for covariances of a structured family, such as semi-tied ones.
-///
-/// It is given each component's occupancy and its estimated, floored covariance, in the units of the data, and
-/// replaces the covariances. The model should have full covariances to begin with, and has them afterwards.
-pub type Constraint<'a> = dyn FnMut(&[f64], &mut [Matrix<f64>]) + 'a;
-
 /// Packed frames, with their weights as shares of the heaviest so that `f32` can hold them.
-struct Packed {
+struct PackedFrames {
     chunks: Vec<(Chunk, Vec<Lane>)>,
-    heaviest: f64,
+    max_weight: f64,
 }
 
-impl Packed {
-    fn new(bank: &Bank, frames: Frames<'_>) -> Self {
-        let heaviest = frames.heaviest();
+impl PackedFrames {
+    fn new(set: &MixtureSet, frames: Frames<'_>) -> Self {
+        let max_weight = frames.max_weight();
         let chunk = |index| {
-            let weights = chunk_rows(frames, index).map(|t| (frames.weight(t) / heaviest) as f32).collect();
-            (pack(bank, frames, index), pack_all(rows_of(1, weights).view()))
+            let weights = chunk_rows(frames, index).map(|t| (frames.weight(t) / max_weight) as f32).collect();
+            (pack(set, frames, index), pack_all(rows_of(1, weights).view()))
         };
         Self {
-            chunks: (0..frames.len().div_ceil(CHUNK)).into_par_iter().with_min_len(4).map(chunk).collect(),
-            heaviest,
+            chunks: (0..frames.len().div_ceil(CHUNK))
+                .into_par_iter()
+                .with_min_len(CHUNKS_PER_TASK)
+                .map(chunk)
+                .collect(),
+            max_weight,
         }
     }
 
-    fn expect(&self, bank: &Bank) -> BankStats {
-        let mut stats = expect(bank, &self.chunks);
-        stats.scale(self.heaviest);
+    fn expect(&self, set: &MixtureSet) -> SetStats {
+        let mut stats = expect(set, &self.chunks);
+        stats.scale(self.max_weight);
         stats
     }
 }
 
-fn expect(bank: &Bank, chunks: &[(Chunk, Vec<Lane>)]) -> BankStats {
-    // About a fifth of a millisecond of work, which is worth waking a thread for.
-    let work = chunks.len() * (bank.parameters.spreads.as_slice().len() + 8 * bank.parameters.weights.len());
-    if chunks.len() > 1 && work > 1500 {
+fn expect(set: &MixtureSet, chunks: &[(Chunk, Vec<Lane>)]) -> SetStats {
+    let work = chunks.len() * (set.parameters.covars.as_slice().len() + POSTERIOR_WORK * set.parameters.weights.len());
+    if chunks.len() > 1 && work > PARALLEL_WORK {
         let (left, right) = chunks.split_at(chunks.len() / 2);
-        let (mut left, right) = rayon::join(|| expect(bank, left), || expect(bank, right));
+        let (mut left, right) = rayon::join(|| expect(set, left), || expect(set, right));
         left.merge(&right);
         return left;
     }
-    let (mut stats, mut workspace) = (bank.new_stats(), Workspace::default());
-    chunks.iter().for_each(|(chunk, weights)| bank.accumulate(chunk, weights, &mut stats, &mut workspace));
+    let mut stats = set.new_stats();
+    let mut scratch = SetScratch::default();
+    for (chunk, weights) in chunks.iter() {
+        set.accumulate(chunk, weights, &mut stats, &mut scratch);
+    }
     stats
 }
 
-/// EM from `bank`, which is in the space of the frames.
+/// EM from `set`, which has the standardiser of the frames.
 fn run(
-    mut bank: Bank,
-    packed: &Packed,
+    mut set: MixtureSet,
+    packed: &PackedFrames,
     frames: Frames<'_>,
     options: &FitOptions,
     mut constraint: Option<&mut Constraint<'_>>,
 ) -> Result<Fit, GmmError> {
-    let (mut history, mut notes) = (Vec::new(), Vec::new());
+    let mut history = Vec::new();
+    let mut notes = Vec::new();
     loop {
-        let stats = packed.expect(&bank);
-        let log_likelihood = bank.log_likelihood(&stats);
+        let stats = packed.expect(&set);
+        let log_likelihood = set.log_likelihood(&stats);
         let settled = |before: &f64| (log_likelihood - before).abs() < options.tolerance * stats.occupancy();
         let converged = history.last().is_some_and(settled);
         if converged || history.len() == options.max_iterations {
-            let components = bank.parameters.components();
+            let components = set.parameters.components();
             let frames = (0..frames.len()).filter(|&t| frames.weight(t) > 0.0).take(components).count();
             notes.extend((frames < components).then_some(Note::TooFewFrames { components, frames }));
-            let model = Mixture::from_checked(bank.parameters);
+            let model = Mixture::from_checked(set.parameters);
             return Ok(Fit { model, log_likelihood, history, converged, notes });
         }
         history.push(log_likelihood);
-        (bank, notes) = bank.reestimate(&stats, &bank.space, &options.update);
+        (set, notes) = set.reestimate(&stats, &set.standardiser, &options.update);
         if let Some(constrain) = &mut constraint {
-            bank = bank.constrained(&stats, constrain)?;
+            set = set.constrained(&stats, constrain)?;
         }
     }
 }
@@ -106,19 +115,19 @@ fn fit(frames: Frames<'_>, components: usize, options: &FitOptions) -> Result<Fi
     options.check()?;
     frames.check()?;
     frames.check_weight()?;
-    let (space, shape) = (Space::of(frames), Shape { states: 1, components, kind: options.covariance });
+    let standardiser = Standardiser::of(frames);
+    let shape = Shape { states: 1, components, kind: options.covariance };
     let start = |restart: usize| {
-        initialise(frames, &space, shape, None, (options.init, options.seed.wrapping_add(restart as u64)))
+        initialise(frames, &standardiser, shape, None, options.init, options.seed.wrapping_add(restart as u64))
     };
     let first = start(0)?;
-    let packed = Packed::new(&first, frames);
+    let packed = PackedFrames::new(&first, frames);
     let mut best = run(first, &packed, frames, options, None)?;
     // A component collapsed onto a few points has a high likelihood and no worth.
     let rank = |fit: &Fit| (!fit.notes.iter().any(|note| matches!(note, Note::Floored(_))), fit.log_likelihood);
     for restart in 1..options.restarts {
         let fit = run(start(restart)?, &packed, frames, options, None)?;
-        // The margin keeps rounding from choosing between fits that differ only in the order of their components.
-        if rank(&fit) > (rank(&best).0, best.log_likelihood + 1e-5 * frames.total_weight()) {
+        if rank(&fit) > (rank(&best).0, best.log_likelihood + RESTART_MARGIN * frames.total_weight()) {
             best = fit;
         }
     }
@@ -159,9 +168,9 @@ impl Mixture {
         options.check()?;
         frames.check_for(self.dim())?;
         frames.check_weight()?;
-        let bank = self.bank.in_space(Space::of(frames));
-        let packed = Packed::new(&bank, frames);
-        run(bank, &packed, frames, options, constraint)
+        let set = self.set.with_standardiser(Standardiser::of(frames));
+        let packed = PackedFrames::new(&set, frames);
+        run(set, &packed, frames, options, constraint)
     }
 }
 
@@ -184,23 +193,23 @@ impl Mixture {
 #[serde(try_from = "UncheckedStats")]
 pub struct MixtureStats {
     model: Mixture,
-    sums: BankStats,
+    sums: SetStats,
     /// Of the frames themselves, for the floors.
-    columns: Vec<Column>,
+    columns: Vec<ColumnMoments>,
 }
 
 #[derive(Deserialize)]
 struct UncheckedStats {
     model: Mixture,
-    sums: BankStats,
-    columns: Vec<Column>,
+    sums: SetStats,
+    columns: Vec<ColumnMoments>,
 }
 
 impl TryFrom<UncheckedStats> for MixtureStats {
     type Error = GmmError;
 
     fn try_from(UncheckedStats { model, sums, columns }: UncheckedStats) -> Result<Self, GmmError> {
-        let fits = sums.is_like(&model.bank.new_stats()) && columns.len() == model.dim();
+        let fits = sums.is_like(&model.set.new_stats()) && columns.len() == model.dim();
         if fits { Ok(Self { model, sums, columns }) } else { Err(GmmError::OtherModel) }
     }
 }
@@ -208,15 +217,18 @@ impl TryFrom<UncheckedStats> for MixtureStats {
 impl MixtureStats {
     /// Statistics of no frames, to be shared among the components of `model`.
     pub fn new(model: &Mixture) -> Self {
-        Self { model: model.clone(), sums: model.bank.new_stats(), columns: vec![Column::default(); model.dim()] }
+        Self { model: model.clone(), sums: model.set.new_stats(), columns: vec![ColumnMoments::default(); model.dim()] }
     }
 
     /// Adds a batch. After an error, nothing has been added.
     pub fn add<'a>(&mut self, frames: impl Into<Frames<'a>>) -> Result<(), GmmError> {
-        let (frames, bank) = (frames.into(), &self.model.bank);
+        let frames = frames.into();
+        let set = &self.model.set;
         frames.check_for(self.model.dim())?;
-        self.sums.merge(&Packed::new(bank, frames).expect(bank));
-        self.columns.iter_mut().zip(Column::of(frames)).for_each(|(mine, batch)| mine.merge(&batch));
+        self.sums.merge(&PackedFrames::new(set, frames).expect(set));
+        for (mine, batch) in self.columns.iter_mut().zip(ColumnMoments::of(frames)) {
+            mine.merge(&batch);
+        }
         Ok(())
     }
 
@@ -226,7 +238,9 @@ impl MixtureStats {
             return Err(GmmError::OtherModel);
         }
         self.sums.merge(&other.sums);
-        self.columns.iter_mut().zip(&other.columns).for_each(|(mine, theirs)| mine.merge(theirs));
+        for (mine, theirs) in self.columns.iter_mut().zip(&other.columns) {
+            mine.merge(theirs);
+        }
         Ok(())
     }
 
@@ -237,7 +251,7 @@ impl MixtureStats {
 
     /// Their log-likelihood under the model.
     pub fn log_likelihood(&self) -> f64 {
-        self.model.bank.log_likelihood(&self.sums)
+        self.model.set.log_likelihood(&self.sums)
     }
 
     /// The mixture that fits the frames best, given their posteriors, and what had to be regularised.
@@ -246,7 +260,7 @@ impl MixtureStats {
         if self.occupancy() <= 0.0 {
             return Err(GmmError::Empty("frames with any weight"));
         }
-        let (bank, notes) = self.model.bank.reestimate(&self.sums, &Space::new(&self.columns), options);
-        Ok((Mixture::from_checked(bank.parameters), notes))
+        let (set, notes) = self.model.set.reestimate(&self.sums, &Standardiser::new(&self.columns), options);
+        Ok((Mixture::from_checked(set.parameters), notes))
     }
 }

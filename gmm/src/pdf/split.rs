@@ -3,6 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+/// How far each half of a split component moves, in standard deviations, so that it takes its own side of the data in
+/// the next EM step. Coincident halves are a saddle point, which EM takes many steps to leave.
+const SPLIT_DISTANCE: f32 = 1.25;
+/// The most in one dimension: √(2/π), the mean of half a Gaussian. At 1 no variance would be left.
+const MAX_STEP: f32 = 0.8;
+
 /// Shares `total` components among mixtures in proportion to occupancy to the `power`.
 ///
 /// Every mixture gets one, even if that exceeds `total`. None gets another unless each of its components would have
@@ -49,11 +55,9 @@ pub(crate) fn halve_heaviest(weights: &mut Vec<f32>) -> usize {
 
 /// How many standard deviations the new component `index` moves in each dimension; its twin moves the other way.
 ///
-/// The halves end about 2.5 standard deviations apart, so that each takes its own side of the data in the next EM
-/// step. Coincident halves are a saddle point, which EM takes many steps to leave. The signs differ from one split
-/// to the next, so that a mixture does not grow along one line.
+/// The signs differ from one split to the next, so that a mixture does not grow along one line.
 pub(crate) fn steps(dim: usize, index: usize) -> impl Iterator<Item = f32> {
-    let size = (1.25 / (dim as f32).sqrt()).min(0.8);
+    let size = (SPLIT_DISTANCE / (dim as f32).sqrt()).min(MAX_STEP);
     (0..dim as u64).map(move |d| {
         let hash = ((index as u64) << 32 | d).wrapping_mul(0x9E37_79B9_7F4A_7C15);
         if (hash ^ hash >> 29).wrapping_mul(0xBF58_476D_1CE4_E5B9) >> 63 == 0 { size } else { -size }

@@ -1,10 +1,10 @@
 //! Gaussians and mixtures as the emissions of a hidden Markov model.
 
-use crate::bank::{Bank, BankStats, Chunk, Parameters, Shape, Workspace, initialise};
 use crate::error::{GmmError, check_count, check_setting};
-use crate::frames::LARGEST;
-use crate::options::list;
-use crate::space::Space;
+use crate::mixture::frames::MAX_VALUE;
+use crate::mixture::note::list;
+use crate::mixture::set::{Chunk, MixtureSet, Parameters, SetScratch, SetStats, Shape, initialise};
+use crate::mixture::standardise::Standardiser;
 use crate::{Constraint, CovarianceKind, Frames, Init, Mixture, UpdateOptions, rows_of};
 use hmm_core::{Emission, Sample};
 use primitives::blocks::{LANES, Lane};
@@ -45,7 +45,7 @@ impl Default for EmissionOptions {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Plain", into = "Plain")]
 pub struct GaussianEmission {
-    bank: Bank,
+    set: MixtureSet,
     update: UpdateOptions,
 }
 
@@ -79,15 +79,15 @@ impl GaussianEmission {
             return Err(GmmError::UnlikeStates { state });
         }
         let join =
-            |part: fn(&Parameters) -> &[f64]| states.iter().flat_map(|m| part(&m.bank.parameters)).copied().collect();
-        let bank = Bank::new(Parameters {
+            |part: fn(&Parameters) -> &[f64]| states.iter().flat_map(|m| part(&m.set.parameters)).copied().collect();
+        let set = MixtureSet::new(Parameters {
             kind: first.kind(),
             states: states.len(),
             weights: join(|parameters| &parameters.weights),
             means: rows_of(first.dim(), join(|parameters| parameters.means.as_slice())),
-            spreads: rows_of(first.bank.parameters.spreads.cols(), join(|parameters| parameters.spreads.as_slice())),
+            covars: rows_of(first.set.parameters.covars.cols(), join(|parameters| parameters.covars.as_slice())),
         })?;
-        Ok(Self { bank, update: UpdateOptions::default() })
+        Ok(Self { set, update: UpdateOptions::default() })
     }
 
     /// A start for training: a sample of the frames is clustered into states, and each state into components.
@@ -125,8 +125,8 @@ impl GaussianEmission {
         }
         frames.check_weight()?;
         let shape = Shape { states, components: options.components, kind: options.covariance };
-        let bank = initialise(frames, &Space::of(frames), shape, labels, (options.init, options.seed))?;
-        Ok(Self { bank: Bank::new(bank.parameters)?, update: UpdateOptions::default() })
+        let set = initialise(frames, &Standardiser::of(frames), shape, labels, options.init, options.seed)?;
+        Ok(Self { set: MixtureSet::new(set.parameters)?, update: UpdateOptions::default() })
     }
 
     /// The same densities, to be trained with other floors, smoothing or fixed parameters.
@@ -141,29 +141,32 @@ impl GaussianEmission {
 
     /// The form of the covariances.
     pub fn kind(&self) -> CovarianceKind {
-        self.bank.parameters.kind
+        self.set.parameters.kind
     }
 
     /// Gaussians in each state.
     pub fn components(&self) -> usize {
-        self.bank.parameters.components()
+        self.set.parameters.components()
     }
 
     /// The mixture of each state.
     pub fn states(&self) -> Vec<Mixture> {
-        let all = &self.bank.parameters;
+        let all = &self.set.parameters;
         let state = |state| {
             let rows = |matrix: &Matrix<f64>| matrix.view().slice_rows(all.of_state(state)).to_matrix();
-            let (weights, means, spreads) =
-                (all.weights[all.of_state(state)].to_vec(), rows(&all.means), rows(&all.spreads));
-            Mixture::from_checked(Parameters { kind: all.kind, states: 1, weights, means, spreads })
+            let weights = all.weights[all.of_state(state)].to_vec();
+            let means = rows(&all.means);
+            let covars = rows(&all.covars);
+            Mixture::from_checked(Parameters { kind: all.kind, states: 1, weights, means, covars })
         };
         (0..all.states).map(state).collect()
     }
 
     /// The parameters as rounded text, for people and for snapshot tests.
     pub fn summary(&self) -> String {
-        let (all, kind, components) = (&self.bank.parameters, self.kind(), self.components());
+        let all = &self.set.parameters;
+        let kind = self.kind();
+        let components = self.components();
         let heading =
             format!("{kind} emissions: {} states of {components} components, {} dimensions\n", all.states, all.dim());
         (0..all.states).fold(heading, |text, state| format!("{text}state {state}\n{}", all.summary(state)))
@@ -177,8 +180,8 @@ impl GaussianEmission {
         notes: &mut Vec<String>,
         constraint: &mut Constraint<'_>,
     ) -> Result<Self, GmmError> {
-        let bank = self.reestimate(stats, notes).bank.constrained(&stats.sums, constraint)?;
-        Ok(Self { bank, update: self.update })
+        let set = self.reestimate(stats, notes).set.constrained(&stats.sums, constraint)?;
+        Ok(Self { set, update: self.update })
     }
 
     /// Names Gaussians by their states.
@@ -196,8 +199,8 @@ impl GaussianEmission {
 /// The sums from which a [`GaussianEmission`] is re-estimated.
 #[derive(Debug)]
 pub struct EmissionStats {
-    sums: BankStats,
-    workspace: Workspace,
+    sums: SetStats,
+    scratch: SetScratch,
 }
 
 impl Emission for GaussianEmission {
@@ -206,15 +209,15 @@ impl Emission for GaussianEmission {
     type Stats = EmissionStats;
 
     fn num_states(&self) -> usize {
-        self.bank.parameters.states
+        self.set.parameters.states
     }
 
     fn dim(&self) -> usize {
-        self.bank.parameters.dim()
+        self.set.parameters.dim()
     }
 
     fn num_parameters(&self) -> usize {
-        self.bank.parameters.num_free(self.update.fixed)
+        self.set.parameters.num_free(self.update.fixed)
     }
 
     fn summary(&self) -> String {
@@ -223,7 +226,7 @@ impl Emission for GaussianEmission {
 
     #[inline]
     fn check(&self, frame: &[f64]) -> Result<(), String> {
-        match frame.iter().position(|cell| cell.abs() > LARGEST) {
+        match frame.iter().position(|cell| cell.abs() > MAX_VALUE) {
             None => Ok(()),
             Some(column) => Err(format!(
                 "modelled column {column} (from 0) is {:e}; values must be missing or within ±1e150",
@@ -233,31 +236,31 @@ impl Emission for GaussianEmission {
     }
 
     fn log_likelihoods(&self, frame: &[f64], out: &mut [f64]) {
-        self.bank.exact_log_densities(frame, out);
+        self.set.exact_log_densities(frame, out);
     }
 
     fn prepare(&self, frames: MatrixView<'_, f64>) -> Self {
-        Self { bank: self.bank.in_space(Space::of(frames.into())), update: self.update }
+        Self { set: self.set.with_standardiser(Standardiser::of(frames.into())), update: self.update }
     }
 
     fn pack(&self, frames: &[&[f64]]) -> Chunk {
-        self.bank.pack(frames.len(), |t| frames[t])
+        self.set.pack(frames.len(), |t| frames[t])
     }
 
     fn score(&self, chunk: &Chunk, out: &mut [Lane]) {
-        self.bank.score(chunk, out);
+        self.set.score(chunk, out);
     }
 
     fn offset(&self, chunk: &Chunk, block: usize) -> [f64; LANES] {
-        self.bank.offsets(chunk, block)
+        self.set.offsets(chunk, block)
     }
 
     fn new_stats(&self) -> EmissionStats {
-        EmissionStats { sums: self.bank.new_stats(), workspace: Workspace::default() }
+        EmissionStats { sums: self.set.new_stats(), scratch: SetScratch::default() }
     }
 
     fn accumulate(&self, chunk: &Chunk, posteriors: &[Lane], stats: &mut EmissionStats) {
-        self.bank.accumulate(chunk, posteriors, &mut stats.sums, &mut stats.workspace);
+        self.set.accumulate(chunk, posteriors, &mut stats.sums, &mut stats.scratch);
     }
 
     fn merge(&self, stats: &mut EmissionStats, other: &EmissionStats) {
@@ -265,14 +268,14 @@ impl Emission for GaussianEmission {
     }
 
     fn reestimate(&self, stats: &EmissionStats, notes: &mut Vec<String>) -> Self {
-        let (bank, new_notes) = self.bank.reestimate(&stats.sums, &self.bank.space, &self.update);
+        let (set, new_notes) = self.set.reestimate(&stats.sums, &self.set.standardiser, &self.update);
         notes.extend(new_notes.iter().map(|note| note.describe(|gaussians| self.name(gaussians))));
-        Self { bank, update: self.update }
+        Self { set, update: self.update }
     }
 }
 
 impl Sample for GaussianEmission {
     fn sample(&self, state: usize, rng: &mut dyn rand::Rng, out: &mut Vec<f64>) {
-        self.bank.sample(state, rng, out);
+        self.set.sample(state, rng, out);
     }
 }

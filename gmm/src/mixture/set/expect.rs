@@ -1,17 +1,17 @@
-//! The E step of a [`Bank`].
+//! The E step of a [`MixtureSet`].
 
-use super::chunk::{Aside, cell};
+use super::chunk::{ExactFrames, cell};
 use super::exact::normalise;
-use super::{Bank, Chunk};
+use super::{Chunk, MixtureSet};
 use crate::estimates::Estimates;
 use crate::{DiagStats, FullStats, Scratch, Stats};
 use primitives::Matrix;
 use primitives::blocks::{LANES, Lane};
 use serde::{Deserialize, Serialize};
 
-/// The statistics of each group of components, in the bank's standardised space.
+/// The statistics of each group of components, in the set's standardised space.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) enum BankStats {
+pub(crate) enum SetStats {
     Diagonal(Vec<DiagStats>),
     Full(Vec<FullStats>),
 }
@@ -20,14 +20,14 @@ pub(crate) enum BankStats {
 macro_rules! with_groups {
     ($stats:expr, $groups:ident => $body:expr) => {
         match $stats {
-            BankStats::Diagonal($groups) => $body,
-            BankStats::Full($groups) => $body,
+            SetStats::Diagonal($groups) => $body,
+            SetStats::Full($groups) => $body,
         }
     };
 }
 
-impl BankStats {
-    /// Adds statistics of the same bank.
+impl SetStats {
+    /// Adds statistics of the same set.
     pub(crate) fn merge(&mut self, other: &Self) {
         match (self, other) {
             (Self::Diagonal(mine), Self::Diagonal(theirs)) => mine.iter_mut().zip(theirs).for_each(|(a, b)| a.merge(b)),
@@ -68,42 +68,48 @@ impl BankStats {
     }
 }
 
-/// Working memory of [`Bank::accumulate`].
+/// Working memory of [`MixtureSet::accumulate`].
 #[derive(Debug, Default)]
-pub(crate) struct Workspace {
+pub(crate) struct SetScratch {
     scratch: Scratch,
     posteriors: Vec<Lane>,
     blocks: Vec<Lane>,
     weights: Vec<Lane>,
 }
 
-impl Bank {
-    pub(crate) fn new_stats(&self) -> BankStats {
+impl MixtureSet {
+    pub(crate) fn new_stats(&self) -> SetStats {
         let centres = self.parameters.groups().map(|group| self.centres.view().slice_rows(group));
-        match self.parameters.kind.has_matrices() {
-            true => BankStats::Full(centres.map(Stats::around).collect()),
-            false => BankStats::Diagonal(centres.map(Stats::around).collect()),
+        if self.parameters.kind.has_matrices() {
+            SetStats::Full(centres.map(Stats::around).collect())
+        } else {
+            SetStats::Diagonal(centres.map(Stats::around).collect())
         }
     }
 
-    /// The log-likelihood of the complete frames that a bank of one state has accumulated.
-    pub(crate) fn log_likelihood(&self, stats: &BankStats) -> f64 {
+    /// The log-likelihood of the complete frames that a set of one state has accumulated.
+    pub(crate) fn log_likelihood(&self, stats: &SetStats) -> f64 {
         with_groups!(stats, groups => groups[0].log_likelihood()) + stats.occupancy() * self.log_jacobian
     }
 
     /// Adds a chunk's frames, which have the weights `posteriors[block * states + state]`.
-    pub(crate) fn accumulate(&self, chunk: &Chunk, posteriors: &[Lane], stats: &mut BankStats, work: &mut Workspace) {
-        let (states, dim) = (self.parameters.states, self.parameters.dim());
-        chunk.aside.iter().for_each(|aside| self.accumulate_aside(aside, posteriors, stats));
+    pub(crate) fn accumulate(&self, chunk: &Chunk, posteriors: &[Lane], stats: &mut SetStats, work: &mut SetScratch) {
+        let states = self.parameters.states;
+        let dim = self.parameters.dim();
+        for exact in &chunk.exact {
+            self.accumulate_exact(exact, posteriors, stats);
+        }
         let mut posteriors = posteriors;
         if chunk.skipped().next().is_some() {
             posteriors.clone_into(&mut work.posteriors);
-            for place in chunk.skipped() {
-                (0..states).for_each(|state| *cell(&mut work.posteriors, states, place, state) = 0.0);
+            for position in chunk.skipped() {
+                for state in 0..states {
+                    *cell(&mut work.posteriors, states, position, state) = 0.0;
+                }
             }
             posteriors = &work.posteriors;
         }
-        if self.parameters.is_flat() {
+        if self.parameters.has_single_gaussians() {
             return stats.add(0, &chunk.blocks, posteriors, &mut work.scratch);
         }
         let has_weight = |lane: &&Lane| lane.0.iter().fold(false, |any, &weight| any | (weight > 0.0));
@@ -119,28 +125,35 @@ impl Bank {
                 }
                 blocks = &work.blocks;
             }
-            with_groups!(stats, groups => groups[state].accumulate_with(&**kernel, blocks, &work.weights, &mut work.scratch));
+            let weights = &work.weights;
+            let scratch = &mut work.scratch;
+            with_groups!(stats, groups => groups[state].accumulate_with(&**kernel, blocks, weights, scratch));
         }
     }
 
-    fn accumulate_aside(&self, aside: &Aside, posteriors: &[Lane], stats: &mut BankStats) {
-        let (parameters, marginal) = (&self.parameters, self.marginal(aside.first()));
-        let (mut shares, mut log_likelihood) = (Matrix::zeros(aside.frames().len(), parameters.weights.len()), 0.0);
-        for ((place, frame), shares) in aside.frames().zip(shares.iter_rows_mut()) {
-            if !parameters.is_flat() {
-                marginal.log_joint(parameters, frame, shares);
+    fn accumulate_exact(&self, exact: &ExactFrames, posteriors: &[Lane], stats: &mut SetStats) {
+        let parameters = &self.parameters;
+        let marginal = self.marginal(exact.first());
+        let mut weighted = Matrix::zeros(exact.frames().len(), parameters.weights.len());
+        let mut log_likelihood = 0.0;
+        for ((position, frame), weighted) in exact.frames().zip(weighted.iter_rows_mut()) {
+            if !parameters.has_single_gaussians() {
+                marginal.log_joint(parameters, frame, weighted);
             }
-            let lanes = &posteriors[place / LANES * parameters.states..];
-            for (shares, lane) in shares.chunks_exact_mut(parameters.components()).zip(lanes) {
-                let weight = f64::from(lane.0[place % LANES]);
-                log_likelihood += weight * (normalise(shares) - self.log_jacobian);
-                shares.iter_mut().for_each(|share| *share *= weight);
+            let lanes = &posteriors[position / LANES * parameters.states..];
+            for (weighted, lane) in weighted.chunks_exact_mut(parameters.components()).zip(lanes) {
+                let weight = f64::from(lane.0[position % LANES]);
+                log_likelihood += weight * (normalise(weighted) - self.log_jacobian);
+                for posterior in weighted.iter_mut() {
+                    *posterior *= weight;
+                }
             }
         }
         with_groups!(stats, groups => groups[0].values_mut()[0] += log_likelihood);
         for (index, group) in parameters.groups().enumerate() {
-            for k in group.clone().filter(|&k| shares.iter_rows().any(|shares| shares[k] > 0.0)) {
-                let frames = aside.frames().zip(shares.iter_rows()).map(|((_, frame), shares)| (frame, shares[k]));
+            for k in group.clone().filter(|&k| weighted.iter_rows().any(|weighted| weighted[k] > 0.0)) {
+                let frames =
+                    exact.frames().zip(weighted.iter_rows()).map(|((_, frame), weighted)| (frame, weighted[k]));
                 let sums = self.expected_sums(&marginal, k, frames.filter(|&(_, weight)| weight > 0.0));
                 with_groups!(stats, groups => groups[index].add_centred(k - group.start, sums.values()));
             }

@@ -1,6 +1,6 @@
 //! Lloyd's iteration and its two starts, in `f32` on the scoring kernel.
 
-use crate::kernel::{Densities, diag::DiagKernel};
+use crate::kernel::{Kernel, diag::DiagKernel};
 use crate::sampler::WeightedSampler;
 use crate::{Init, rows_of};
 use primitives::Matrix;
