@@ -8,7 +8,9 @@ use rayon::prelude::*;
 
 fn pack<E: Emission>(emission: &E, frames: MatrixView<E::Value>, bundle: Bundle, chunk: usize) -> E::Chunk {
     let mut packed: Vec<&[E::Value]> = Vec::with_capacity(CHUNK_BLOCKS * LANES);
-    bundle.rows(chunk).for_each(|rows| packed.extend(rows.iter().map(|&row| frames.row(row))));
+    for rows in bundle.rows(chunk) {
+        packed.extend(rows.iter().map(|&row| frames.row(row)));
+    }
     emission.pack(&packed)
 }
 
@@ -28,26 +30,31 @@ pub enum Frames<'a, E: Emission> {
     Packed(&'a Packed<E>),
 }
 
-pub struct Scorer<'a, E: Emission>(pub &'a E, pub Frames<'a, E>);
+pub struct Scorer<'a, E: Emission> {
+    pub emission: &'a E,
+    pub frames: Frames<'a, E>,
+}
 
 impl<E: Emission> Source for Scorer<'_, E> {
     fn num_states(&self) -> usize {
-        self.0.num_states()
+        self.emission.num_states()
     }
 
     fn score(&self, bundle: Bundle, chunk: usize, out: &mut [Lane], offsets: &mut Totals) {
-        let packed = match self.1 {
-            Frames::Plain(frames) => &pack(self.0, frames, bundle, chunk),
+        let packed = match self.frames {
+            Frames::Plain(frames) => &pack(self.emission, frames, bundle, chunk),
             Frames::Packed(chunks) => &chunks[bundle.index][chunk],
         };
-        self.0.score(packed, out);
+        self.emission.score(packed, out);
         for (block, step) in bundle.chunk_steps(chunk).enumerate() {
-            let live = if step < bundle.pieces[bundle.pieces.len() - 1].len {
-                bundle.pieces.len()
+            let live = if step < bundle.segments[bundle.segments.len() - 1].len {
+                bundle.segments.len()
             } else {
-                bundle.pieces.partition_point(|piece| step < piece.len)
+                bundle.segments.partition_point(|segment| step < segment.len)
             };
-            offsets.iter_mut().zip(&self.0.offset(packed, block)[..live]).for_each(|(sum, offset)| *sum += offset);
+            for (sum, offset) in offsets.iter_mut().zip(&self.emission.offset(packed, block)[..live]) {
+                *sum += offset;
+            }
         }
     }
 }
@@ -74,8 +81,8 @@ impl<E: Emission> Sink for Accumulator<'_, E> {
 /// Puts a shard's results back in the order of the frames.
 pub struct Writer<'a, T> {
     first_bundle: usize,
-    /// Where each piece's results go.
-    pieces: Vec<&'a mut [T]>,
+    /// Where each segment's results go.
+    segments: Vec<&'a mut [T]>,
     /// A chunk of results, frame by frame.
     rows: Vec<T>,
 }
@@ -83,13 +90,13 @@ pub struct Writer<'a, T> {
 impl<'a, T> Writer<'a, T> {
     /// A writer for each shard, to an output with `width` values for each frame.
     pub fn for_shards(layout: &Layout, output: &'a mut [T], width: usize) -> Vec<Self> {
-        let shards = layout.deal(output, width).into_iter().zip(&layout.shards);
-        shards.map(|(pieces, bundles)| Self { first_bundle: bundles.start, pieces, rows: Vec::new() }).collect()
+        let shards = layout.divide(output, width).into_iter().zip(&layout.shards);
+        shards.map(|(segments, bundles)| Self { first_bundle: bundles.start, segments, rows: Vec::new() }).collect()
     }
 
     /// Calls `write(lane, out)` with the part of each lane's output that belongs to a chunk.
     fn lanes(&mut self, bundle: Bundle, chunk: usize, width: usize, write: impl Fn(usize, &[T], &mut [T])) {
-        let outputs = &mut self.pieces[(bundle.index - self.first_bundle) * LANES..][..bundle.pieces.len()];
+        let outputs = &mut self.segments[(bundle.index - self.first_bundle) * LANES..][..bundle.segments.len()];
         for (lane, output) in outputs.iter_mut().enumerate() {
             if let Some(out) = output.chunks_mut(CHUNK_BLOCKS * width).nth(chunk) {
                 write(lane, &self.rows, out);
@@ -102,7 +109,9 @@ impl<'a, T> Writer<'a, T> {
         T: Copy,
     {
         self.lanes(bundle, chunk, 1, |lane, _, out| {
-            out.iter_mut().zip(states).for_each(|(out, states)| *out = states[lane]);
+            for (out, states) in out.iter_mut().zip(states) {
+                *out = states[lane];
+            }
         });
     }
 }

@@ -71,7 +71,9 @@ impl Chain {
     pub fn perturbed(&self, rng: &mut dyn rand::Rng) -> Self {
         let mut chain = self.clone();
         distribution::perturb(&mut chain.start, rng);
-        chain.transitions.iter_rows_mut().for_each(|row| distribution::perturb(row, rng));
+        for row in chain.transitions.iter_rows_mut() {
+            distribution::perturb(row, rng);
+        }
         chain
     }
 
@@ -98,7 +100,9 @@ impl Chain {
         assert_eq!(present.len(), self.num_states());
         let mut next = vec![0.0; present.len()];
         for (weight, row) in present.iter().zip(self.transitions.iter_rows()) {
-            next.iter_mut().zip(row).for_each(|(sum, probability)| *sum += weight * probability);
+            for (sum, probability) in next.iter_mut().zip(row) {
+                *sum += weight * probability;
+            }
         }
         next
     }
@@ -169,8 +173,12 @@ impl Counts {
     /// # Panics
     /// If it names a state that does not exist.
     pub fn add_path(&mut self, path: &[u32]) {
-        path.iter().take(1).for_each(|&state| self.start[state as usize] += 1.0);
-        path.windows(2).for_each(|pair| self.transitions[(pair[0] as usize, pair[1] as usize)] += 1.0);
+        if let Some(&first) = path.first() {
+            self.start[first as usize] += 1.0;
+        }
+        for pair in path.windows(2) {
+            self.transitions[(pair[0] as usize, pair[1] as usize)] += 1.0;
+        }
     }
 
     /// Adds the counts of other data.
@@ -180,7 +188,9 @@ impl Counts {
     pub fn merge(&mut self, other: &Self) {
         assert_eq!(self.start.len(), other.start.len());
         let mine = self.start.iter_mut().chain(self.transitions.as_mut_slice());
-        mine.zip(other.start.iter().chain(other.transitions.as_slice())).for_each(|(sum, count)| *sum += count);
+        for (sum, count) in mine.zip(other.start.iter().chain(other.transitions.as_slice())) {
+            *sum += count;
+        }
     }
 
     /// Σ γ_0(i) over sequences.

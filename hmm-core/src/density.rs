@@ -71,7 +71,8 @@ pub struct PerState<D>(pub Vec<D>);
 impl<D: Density> PerState<D> {
     /// The observed frames of a chunk, each with the first cell of its block and its lane.
     fn observed<'a>(&self, chunk: &'a [D::Value]) -> impl Iterator<Item = (usize, usize, &'a [D::Value])> {
-        let (states, frames) = (self.0.len(), chunk.chunks_exact(self.dim().max(1)).enumerate());
+        let states = self.0.len();
+        let frames = chunk.chunks_exact(self.dim().max(1)).enumerate();
         frames.filter(|(_, frame)| !D::is_missing(frame)).map(move |(i, frame)| (i / LANES * states, i % LANES, frame))
     }
 }
@@ -134,7 +135,9 @@ impl<D: Density> Emission for PerState<D> {
     }
 
     fn merge(&self, stats: &mut Self::Stats, other: &Self::Stats) {
-        stats.iter_mut().flatten().zip(other.iter().flatten()).for_each(|(sum, term)| *sum += term);
+        for (sum, term) in stats.iter_mut().flatten().zip(other.iter().flatten()) {
+            *sum += term;
+        }
     }
 
     fn reestimate(&self, stats: &Self::Stats, _notes: &mut Vec<String>) -> Self {

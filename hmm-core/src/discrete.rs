@@ -6,7 +6,8 @@ use primitives::Matrix;
 use primitives::blocks::{self, LANES, Lane};
 use serde::{Deserialize, Serialize};
 
-/// A table of symbol probabilities for each state. A frame is one symbol, counted from 0, or [`MISSING`](Self::MISSING).
+/// A table of symbol probabilities for each state. A frame is one symbol, counted from 0, or
+/// [`MISSING`](Self::MISSING).
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Parameters", into = "Parameters")]
 pub struct Discrete {

@@ -9,9 +9,11 @@ const SUM_TOLERANCE: f64 = 0.0101;
 const NO_COUNT: f64 = 1e-9;
 /// The least estimate of an event that was possible. The recursions round tiny posteriors to zero,
 /// and an estimate of zero would make unseen data impossible for good.
-const LEAST_ESTIMATE: f64 = 1e-30;
+const MIN_ESTIMATE: f64 = 1e-30;
 /// Far above any useful pseudo-count, and far enough below overflow that sums of them are finite.
 const MAX_PSEUDO_COUNT: f64 = 1e100;
+/// A sum this close to 1 is as exact as rounding lets it be.
+const EXACT_SUM: f64 = 1e-10;
 
 /// Checks that `values` are probabilities whose sum is within 0.01 of 1, and removes the rounding from that sum.
 /// A distribution that is already exact keeps its bits. `what` names it, in the plural, for the error.
@@ -24,8 +26,10 @@ pub fn validate(values: &mut [f64], what: impl Fn() -> String) -> Result<(), Hmm
     if (sum - 1.0).abs() > SUM_TOLERANCE {
         return refuse(format!("sum to {sum:.4}, not 1"));
     }
-    if (sum - 1.0).abs() > 1e-10 {
-        values.iter_mut().for_each(|value| *value /= sum);
+    if (sum - 1.0).abs() > EXACT_SUM {
+        for value in values.iter_mut() {
+            *value /= sum;
+        }
     }
     Ok(())
 }
@@ -44,7 +48,7 @@ pub fn reestimate(values: &mut [f64], counts: &[f64], pseudo_count: f64) {
     let total: f64 = possible.map(|(_, count)| count + pseudo_count).sum();
     if total > NO_COUNT {
         for (value, count) in values.iter_mut().zip(counts).filter(|(value, _)| **value > 0.0) {
-            *value = ((count + pseudo_count) / total).max(value.min(LEAST_ESTIMATE));
+            *value = ((count + pseudo_count) / total).max(value.min(MIN_ESTIMATE));
         }
     }
 }
@@ -65,9 +69,13 @@ pub fn draw(values: &[f64], rng: &mut dyn Rng) -> usize {
 
 /// Multiplies each value by a random exponential and renormalises: from equal values, a flat Dirichlet draw.
 pub fn perturb(values: &mut [f64], rng: &mut dyn Rng) {
-    values.iter_mut().for_each(|value| *value *= -rng.random_range(f64::EPSILON..1.0 - f64::EPSILON).ln());
+    for value in values.iter_mut() {
+        *value *= -rng.random_range(f64::EPSILON..1.0 - f64::EPSILON).ln();
+    }
     let sum: f64 = values.iter().sum();
-    values.iter_mut().for_each(|value| *value /= sum);
+    for value in values.iter_mut() {
+        *value /= sum;
+    }
 }
 
 /// Four decimals each; a structural zero is a dot.

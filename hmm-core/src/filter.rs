@@ -63,12 +63,16 @@ impl<E: Emission> Filter<'_, E> {
     /// Takes the next frame and returns ln P(frame | frames before it). After an error the filter is as it was.
     pub fn push(&mut self, frame: &[E::Value]) -> Result<f64, HmmError> {
         self.hmm.score_frame(self.frames, frame, &mut self.joint)?;
-        self.joint.iter_mut().zip(&self.next).for_each(|(joint, predicted)| *joint += predicted);
+        for (joint, predicted) in self.joint.iter_mut().zip(&self.next) {
+            *joint += predicted;
+        }
         let total = log_sum(self.joint.iter().copied());
         if total == f64::NEG_INFINITY {
             return Err(HmmError::Impossible { sequence: 0, frame: self.frames });
         }
-        self.present.iter_mut().zip(&self.joint).for_each(|(present, joint)| *present = joint - total);
+        for (present, joint) in self.present.iter_mut().zip(&self.joint) {
+            *present = joint - total;
+        }
         self.into.multiply(&self.present, &mut self.next);
         self.frames += 1;
         self.log_likelihood += total;

@@ -1,8 +1,8 @@
 //! The model, and inference over whole sequences.
 
+use crate::adapters::{Frames, Scorer, Writer, as_sinks};
 use crate::engine::{self, Engine, Goal, Layout, Outcome, Sink};
 use crate::error::expect_size;
-use crate::feed::{Frames, Scorer, Writer, as_sinks};
 use crate::{Chain, Counts, Emission, HmmError, Sample, Sequences, distribution};
 use primitives::Matrix;
 use rayon::prelude::*;
@@ -61,7 +61,7 @@ pub struct Draw<T> {
     pub frames: Matrix<T>,
 }
 
-pub(crate) const SUM: Goal = Goal { best: false, counts: false };
+pub(crate) const ALL_PATHS: Goal = Goal { viterbi: false, counts: false };
 
 impl<E> Hmm<E> {
     /// The start and transition probabilities.
@@ -104,31 +104,31 @@ impl<E: Emission> Hmm<E> {
 
     /// ln P(frames) of each sequence.
     pub fn log_likelihoods(&self, sequences: &Sequences<E::Value>) -> Result<Vec<f64>, HmmError> {
-        Ok(self.infer_totals(sequences, SUM)?.totals)
+        Ok(self.infer_totals(sequences, ALL_PATHS)?.totals)
     }
 
     /// The state and transition posteriors summed over frames: the E-step of the chain.
     pub fn expected_counts(&self, sequences: &Sequences<E::Value>) -> Result<Counts, HmmError> {
-        Ok(self.infer_totals(sequences, Goal { counts: true, ..SUM })?.counts)
+        Ok(self.infer_totals(sequences, Goal { counts: true, ..ALL_PATHS })?.counts)
     }
 
     /// The state posteriors of every frame.
     pub fn posteriors(&self, sequences: &Sequences<E::Value>) -> Result<Posteriors, HmmError> {
-        let (values, log_likelihoods) = self.infer_frames(sequences, SUM, self.num_states())?;
+        let (values, log_likelihoods) = self.infer_frames(sequences, ALL_PATHS, self.num_states())?;
         let states = Matrix::new(sequences.frames().rows(), self.num_states(), values).expect("a row for each frame");
         Ok(Posteriors { states, log_likelihoods })
     }
 
     /// The path that maximises P(path, frames), by the Viterbi algorithm.
     pub fn viterbi(&self, sequences: &Sequences<E::Value>) -> Result<BestPaths, HmmError> {
-        let (states, log_probabilities) = self.infer_frames(sequences, Goal { best: true, counts: false }, 1)?;
+        let (states, log_probabilities) = self.infer_frames(sequences, Goal { viterbi: true, counts: false }, 1)?;
         Ok(BestPaths { states, log_probabilities })
     }
 
     /// The likeliest state of each frame on its own. That gets the most frames right on average, but the
     /// states need not form a possible path.
     pub fn posterior_decode(&self, sequences: &Sequences<E::Value>) -> Result<Vec<u32>, HmmError> {
-        Ok(self.infer_frames(sequences, SUM, 1)?.0)
+        Ok(self.infer_frames(sequences, ALL_PATHS, 1)?.0)
     }
 
     fn infer_totals(&self, sequences: &Sequences<E::Value>, goal: Goal) -> Result<Outcome, HmmError> {
@@ -159,11 +159,11 @@ impl<E: Emission> Hmm<E> {
         goal: Goal,
         sinks: &mut [&mut dyn Sink],
     ) -> Result<Outcome, HmmError> {
-        let scorer = Scorer(&self.emission, Frames::Plain(sequences.frames()));
+        let scorer = Scorer { emission: &self.emission, frames: Frames::Plain(sequences.frames()) };
         Engine::new(layout).run(&self.chain, &scorer, goal, sinks).map_err(|row| self.diagnose(sequences, row))
     }
 
-    /// Checks the frames, and deals them to lanes and tasks.
+    /// Checks the frames, and assigns them to lanes and tasks.
     pub(crate) fn lay_out(&self, sequences: &Sequences<E::Value>) -> Result<Layout, HmmError> {
         /// Frames that one task checks: enough to be worth waking a thread for.
         const BATCH: usize = 4096;
@@ -184,7 +184,8 @@ impl<E: Emission> Hmm<E> {
 
     /// Finds the first frame at fault in the sequence where the engine gave up.
     pub(crate) fn diagnose(&self, sequences: &Sequences<E::Value>, row: usize) -> HmmError {
-        let ((sequence, frame), mut filter) = (sequences.locate(row), self.filter());
+        let (sequence, frame) = sequences.locate(row);
+        let mut filter = self.filter();
         match sequences.range(sequence).find_map(|row| filter.push(sequences.frames().row(row)).err()) {
             Some(HmmError::Impossible { frame, .. }) => HmmError::Impossible { sequence, frame },
             Some(HmmError::Frame { frame, problem, .. }) => HmmError::Frame { sequence, frame, problem },
@@ -196,7 +197,9 @@ impl<E: Emission> Hmm<E> {
 impl<E: Sample> Hmm<E> {
     /// Draws one sequence of `len` frames.
     pub fn sample(&self, len: usize, rng: &mut dyn rand::Rng) -> Draw<E::Value> {
-        let (mut states, mut values, mut next) = (Vec::with_capacity(len), Vec::new(), self.chain.start());
+        let mut states = Vec::with_capacity(len);
+        let mut values = Vec::new();
+        let mut next = self.chain.start();
         for _ in 0..len {
             let state = distribution::draw(next, rng);
             self.emission.sample(state, rng, &mut values);

@@ -44,6 +44,7 @@
 //! a separate exponent where it falls short. A sequence that has probability zero is an error that names the frame.
 //! Results do not depend on the number of threads.
 
+mod adapters;
 mod chain;
 mod density;
 mod discrete;
@@ -51,7 +52,6 @@ mod distribution;
 mod emission;
 mod engine;
 mod error;
-mod feed;
 mod filter;
 mod hmm;
 mod scores;

@@ -41,18 +41,22 @@ impl<E: Emission> Hmm<E> {
     {
         let sequence = Sequences::one(frames);
         let frames = sequence.checked_frames()?;
-        let (states, len) = (self.num_states(), frames.rows());
+        let states = self.num_states();
+        let len = frames.rows();
         let paths = states.checked_pow(u32::try_from(len).unwrap_or(u32::MAX)).filter(|&paths| paths <= MAX_PATHS);
         let paths = paths.ok_or(HmmError::TooManyPaths { states, frames: len })?;
         let scores = self.score_frames(frames)?;
-        let (start, transitions) = (self.chain.start(), self.chain.transitions().map(f64::ln));
+        let start = self.chain.start();
+        let transitions = self.chain.transitions().map(f64::ln);
         // The digits of a path's number, in base N, are its states.
         let log_probability = |mut digits: usize| {
-            let (mut sum, mut previous) = (0.0, None);
+            let mut sum = 0.0;
+            let mut previous = None;
             for scores in scores.iter_rows() {
                 let state = digits % states;
                 sum += scores[state] + previous.map_or_else(|| start[state].ln(), |from| transitions[(from, state)]);
-                (previous, digits) = (Some(state), digits / states);
+                previous = Some(state);
+                digits /= states;
             }
             sum
         };
@@ -70,12 +74,15 @@ impl<E: Emission> Hmm<E> {
     {
         let sequence = Sequences::one(frames);
         let frames = sequence.checked_frames()?;
-        let (scores, mut filter) = (self.score_frames(frames)?, self.filter());
+        let scores = self.score_frames(frames)?;
+        let mut filter = self.filter();
         let mut alpha = Matrix::zeros(frames.rows(), self.num_states());
         let mut beta = alpha.clone();
         for (frame, row) in frames.iter_rows().zip(alpha.iter_rows_mut()) {
             filter.push(frame)?;
-            row.iter_mut().zip(&filter.present).for_each(|(alpha, log)| *alpha = log + filter.log_likelihood());
+            for (alpha, log) in row.iter_mut().zip(&filter.present) {
+                *alpha = log + filter.log_likelihood();
+            }
         }
         let from = LogRows::new(self.chain.transitions());
         for frame in (1..frames.rows()).rev() {

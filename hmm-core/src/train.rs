@@ -4,19 +4,20 @@
 //! sums them over fixed shards of the data, merges the sums in a fixed order, and maximises. The objective,
 //! ln P(O) or ln P(best path, O), cannot fall unless the emission model regularises or a pseudo-count is added.
 
+use crate::adapters::{Accumulator, Frames, Scorer, as_sinks, pack_all};
 use crate::distribution::check_pseudo_count;
 use crate::engine::{Engine, Goal};
-use crate::feed::{Accumulator, Frames, Scorer, as_sinks, pack_all};
-use crate::hmm::SUM;
-use crate::{Emission, Fixed, Hmm, HmmError, Sequences};
+use crate::hmm::ALL_PATHS;
+use crate::{Counts, Emission, Fixed, Hmm, HmmError, Sequences};
 use primitives::NonExhaustive;
 use rand::{Rng, SeedableRng, rngs::Xoshiro256PlusPlus};
 use serde::{Deserialize, Serialize};
 
-/// A state with fewer frames than this is reported as starved.
-const STARVED_BELOW: f64 = 1.0;
+/// A state with fewer frames than this is reported as starved: one, less the rounding of its posteriors.
+const STARVED_BELOW: f64 = 1.0 - 1e-4;
 
-/// An objective that falls by more nats a frame than this is being moved by a pseudo-count or a floor, and has not settled.
+/// An objective that falls by more nats a frame than this is being moved by a pseudo-count or a floor, and has not
+/// settled.
 const ROUNDING: f64 = 1e-5;
 
 /// What training counts.
@@ -38,7 +39,8 @@ pub struct FitOptions {
     pub method: Method,
     /// The most updates to make. Default: 200.
     pub max_iterations: usize,
-    /// Stop when an update changes the objective by less than this many nats a frame. With 0, never stop early. Default: 1e-6.
+    /// Stop when an update changes the objective by less than this many nats a frame. With 0, never stop early.
+    /// Default: 1e-6.
     pub tolerance: f64,
     /// What not to train. Default: nothing.
     pub fixed: Fixed,
@@ -51,7 +53,8 @@ pub struct FitOptions {
 
 impl Default for FitOptions {
     fn default() -> Self {
-        let (method, fixed) = Default::default();
+        let method = Method::default();
+        let fixed = Fixed::default();
         Self {
             method,
             max_iterations: 200,
@@ -124,7 +127,8 @@ impl<M> Fit<M> {
             Stop::Converged => "converged",
             Stop::IterationLimit => "stopped at the limit",
         };
-        let (iterations, per_frame) = (self.iterations(), self.log_likelihood / self.frames as f64);
+        let iterations = self.iterations();
+        let per_frame = self.log_likelihood / self.frames as f64;
         let mut text = format!("{ending} after {iterations} iteration{}\n", if iterations == 1 { "" } else { "s" });
         text +=
             &format!("log-likelihood {:.2} ({per_frame:.4} a frame, {} frames)\n", self.log_likelihood, self.frames);
@@ -156,6 +160,14 @@ pub fn best_of<M, Error>(
     Ok(best)
 }
 
+/// The result of an E step.
+struct Expectation<S> {
+    objective: f64,
+    counts: Counts,
+    /// Of the emission model, if they were asked for.
+    stats: Option<S>,
+}
+
 impl<E: Emission> Hmm<E> {
     /// The parameters that training is free to choose.
     pub fn num_parameters(&self, fixed: Fixed) -> usize {
@@ -178,14 +190,17 @@ impl<E: Emission> Hmm<E> {
         if options.tolerance.is_nan() || options.tolerance < 0.0 {
             return Err(HmmError::Option("the tolerance must be 0 or more"));
         }
-        let (layout, frames) = (self.lay_out(sequences)?, sequences.frames().rows());
+        let layout = self.lay_out(sequences)?;
+        let frames = sequences.frames().rows();
         if frames == 0 {
             return Err(HmmError::NoFrames);
         }
         let mut model = Self { chain: self.chain.clone(), emission: self.emission.prepare(sequences.frames()) };
-        let (chunks, mut engine) = (pack_all(&model.emission, sequences.frames(), &layout), Engine::new(&layout));
+        let chunks = pack_all(&model.emission, sequences.frames(), &layout);
+        let mut engine = Engine::new(&layout);
         let mut expect = |model: &Self, goal, accumulate: bool| {
-            let (emission, scorer) = (&model.emission, Scorer(&model.emission, Frames::Packed(&chunks)));
+            let emission = &model.emission;
+            let scorer = Scorer { emission, frames: Frames::Packed(&chunks) };
             let accumulator = |_| Accumulator { emission, chunks: accumulate.then_some(&chunks), stats: None };
             let mut shards: Vec<_> = layout.shards.iter().map(accumulator).collect();
             let outcome = engine.run(&model.chain, &scorer, goal, &mut as_sinks(&mut shards));
@@ -194,14 +209,15 @@ impl<E: Emission> Hmm<E> {
                 emission.merge(&mut sum, &stats);
                 sum
             });
-            Ok::<_, HmmError>((outcome.totals.iter().sum::<f64>(), outcome.counts, stats))
+            Ok::<_, HmmError>(Expectation { objective: outcome.totals.iter().sum(), counts: outcome.counts, stats })
         };
 
-        let (mut history, mut notes) = (Vec::new(), Vec::new());
-        let goal = Goal { best: options.method == Method::Viterbi, counts: true };
+        let mut history = Vec::new();
+        let mut notes = Vec::new();
+        let goal = Goal { viterbi: options.method == Method::Viterbi, counts: true };
         let (stop, occupancy) = loop {
             let last = history.len() == options.max_iterations;
-            let (objective, counts, stats) = expect(&model, goal, !last && !options.fixed.emission)?;
+            let Expectation { objective, counts, stats } = expect(&model, goal, !last && !options.fixed.emission)?;
             let gain = history.last().map_or(f64::INFINITY, |previous| (objective - previous) / frames as f64);
             history.push(objective);
             watch(&history);
@@ -216,8 +232,9 @@ impl<E: Emission> Hmm<E> {
                 model.emission = model.emission.reestimate(&stats, &mut notes);
             }
         };
-        let log_likelihood = if goal.best { expect(&model, SUM, false)?.0 } else { history[history.len() - 1] };
-        let starved = (0..occupancy.len()).filter(|&state| occupancy[state] < STARVED_BELOW - 1e-4).collect();
+        let log_likelihood =
+            if goal.viterbi { expect(&model, ALL_PATHS, false)?.objective } else { history[history.len() - 1] };
+        let starved = (0..occupancy.len()).filter(|&state| occupancy[state] < STARVED_BELOW).collect();
         let parameters = model.num_parameters(options.fixed);
         Ok(Fit { model, log_likelihood, history, stop, occupancy, starved, notes, parameters, frames })
     }

@@ -36,8 +36,10 @@ impl Lane {
 
 #[inline(always)]
 fn transpose_4x4<S: Simd>([a, b, c, d]: [f32x4<S>; 4]) -> [f32x4<S>; 4] {
-    let ((ac_low, ac_high), (bd_low, bd_high)) = (a.interleave(c), b.interleave(d));
-    let ((first, second), (third, fourth)) = (ac_low.interleave(bd_low), ac_high.interleave(bd_high));
+    let (ac_low, ac_high) = a.interleave(c);
+    let (bd_low, bd_high) = b.interleave(d);
+    let (first, second) = ac_low.interleave(bd_low);
+    let (third, fourth) = ac_high.interleave(bd_high);
     [first, second, third, fourth]
 }
 
@@ -121,7 +123,8 @@ pub fn unpack(block: &[Lane], rows: &mut [f32]) {
 
 #[inline(always)]
 fn transform_tile<S: Simd, const ROWS: usize>(simd: S, matrix: &[f32], block: &[Lane], out: &mut [Lane]) {
-    let (dim, cols) = (block.len(), matrix.len() / ROWS);
+    let dim = block.len();
+    let cols = matrix.len() / ROWS;
     let mut rows = [&matrix[..dim]; ROWS];
     let mut sums = [f32x16::splat(simd, 0.0); ROWS];
     for r in 0..ROWS {
@@ -184,7 +187,8 @@ mod tests {
             for (count, dim) in [(0, 5), (1, 1), (16, 3), (7, 4), (16, 13), (14, 40)] {
                 let frames = Matrix::from_fn(count, dim, |t, d| (100 * t + d + 1) as f32);
                 let rows: Vec<_> = frames.iter_rows().collect();
-                let (mut block, mut back) = (vec![Lane::splat(-1.0); dim], vec![0.0; count * dim]);
+                let mut block = vec![Lane::splat(-1.0); dim];
+                let mut back = vec![0.0; count * dim];
                 dispatch!(level, simd => pack_with(simd, &rows, &mut block));
                 for (d, lane) in block.iter().enumerate() {
                     assert_eq!(lane.0, std::array::from_fn(|t| if t < count { frames[(t, d)] } else { 0.0 }));

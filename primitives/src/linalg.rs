@@ -35,7 +35,8 @@ macro_rules! add_product {
         /// # Panics
         /// If the shapes do not fit.
         pub fn $name(sum: &mut [$float], left: Factor<'_, $float>, right: Factor<'_, $float>) {
-            let (left, right) = (left.borrow(), right.borrow());
+            let left = left.borrow();
+            let right = right.borrow();
             let sum = MatMut::from_row_major_slice_mut(sum, left.nrows(), right.ncols());
             faer::linalg::matmul::matmul(sum, Accum::Add, left, right, 1.0, Par::Seq);
         }
@@ -84,7 +85,9 @@ pub fn symmetric_eigen(matrix: &Matrix<f64>) -> Option<(Vec<f64>, Matrix<f64>)> 
     let mut vectors = Matrix::from(eigen.U().transpose().reverse_rows());
     for vector in vectors.iter_rows_mut() {
         let largest = vector.iter().fold(0.0f64, |best, &value| if value.abs() > best.abs() { value } else { best });
-        vector.iter_mut().for_each(|value| *value *= largest.signum());
+        for value in vector.iter_mut() {
+            *value *= largest.signum();
+        }
     }
     Some((values, vectors))
 }

@@ -157,9 +157,11 @@ impl Moments {
 
     /// The maximum-likelihood covariance; diagonal unless the sums are full.
     pub fn covariance(&self) -> Matrix<f64> {
-        let (mean, variance) = (self.mean(), self.variance());
+        let mean = self.mean();
+        let variance = self.variance();
         Matrix::from_fn(self.dim, self.dim, |row, col| {
-            let (i, j) = (row.max(col), row.min(col));
+            let i = row.max(col);
+            let j = row.min(col);
             match (i == j, self.full) {
                 (true, _) => variance[i],
                 (false, true) => self.second()[packed(i, j)] * self.per_count() - mean[i] * mean[j],

@@ -24,7 +24,8 @@ pub fn levels() -> Vec<(&'static str, Level)> {
 }
 
 static CHOSEN: LazyLock<(&str, Level)> = LazyLock::new(|| {
-    let (levels, wanted) = (levels(), std::env::var("SENONE_SIMD").unwrap_or_default());
+    let levels = levels();
+    let wanted = std::env::var("SENONE_SIMD").unwrap_or_default();
     *levels.iter().find(|(name, _)| name.eq_ignore_ascii_case(&wanted)).unwrap_or(&levels[0])
 });
 

@@ -9,9 +9,11 @@ use rayon::prelude::*;
 use std::ops::Range;
 
 /// The least eigenvalue that a correlation matrix may keep: a little above the rounding error of `f32` products.
-const LEAST_CORRELATION: f64 = 1e-6;
+const MIN_CORRELATION_EIGENVALUE: f64 = 1e-6;
 /// A variance below this share of the mean square is rounding error, and its dimension is constant.
 const RESOLUTION: f64 = 1e-13;
+/// Fewer covariances are not worth waking a thread for.
+const COMPONENTS_PER_TASK: usize = 64;
 
 /// The positions of a lower triangle, in packed order.
 pub(crate) fn triangle(range: Range<usize>) -> impl Iterator<Item = (usize, usize)> + Clone {
@@ -24,7 +26,9 @@ pub(crate) fn unpack(dim: usize, values: &[f64]) -> Matrix<f64> {
     for i in 0..dim {
         let row = &values[packed(i, 0)..=packed(i, i)];
         cells[i * dim..][..=i].copy_from_slice(row);
-        row.iter().enumerate().for_each(|(j, &value)| cells[j * dim + i] = value);
+        for (j, &value) in row.iter().enumerate() {
+            cells[j * dim + i] = value;
+        }
     }
     matrix
 }
@@ -61,10 +65,11 @@ impl Conditioned {
         let scales: Vec<f64> = (0..dim).map(|d| scale(d).unwrap_or(1.0).sqrt()).collect();
         let correlation = Matrix::from_fn(dim, dim, |i, j| covariance[(i, j)] / scales[i] / scales[j]);
         let (values, axes) = linalg::symmetric_eigen(&correlation).ok_or(TransformError::NotFinite)?;
-        let whitener =
-            Matrix::from_fn(dim, dim, |i, j| axes[(i, j)] / values[i].max(LEAST_CORRELATION).sqrt() / scales[j]);
-        let ridge = values.iter().any(|&value| value < LEAST_CORRELATION).then(|| {
-            let lack = |k: usize| (LEAST_CORRELATION - values[k]).max(0.0).sqrt();
+        let whitener = Matrix::from_fn(dim, dim, |i, j| {
+            axes[(i, j)] / values[i].max(MIN_CORRELATION_EIGENVALUE).sqrt() / scales[j]
+        });
+        let ridge = values.iter().any(|&value| value < MIN_CORRELATION_EIGENVALUE).then(|| {
+            let lack = |k: usize| (MIN_CORRELATION_EIGENVALUE - values[k]).max(0.0).sqrt();
             let factor = Matrix::from_fn(dim, dim, |j, k| axes[(k, j)] * lack(k) * scales[j]);
             dot_rows(factor.view(), factor.view())
         });
@@ -74,7 +79,7 @@ impl Conditioned {
 
 /// The covariances of some components about their own means, smoothed so that all are positive definite.
 #[derive(Clone)]
-pub(crate) struct Covariances {
+pub(crate) struct PackedCovariances {
     pub dim: usize,
     pub counts: Vec<f64>,
     pub rows: Matrix<f64>,
@@ -102,7 +107,7 @@ pub(crate) fn check_components(components: &[&Moments]) -> Result<usize, Transfo
     }
 }
 
-impl Covariances {
+impl PackedCovariances {
     /// Takes the dimensions `range` of checked components. With W̄ the pooled covariance, a component of n frames
     /// gets (nW + τW̄)/(n + τ) + `floor` · W̄, where τ is `prior_frames`.
     pub fn new(
@@ -111,35 +116,43 @@ impl Covariances {
         floor: f64,
         prior_frames: f64,
     ) -> Result<Self, TransformError> {
-        let (dim, size) = (range.len(), packed(range.len(), 0));
+        let dim = range.len();
+        let size = packed(range.len(), 0);
         let count = |moments: &&Moments| if moments.count().is_normal() { moments.count() } else { 0.0 };
         let counts: Vec<f64> = components.iter().map(count).collect();
         let mut rows = Matrix::zeros(components.len(), size);
-        rows.as_mut_slice().par_chunks_mut(size).zip(components).with_min_len(64).for_each(|(row, moments)| {
-            if count(moments) == 0.0 {
-                return;
-            }
-            let (mean, per_count) = (moments.mean(), moments.count().recip());
-            for i in range.clone() {
-                let terms = moments.second()[packed(i, range.start)..=packed(i, i)].iter().zip(&mean[range.start..]);
-                for (out, (product, mean_j)) in row[packed(i - range.start, 0)..].iter_mut().zip(terms) {
-                    *out = product * per_count - mean[i] * mean_j;
+        rows.as_mut_slice().par_chunks_mut(size).zip(components).with_min_len(COMPONENTS_PER_TASK).for_each(
+            |(row, moments)| {
+                if count(moments) == 0.0 {
+                    return;
                 }
-            }
-        });
+                let mean = moments.mean();
+                let per_count = moments.count().recip();
+                for i in range.clone() {
+                    let terms =
+                        moments.second()[packed(i, range.start)..=packed(i, i)].iter().zip(&mean[range.start..]);
+                    for (out, (product, mean_j)) in row[packed(i - range.start, 0)..].iter_mut().zip(terms) {
+                        *out = product * per_count - mean[i] * mean_j;
+                    }
+                }
+            },
+        );
         let mut all = Self { dim, counts, rows, regularised: false };
-        let (mut pooled, total) = (all.pooled(0..components.len()), all.total());
+        let mut pooled = all.pooled(0..components.len());
+        let total = all.total();
         let mean_square = |d| components.iter().map(|moments| moments.second()[packed(d, d)]).sum::<f64>() / total;
         let ridge = Conditioned::new(&unpack(dim, &pooled), &range.map(mean_square).collect::<Vec<_>>())?.ridge;
         let ridge: Vec<f64> = triangle(0..dim).map(|at| ridge.as_ref().map_or(0.0, |ridge| ridge[at])).collect();
         all.regularised = ridge.iter().any(|&value| value != 0.0);
         add_scaled(&mut pooled, &ridge, 1.0);
-        all.rows.as_mut_slice().par_chunks_mut(size).zip(&all.counts).with_min_len(64).for_each(|(row, &count)| {
-            let own = if count > 0.0 { count / (count + prior_frames) } else { 0.0 };
-            for ((value, pooled), ridge) in row.iter_mut().zip(&pooled).zip(&ridge) {
-                *value = own * (*value + ridge) + (1.0 - own + floor) * pooled;
-            }
-        });
+        all.rows.as_mut_slice().par_chunks_mut(size).zip(&all.counts).with_min_len(COMPONENTS_PER_TASK).for_each(
+            |(row, &count)| {
+                let own = if count > 0.0 { count / (count + prior_frames) } else { 0.0 };
+                for ((value, pooled), ridge) in row.iter_mut().zip(&pooled).zip(&ridge) {
+                    *value = own * (*value + ridge) + (1.0 - own + floor) * pooled;
+                }
+            },
+        );
         Ok(all)
     }
 
@@ -151,14 +164,18 @@ impl Covariances {
     pub fn pooled(&self, members: impl Iterator<Item = usize> + Clone) -> Vec<f64> {
         let total: f64 = members.clone().map(|m| self.counts[m]).sum();
         let mut pooled = vec![0.0; self.rows.cols()];
-        members.for_each(|m| add_scaled(&mut pooled, self.rows.row(m), self.counts[m] / total));
+        for m in members {
+            add_scaled(&mut pooled, self.rows.row(m), self.counts[m] / total);
+        }
         pooled
     }
 
     /// A copy of some components.
     pub fn select(&self, members: &[usize]) -> Self {
         let mut rows = Matrix::zeros(members.len(), self.rows.cols());
-        rows.iter_rows_mut().zip(members).for_each(|(row, &m)| row.copy_from_slice(self.rows.row(m)));
+        for (row, &m) in rows.iter_rows_mut().zip(members) {
+            row.copy_from_slice(self.rows.row(m));
+        }
         Self { counts: members.iter().map(|&m| self.counts[m]).collect(), rows, ..*self }
     }
 }

@@ -10,14 +10,21 @@ use crate::{LdaStats, TransformError};
 use io_formats::kaldi::{LdaAccs, MlltAccs, Packed};
 use primitives::{Matrix, packed};
 
+/// A sweep that gains fewer nats a frame has reached the rounding of `f64`.
+const CONVERGED: f64 = 1e-12;
+
 /// Adds `sign` times Σ ssᵀ/n over the classes to the products. Kaldi stores the scatter within the classes,
 /// which is the products without that.
 fn add_class_means(stats: &mut LdaStats, sign: f64) {
-    let (classes, dim) = (stats.classes(), stats.dim());
+    let classes = stats.classes();
+    let dim = stats.dim();
     let (by_class, products) = stats.values_mut().split_at_mut(classes * (dim + 1));
     for sums in by_class.chunks_exact(dim + 1).filter(|sums| sums[0] > 0.0) {
-        let (scale, sum) = (sign / sums[0], &sums[1..]);
-        triangle(0..dim).zip(&mut *products).for_each(|((i, j), product)| *product += scale * sum[i] * sum[j]);
+        let scale = sign / sums[0];
+        let sum = &sums[1..];
+        for ((i, j), product) in triangle(0..dim).zip(&mut *products) {
+            *product += scale * sum[i] * sum[j];
+        }
     }
 }
 
@@ -30,7 +37,9 @@ impl TryFrom<&LdaAccs> for LdaStats {
         let by_class = accs.counts.iter().zip(accs.sums.iter_rows()).flat_map(|(n, sum)| std::iter::once(n).chain(sum));
         let mut stats = Self::new(accs.sums.rows(), accs.sums.cols());
         let sums = stats.values_mut().iter_mut().zip(by_class.chain(accs.within_scatter.values()));
-        sums.for_each(|(sum, &value)| *sum = value.into());
+        for (sum, &value) in sums {
+            *sum = value.into();
+        }
         add_class_means(&mut stats, 1.0);
         check_finite(stats.values()).map(|()| stats)
     }
@@ -38,7 +47,9 @@ impl TryFrom<&LdaAccs> for LdaStats {
 
 impl From<&LdaStats> for LdaAccs {
     fn from(stats: &LdaStats) -> Self {
-        let (mut within, classes, dim) = (stats.clone(), stats.classes(), stats.dim());
+        let mut within = stats.clone();
+        let classes = stats.classes();
+        let dim = stats.dim();
         add_class_means(&mut within, -1.0);
         let value = |index: usize| within.values()[index] as f32;
         Self {
@@ -60,5 +71,5 @@ pub fn mllt_step(accs: &MlltAccs) -> Result<Matrix<f64>, TransformError> {
     let g = Matrix::from_fn(dim, packed(dim, 0), |i, at| accs.scatters[i].values()[at] / accs.count);
     check_finite(g.as_slice())?;
     let singular = TransformError::Option { name: "every scatter", rule: "positive definite: gather more frames" };
-    best_rows(&g, &Matrix::identity(dim), 1e-12).ok_or(singular)
+    best_rows(&g, &Matrix::identity(dim), CONVERGED).ok_or(singular)
 }

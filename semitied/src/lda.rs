@@ -48,6 +48,12 @@ pub struct Lda {
     pub regularised: bool,
 }
 
+struct Labelled<'a> {
+    frame: &'a [f32],
+    class: usize,
+    weight: f32,
+}
+
 impl LdaStats {
     /// Empty statistics for frames of `dim` values.
     pub fn new(classes: usize, dim: usize) -> Self {
@@ -100,7 +106,7 @@ impl LdaStats {
                 0.0 => {}
                 _ if !is_amount(weight.into()) => return refuse("has a weight that is negative or not finite"),
                 _ if class as usize >= self.classes => return refuse("has a class beyond the number of classes"),
-                _ => used.push((frames.row(index), class as usize, weight)),
+                _ => used.push(Labelled { frame: frames.row(index), class: class as usize, weight }),
             }
         }
         let mut run = Run::new(RUN.min(used.len()), self.dim);
@@ -112,28 +118,32 @@ impl LdaStats {
 
     /// The products are taken about the run's first frame, so that a large mean does not cancel in `f32`.
     #[inline(always)]
-    fn add_run(&mut self, frames: &[(&[f32], usize, f32)], run: &mut Run) {
-        let (dim, origin) = (self.dim, frames[0].0);
+    fn add_run(&mut self, frames: &[Labelled<'_>], run: &mut Run) {
+        let dim = self.dim;
+        let origin = frames[0].frame;
         let (by_class, products) = self.values.split_at_mut(self.classes * (dim + 1));
-        let (mut count, mut sum) = (0.0, vec![0.0; dim]);
-        for (t, &(frame, class, weight)) in frames.iter().enumerate() {
-            let (sums, root, weight) = (&mut by_class[class * (dim + 1)..][..=dim], weight.sqrt(), f64::from(weight));
+        let mut count = 0.0;
+        let mut sum = vec![0.0; dim];
+        for (t, &Labelled { frame, class, weight }) in frames.iter().enumerate() {
+            let sums = &mut by_class[class * (dim + 1)..][..=dim];
+            let root = weight.sqrt();
+            let weight = f64::from(weight);
             sums[0] += weight;
             count += weight;
             for ((class_sum, sum), &x) in sums[1..].iter_mut().zip(&mut sum).zip(frame) {
                 *class_sum += weight * f64::from(x);
                 *sum += weight * f64::from(x);
             }
-            run.frame_mut(t)
-                .iter_mut()
-                .zip(frame)
-                .zip(origin)
-                .for_each(|((out, x), origin)| *out = root * (x - origin));
+            for ((out, x), origin) in run.frame_mut(t).iter_mut().zip(frame).zip(origin) {
+                *out = root * (x - origin);
+            }
         }
-        let (mut first, mut second) = ([0.0; RUN], [0.0; RUN]);
+        let mut first = [0.0; RUN];
+        let mut second = [0.0; RUN];
         for i in (0..dim).step_by(2) {
             for ((frame, first), second) in run.frames().zip(&mut first).zip(&mut second) {
-                (*first, *second) = (frame[i], frame[i + 1]);
+                *first = frame[i];
+                *second = frame[i + 1];
             }
             let (upper, lower) = products[packed(i, 0)..packed(dim.min(i + 2), 0)].split_at_mut(i + 1);
             run.add_weighted(level(), [&first[..frames.len()], &second], [upper, lower]);
@@ -160,9 +170,12 @@ impl LdaStats {
         }
         let count: f64 = seen.iter().map(|sums| sums[0]).sum();
         let mut mean = vec![0.0; dim];
-        seen.iter().for_each(|sums| add_scaled(&mut mean, &sums[1..], count.recip()));
+        for sums in seen.iter() {
+            add_scaled(&mut mean, &sums[1..], count.recip());
+        }
         let offset = |c: usize, d: usize| (seen[c][1 + d] / seen[c][0] - mean[d]) * (seen[c][0] / count).sqrt();
-        let (offsets, mut between) = (Matrix::from_fn(seen.len(), dim, offset), Matrix::zeros(dim, dim));
+        let offsets = Matrix::from_fn(seen.len(), dim, offset);
+        let mut between = Matrix::zeros(dim, dim);
         linalg::add_product_f64(
             between.as_mut_slice(),
             Factor::Transposed(offsets.view()),
@@ -177,7 +190,9 @@ impl LdaStats {
         let mut transform = linalg::product(&axes, &whitener);
         for row in transform.iter_rows_mut() {
             let sign = row.iter().copied().max_by(|a, b| a.abs().total_cmp(&b.abs())).map_or(1.0, f64::signum);
-            row.iter_mut().for_each(|value| *value *= sign);
+            for value in row.iter_mut() {
+                *value *= sign;
+            }
         }
         let separations = separations.into_iter().map(|value| value.max(0.0)).collect();
         Ok(Lda { transform, separations, regularised: ridge.is_some() })

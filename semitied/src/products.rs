@@ -59,7 +59,8 @@ impl Run {
         let mut tile = [[S::f32s::splat(simd, 0.0); N]; 2];
         for ((frame, &first), &second) in self.frames().zip(weights[0]).zip(weights[1]) {
             let frame = &frame[start..][..N * width];
-            let (first, second) = (S::f32s::splat(simd, first), S::f32s::splat(simd, second));
+            let first = S::f32s::splat(simd, first);
+            let second = S::f32s::splat(simd, second);
             for v in 0..N {
                 let x = S::f32s::from_slice(simd, &frame[v * width..][..width]);
                 tile[0][v] = x.mul_add(first, tile[0][v]);
@@ -93,7 +94,8 @@ pub(crate) fn add_scaled(sum: &mut [f64], other: &[f64], scale: f64) {
 
 #[inline(always)]
 pub(crate) fn dot(left: &[f64], right: &[f64]) -> f64 {
-    let ((lefts, left_rest), (rights, right_rest)) = (left.as_chunks::<8>(), right.as_chunks::<8>());
+    let (lefts, left_rest) = left.as_chunks::<8>();
+    let (rights, right_rest) = right.as_chunks::<8>();
     let mut sums = [0.0; 8];
     for (left, right) in lefts.iter().zip(rights) {
         (0..8).for_each(|i| sums[i] += left[i] * right[i]);
@@ -110,10 +112,12 @@ mod tests {
     fn every_level_gives_the_plain_sums() {
         for (name, level) in primitives::simd::levels() {
             for dim in [1, 7, 13, 24, 30, 39, 40, 117] {
-                let (mut run, value) = (Run::new(4, dim), |t: usize, d: usize| ((t * 5 + d * 3) % 11) as f32);
+                let mut run = Run::new(4, dim);
+                let value = |t: usize, d: usize| ((t * 5 + d * 3) % 11) as f32;
                 (0..4).for_each(|t| run.frame_mut(t).iter_mut().enumerate().for_each(|(d, x)| *x = value(t, d)));
                 let weights = [[1.0, 2.0, 3.0], [-1.0, 0.5, 4.0]];
-                let (mut short, mut long) = (vec![1.0; dim - 1], vec![1.0; dim]);
+                let mut short = vec![1.0; dim - 1];
+                let mut long = vec![1.0; dim];
                 run.add_weighted(level, [&weights[0], &weights[1]], [&mut short, &mut long]);
                 for (sums, weights) in [short, long].iter().zip(weights) {
                     let plain = |d| 1.0 + (0..3).map(|t| f64::from(weights[t] * value(t, d))).sum::<f64>();

@@ -17,6 +17,10 @@ use primitives::{Matrix, linalg};
 
 /// How far a row steps, as a multiple of the way to its optimum.
 const OVER_RELAXATION: f64 = 1.3;
+/// A longer step is taken if it keeps this share of the rise, so that every sweep makes real progress.
+const MIN_RISE_SHARE: f64 = 0.1;
+/// Vectors that are summed at once: ten AVX2 registers, and a whole row of 40 dimensions.
+const STRIP: usize = 5;
 /// Rows are padded with zeros to a multiple of this.
 const WIDTH: usize = 8;
 
@@ -75,35 +79,56 @@ fn row_times<S: Simd>(simd: S, x: &[f64], matrix: &Matrix<f64>, out: &mut [f64])
             sums[v].store_slice(&mut out[start + v * WIDTH..][..WIDTH]);
         }
     }
-    let wide = out.len() / (5 * WIDTH) * (5 * WIDTH);
-    for start in (0..wide).step_by(5 * WIDTH) {
-        strip::<S, 5>(simd, x, matrix, start, out);
+    let wide = out.len() / (STRIP * WIDTH) * (STRIP * WIDTH);
+    for start in (0..wide).step_by(STRIP * WIDTH) {
+        strip::<S, STRIP>(simd, x, matrix, start, out);
     }
     for start in (wide..out.len()).step_by(WIDTH) {
         strip::<S, 1>(simd, x, matrix, start, out);
     }
 }
 
+/// What moving a row some way toward its optimum does.
+struct Step {
+    /// 1 reaches the optimum.
+    share: f64,
+    /// The factor by which the determinant grows.
+    growth: f64,
+    /// The row's new [`RowTerm::penalty`].
+    penalty: f64,
+    /// How much Q rises.
+    rise: f64,
+}
+
 /// Updates each row once, and returns how much Q rose.
 #[inline(always)]
-fn sweep<S: Simd>(simd: S, terms: &mut [RowTerm], rows: &mut Matrix<f64>, inverse: &mut Matrix<f64>, far: f64) -> f64 {
+fn sweep<S: Simd>(
+    simd: S,
+    terms: &mut [RowTerm],
+    rows: &mut Matrix<f64>,
+    inverse: &mut Matrix<f64>,
+    relaxation: f64,
+) -> f64 {
     let [mut column, mut step, mut change] = [(); 3].map(|()| vec![0.0; rows.cols()]);
     let mut gain = 0.0;
     for (i, (term, row)) in terms.iter_mut().zip(rows.iter_rows_mut()).enumerate() {
         column.iter_mut().zip(inverse.iter_rows()).for_each(|(value, row)| *value = row[i]);
         row_times(simd, &column, &term.inverse, &mut step);
-        let (square, linear) = (dot(&column, &step), dot(&column, &term.centre));
+        let square = dot(&column, &step);
+        let linear = dot(&column, &term.centre);
         let root = (linear * linear + 4.0 * square).sqrt();
         let alpha = 2.0 / if linear < 0.0 { linear - root } else { linear + root };
-        // The determinant's growth, the penalty and the rise in Q, at a share of the way to the optimum.
         let along = |share: f64| {
-            let (stay, go) = (1.0 - share, share * alpha);
+            let stay = 1.0 - share;
+            let go = share * alpha;
             let growth = stay + share / alpha;
             let penalty = stay * stay * term.penalty + 2.0 * stay * go * (1.0 - linear) + go * go * square;
-            (share, growth, penalty, growth.abs().ln() - 0.5 * (penalty - term.penalty))
+            Step { share, growth, penalty, rise: growth.abs().ln() - 0.5 * (penalty - term.penalty) }
         };
-        let (best, beyond) = (along(1.0), along(far));
-        let (share, growth, penalty, rise) = if beyond.3 > 0.1 * best.3 { beyond } else { best };
+        let best = along(1.0);
+        let beyond = along(relaxation);
+        let Step { share, growth, penalty, rise } =
+            if beyond.rise > MIN_RISE_SHARE * best.rise { beyond } else { best };
         for ((step, row), centre) in step.iter_mut().zip(row).zip(&term.centre) {
             *step = share * (centre + alpha * *step - *row);
             *row += *step;
@@ -131,12 +156,13 @@ pub(crate) struct Solution {
 
 /// Sweeps from `start` until a sweep raises Q by less than `tolerance`. `None` if the numbers break down.
 pub(crate) fn solve(terms: &mut [RowTerm], start: &Matrix<f64>, max_sweeps: usize, tolerance: f64) -> Option<Solution> {
-    let (mut rows, mut inverse) = (padded(start), padded(&linalg::inverse(start)?));
+    let mut rows = padded(start);
+    let mut inverse = padded(&linalg::inverse(start)?);
     let mut sweeps = 0;
     while sweeps < max_sweeps {
         // The first sweep mostly sets scales, which need no help, and the last should land rather than overshoot.
-        let far = if sweeps == 0 || sweeps + 1 == max_sweeps { 1.0 } else { OVER_RELAXATION };
-        let gain = dispatch!(level(), simd => sweep(simd, terms, &mut rows, &mut inverse, far));
+        let relaxation = if sweeps == 0 || sweeps + 1 == max_sweeps { 1.0 } else { OVER_RELAXATION };
+        let gain = dispatch!(level(), simd => sweep(simd, terms, &mut rows, &mut inverse, relaxation));
         sweeps += 1;
         if !gain.is_finite() {
             return None;

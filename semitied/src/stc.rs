@@ -1,7 +1,7 @@
 //! One semi-tied transform for a set of components.
 
 use crate::TransformError;
-use crate::covariances::{Covariances, check_components, dot_rows, unpack, variance_probes};
+use crate::covariances::{PackedCovariances, check_components, dot_rows, unpack, variance_probes};
 use crate::error::{check_amount, check_finite, check_shape};
 use crate::products::{add_scaled, dot};
 use crate::rows::{RowTerm, solve};
@@ -15,12 +15,16 @@ use std::ops::Range;
 const CHUNK: usize = 256;
 /// The most sweeps over the rows between two updates of the variances.
 const MAX_SWEEPS: usize = 200;
+/// The sweeps stop at this share of the tolerance, so that their own error does not end the iteration early.
+const ROW_TOLERANCE_SHARE: f64 = 0.1;
+/// Inverting fewer Gᵢ is not worth waking a thread for.
+const ROWS_PER_TASK: usize = 8;
 /// The share of the last step that is added to the next.
 const MOMENTUM: f64 = 0.7;
 /// The largest block. Its solver holds this number cubed of values: 1 GiB.
 const MAX_BLOCK: usize = 512;
 /// The least floor. Without one, a component with fewer frames than dimensions makes the objective unbounded.
-const LEAST_FLOOR: f64 = 1e-9;
+const MIN_FLOOR: f64 = 1e-9;
 
 /// How [`estimate_transform`] works.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -73,16 +77,21 @@ impl StcOptions {
                 rule: "at most 512 dimensions: give smaller `blocks`",
             });
         }
-        let range = |start: &mut usize, size: &usize| Some(std::mem::replace(start, *start + size)..*start);
-        Ok(sizes.iter().filter(|&&size| size > 0).scan(0, range).collect())
+        let mut ranges = Vec::new();
+        let mut start = 0;
+        for &size in sizes.iter().filter(|&&size| size > 0) {
+            ranges.push(start..start + size);
+            start += size;
+        }
+        Ok(ranges)
     }
 
     pub(crate) fn covariances(
         &self,
         components: &[&Moments],
         range: Range<usize>,
-    ) -> Result<Covariances, TransformError> {
-        Covariances::new(components, range, self.variance_floor.max(LEAST_FLOOR), self.prior_frames)
+    ) -> Result<PackedCovariances, TransformError> {
+        PackedCovariances::new(components, range, self.variance_floor.max(MIN_FLOOR), self.prior_frames)
     }
 }
 
@@ -117,34 +126,39 @@ impl Stc {
 }
 
 /// A transform with its objective and the packed Gᵢ/β that its best variances give.
-struct Point {
+struct Iterate {
     transform: Matrix<f64>,
     log_likelihood: f64,
     g: Matrix<f64>,
 }
 
-impl Point {
-    fn new(covariances: &Covariances, transform: Matrix<f64>) -> Self {
-        let (probes, total, dim) = (variance_probes(&transform), covariances.total(), covariances.dim);
+impl Iterate {
+    fn new(covariances: &PackedCovariances, transform: Matrix<f64>) -> Self {
+        let probes = variance_probes(&transform);
+        let total = covariances.total();
+        let dim = covariances.dim;
         let part = |(chunk, counts): (usize, &[f64])| {
             let rows = covariances.rows.view().slice_rows(chunk * CHUNK..chunk * CHUNK + counts.len());
-            let (mut weights, mut spread) = (dot_rows(rows, probes.view()), 0.0);
+            let mut weights = dot_rows(rows, probes.view());
+            let mut log_variances = 0.0;
             for (variances, count) in weights.iter_rows_mut().zip(counts) {
-                spread += count / total * log_product(variances);
-                variances.iter_mut().for_each(|variance| *variance = count / total / *variance);
+                log_variances += count / total * log_product(variances);
+                for variance in variances.iter_mut() {
+                    *variance = count / total / *variance;
+                }
             }
             let mut g = Matrix::zeros(dim, rows.cols());
             linalg::add_product_f64(g.as_mut_slice(), Factor::Transposed(weights.view()), Factor::Plain(rows));
-            (spread, g)
+            (log_variances, g)
         };
         let mut parts: Vec<_> = covariances.counts.par_chunks(CHUNK).enumerate().map(part).collect();
-        let (mut spread, mut g) = parts.remove(0);
-        for part in parts {
-            spread += part.0;
-            add_scaled(g.as_mut_slice(), part.1.as_slice(), 1.0);
+        let (mut log_variances, mut g) = parts.remove(0);
+        for (part_log_variances, part_g) in parts {
+            log_variances += part_log_variances;
+            add_scaled(g.as_mut_slice(), part_g.as_slice(), 1.0);
         }
         let constant = dim as f64 * (std::f64::consts::TAU.ln() + 1.0);
-        Self { log_likelihood: linalg::log_abs_det(&transform) - 0.5 * (spread + constant), transform, g }
+        Self { log_likelihood: linalg::log_abs_det(&transform) - 0.5 * (log_variances + constant), transform, g }
     }
 }
 
@@ -152,7 +166,7 @@ impl Point {
 pub(crate) fn best_rows(g: &Matrix<f64>, start: &Matrix<f64>, tolerance: f64) -> Option<Matrix<f64>> {
     let dim = start.rows();
     let term = |i| RowTerm::new(&unpack(dim, g.row(i)), None, start.row(i));
-    let mut terms: Vec<_> = (0..dim).into_par_iter().with_min_len(8).map(term).collect::<Option<_>>()?;
+    let mut terms: Vec<_> = (0..dim).into_par_iter().with_min_len(ROWS_PER_TASK).map(term).collect::<Option<_>>()?;
     Some(solve(&mut terms, start, MAX_SWEEPS, tolerance)?.transform)
 }
 
@@ -165,39 +179,49 @@ pub(crate) fn log_product(values: &[f64]) -> f64 {
 }
 
 /// Alternates rows and variances for one block.
-pub(crate) fn optimise(covariances: &Covariances, start: Matrix<f64>, max_iterations: usize, tolerance: f64) -> Stc {
+pub(crate) fn optimise(
+    covariances: &PackedCovariances,
+    start: Matrix<f64>,
+    max_iterations: usize,
+    tolerance: f64,
+) -> Stc {
     let pooled = covariances.pooled(0..covariances.counts.len());
     let normalised = |mut transform: Matrix<f64>| {
         for (probe, row) in variance_probes(&transform).iter_rows().zip(transform.iter_rows_mut()) {
             let scale = dot(probe, &pooled).sqrt().recip();
-            row.iter_mut().for_each(|value| *value *= scale);
+            for value in row.iter_mut() {
+                *value *= scale;
+            }
         }
         transform
     };
-    let mut point = Point::new(covariances, normalised(start));
-    let (mut history, mut converged) = (vec![point.log_likelihood], false);
+    let mut current = Iterate::new(covariances, normalised(start));
+    let mut history = vec![current.log_likelihood];
+    let mut converged = false;
     let mut previous: Option<Matrix<f64>> = None;
     while !converged && history.len() <= max_iterations {
-        let rows = best_rows(&point.g, &point.transform, 0.1 * tolerance).map(normalised);
+        let rows = best_rows(&current.g, &current.transform, ROW_TOLERANCE_SHARE * tolerance).map(normalised);
         // Alternation zigzags down a long valley, so go on in the direction of the last step if that pays.
         let ahead = rows.as_ref().zip(previous.take()).map(|(rows, mut previous)| {
             let pairs = previous.as_mut_slice().iter_mut().zip(rows.as_slice());
-            pairs.for_each(|(old, new)| *old = new + MOMENTUM * (new - *old));
-            Point::new(covariances, normalised(previous))
+            for (old, new) in pairs {
+                *old = new + MOMENTUM * (new - *old);
+            }
+            Iterate::new(covariances, normalised(previous))
         });
         previous = rows.clone().filter(|_| history.len() > 1);
-        let next = ahead.filter(|ahead| ahead.log_likelihood >= point.log_likelihood + tolerance);
-        let next = next.or_else(|| Some(Point::new(covariances, rows?)));
+        let next = ahead.filter(|ahead| ahead.log_likelihood >= current.log_likelihood + tolerance);
+        let next = next.or_else(|| Some(Iterate::new(covariances, rows?)));
         // Only rounding error can make a plain step fail or lose, and then there is nothing more to gain.
-        let next = next.filter(|next| next.log_likelihood >= point.log_likelihood);
-        converged = next.as_ref().is_none_or(|next| next.log_likelihood - point.log_likelihood < tolerance);
-        point = next.unwrap_or(point);
-        history.push(point.log_likelihood);
+        let next = next.filter(|next| next.log_likelihood >= current.log_likelihood);
+        converged = next.as_ref().is_none_or(|next| next.log_likelihood - current.log_likelihood < tolerance);
+        current = next.unwrap_or(current);
+        history.push(current.log_likelihood);
     }
     Stc {
-        log_det: linalg::log_abs_det(&point.transform),
-        transform: point.transform,
-        gain: point.log_likelihood - history[0],
+        log_det: linalg::log_abs_det(&current.transform),
+        transform: current.transform,
+        gain: current.log_likelihood - history[0],
         history,
         converged,
         regularised: covariances.regularised,
@@ -211,12 +235,12 @@ pub(crate) fn block_of(matrix: &Matrix<f64>, range: &Range<usize>) -> Matrix<f64
 
 /// Optimises each block, since the objective is a sum over blocks, and joins the results.
 pub(crate) fn optimise_blocks(
-    blocks: &[(Range<usize>, Covariances)],
+    blocks: &[(Range<usize>, PackedCovariances)],
     start: &Matrix<f64>,
     options: &StcOptions,
 ) -> Result<Stc, TransformError> {
     let dim = start.rows();
-    let run = |(range, covariances): &(Range<usize>, Covariances)| {
+    let run = |(range, covariances): &(Range<usize>, PackedCovariances)| {
         let tolerance = options.tolerance * range.len() as f64 / dim as f64;
         optimise(covariances, block_of(start, range), options.max_iterations, tolerance)
     };

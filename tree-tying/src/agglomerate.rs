@@ -5,6 +5,9 @@ use crate::stats::add;
 use primitives::simd::{dispatch, level};
 use rayon::prelude::*;
 
+/// Finding the neighbours of fewer clusters is not worth waking a thread for.
+const CLUSTERS_PER_TASK: usize = 32;
+
 struct Cluster {
     sums: Vec<f64>,
     log_likelihood: f64,
@@ -37,8 +40,11 @@ pub(crate) fn agglomerate(criterion: &Criterion, sums: Vec<Vec<f64>>, max_loss: 
     let mut union = sums.first().cloned().unwrap_or_default();
     let cluster = |sums: Vec<f64>| Some(Cluster { log_likelihood: criterion.of(&sums), sums });
     let mut clusters: Vec<_> = sums.into_iter().map(cluster).collect();
-    let mut closest: Vec<_> =
-        (0..clusters.len()).into_par_iter().with_min_len(32).map(|i| nearest(criterion, &clusters, i)).collect();
+    let mut closest: Vec<_> = (0..clusters.len())
+        .into_par_iter()
+        .with_min_len(CLUSTERS_PER_TASK)
+        .map(|i| nearest(criterion, &clusters, i))
+        .collect();
     // A cluster whose neighbour changed keeps the old loss as a lower bound, and searches only if that comes first.
     let mut stale = vec![false; clusters.len()];
     let mut merges = Vec::new();
@@ -56,13 +62,15 @@ pub(crate) fn agglomerate(criterion: &Criterion, sums: Vec<Vec<f64>>, max_loss: 
         clusters[kept] = cluster(sums);
         merges.push((kept, absorbed));
         for i in [kept, absorbed] {
-            (closest[i], stale[i]) = (nearest(criterion, &clusters, i), false);
+            closest[i] = nearest(criterion, &clusters, i);
+            stale[i] = false;
         }
         for later in kept + 1..clusters.len() {
             let (Some(merged), Some(other)) = (&clusters[kept], &clusters[later]) else { continue };
             let loss = loss(criterion, other, merged, &mut union);
             if loss < closest[later].0 {
-                (closest[later], stale[later]) = ((loss, kept), false);
+                closest[later] = (loss, kept);
+                stale[later] = false;
             } else if [kept, absorbed].contains(&closest[later].1) {
                 stale[later] = true;
             }

@@ -75,17 +75,18 @@ impl Criterion {
 
     #[inline(always)]
     pub(crate) fn of_with<S: Simd>(&self, simd: S, sums: &[f64]) -> f64 {
-        let (count, dim) = (sums[0], self.per_floor.len());
+        let count = sums[0];
+        let dim = self.per_floor.len();
         if count < f64::MIN_POSITIVE {
             return 0.0;
         }
         let (first, second) = sums[1..].split_at(dim);
-        let spread = if second.len() == dim {
-            self.diagonal_spread(simd, count.recip(), first, second)
+        let cost = if second.len() == dim {
+            self.diagonal_cost(simd, count.recip(), first, second)
         } else {
-            self.full_spread(count.recip(), first, second)
+            self.full_cost(count.recip(), first, second)
         };
-        -0.5 * count * (self.constant + spread)
+        -0.5 * count * (self.constant + cost)
     }
 
     #[inline(always)]
@@ -96,8 +97,9 @@ impl Criterion {
 
     /// ln ∏ max(r, 1) + Σ min(r, 1), with a single logarithm.
     #[inline(always)]
-    fn diagonal_spread<S: Simd>(&self, simd: S, per_count: f64, first: &[f64], second: &[f64]) -> f64 {
-        let (mut product, mut trace) = (f64x4::splat(simd, 1.0), f64x4::splat(simd, 0.0));
+    fn diagonal_cost<S: Simd>(&self, simd: S, per_count: f64, first: &[f64], second: &[f64]) -> f64 {
+        let mut product = f64x4::splat(simd, 1.0);
+        let mut trace = f64x4::splat(simd, 0.0);
         let fours = first.as_chunks().0.iter().zip(second.as_chunks().0).zip(self.per_floor.as_chunks().0);
         for ((first, second), per_floor) in fours {
             let mean = f64x4::load_array_ref(simd, first) * per_count;
@@ -106,7 +108,8 @@ impl Criterion {
             product *= ratio.max(1.0);
             trace += ratio.min(1.0).max(0.0);
         }
-        let (mut product, mut trace) = (product.reduce_product(), trace.reduce_sum());
+        let mut product = product.reduce_product();
+        let mut trace = trace.reduce_sum();
         for d in first.len() / 4 * 4..first.len() {
             let ratio = self.ratio(per_count, first, second, d);
             product *= ratio.max(1.0);
@@ -115,28 +118,28 @@ impl Criterion {
         if product.is_finite() {
             product.ln() + trace
         } else {
-            (0..first.len()).map(|d| spread(self.ratio(per_count, first, second, d))).sum()
+            (0..first.len()).map(|d| cost_of_ratio(self.ratio(per_count, first, second, d))).sum()
         }
     }
 
-    fn full_spread(&self, per_count: f64, first: &[f64], second: &[f64]) -> f64 {
+    fn full_cost(&self, per_count: f64, first: &[f64], second: &[f64]) -> f64 {
         let dim = first.len();
         let scale: Vec<f64> = self.per_floor.iter().map(|per_floor| per_floor.sqrt()).collect();
         let ratios = Matrix::from_fn(dim, dim, |row, col| {
-            let (i, j) = (row.max(col), row.min(col));
+            let i = row.max(col);
+            let j = row.min(col);
             (second[packed(i, j)] - first[i] * first[j] * per_count) * per_count * scale[i] * scale[j]
         });
         // If R − I is positive definite nothing is floored, and two factorisations are far cheaper than eigenvalues.
         let excess = Matrix::from_fn(dim, dim, |i, j| ratios[(i, j)] - f64::from(i == j));
         match linalg::cholesky(&excess).and_then(|_| linalg::cholesky(&ratios)) {
             Some(factor) => (0..dim).map(|d| 2.0 * factor[(d, d)].ln() + 1.0).sum(),
-            None => {
-                linalg::symmetric_eigen(&ratios).map_or(f64::NAN, |(values, _)| values.into_iter().map(spread).sum())
-            }
+            None => linalg::symmetric_eigen(&ratios)
+                .map_or(f64::NAN, |(values, _)| values.into_iter().map(cost_of_ratio).sum()),
         }
     }
 }
 
-fn spread(ratio: f64) -> f64 {
+fn cost_of_ratio(ratio: f64) -> f64 {
     ratio.max(1.0).ln() + ratio.clamp(0.0, 1.0)
 }

@@ -15,6 +15,13 @@ use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+/// Merging stops just under the least gain, or rounding would decide whether that very split is undone.
+const JUST_UNDER: f64 = 1.0 - 1e-6;
+/// Near the limit on leaves, a round evaluates one in this many of the waiting nodes, but enough to keep each thread
+/// busy. Only speed depends on these.
+const EVALUATED_ONE_IN: usize = 3;
+const NODES_PER_THREAD: usize = 4;
+
 /// Which leaves share a pdf once the tree has grown. Only leaves that grew from the same starting leaf are merged.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -133,7 +140,7 @@ fn search(splitter: &Splitter<'_>, candidates: &mut Vec<Candidate>, budget: usiz
         }
         // Children that are still unknown tend to push the weaker splits out of the budget, so those wait.
         if order.len() + 2 * wanted.len() > budget {
-            wanted.truncate((wanted.len() / 3).max(4 * rayon::current_num_threads()));
+            wanted.truncate((wanted.len() / EVALUATED_ONE_IN).max(NODES_PER_THREAD * rayon::current_num_threads()));
         }
         let expand = |&&(index, split): &&(usize, Split)| splitter.children(&candidates[index], split);
         let children: Vec<_> = wanted.par_iter().with_max_len(1).map(expand).collect();
@@ -143,6 +150,13 @@ fn search(splitter: &Splitter<'_>, candidates: &mut Vec<Candidate>, budget: usiz
             candidates.extend(pair);
         }
     }
+}
+
+/// A leaf before merging: its node in the tree, and the candidate that has its sums.
+#[derive(PartialEq)]
+struct GrownLeaf {
+    node: usize,
+    candidate: usize,
 }
 
 /// The nodes and sets of a tree in the making.
@@ -156,12 +170,13 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    /// Writes out the splits below one stem. Returns the node and the candidate of each leaf.
-    fn attach(&mut self, node: usize, stem: usize) -> Vec<(usize, usize)> {
-        let (mut leaves, mut pending) = (Vec::new(), vec![(node, stem)]);
+    /// Writes out the splits below one stem. Returns its leaves.
+    fn attach(&mut self, node: usize, stem: usize) -> Vec<GrownLeaf> {
+        let mut leaves = Vec::new();
+        let mut pending = vec![(node, stem)];
         while let Some((node, index)) = pending.pop() {
             let (Some(split), Some(child)) = (self.made.get(&index), self.candidates[index].children) else {
-                leaves.push((node, index));
+                leaves.push(GrownLeaf { node, candidate: index });
                 continue;
             };
             let values = &self.splitter.questions(split.key).sets[split.question];
@@ -225,20 +240,19 @@ pub fn grow(
         min_occupancy: options.min_occupancy,
     };
     let stems = items.into_par_iter().zip(&trunk.stems).with_max_len(1);
-    let mut candidates: Vec<_> = stems.map(|(items, &(_, root))| splitter.stem(items, roots[root].split)).collect();
+    let mut candidates: Vec<_> = stems.map(|(items, stem)| splitter.stem(items, roots[stem.root].split)).collect();
     let mut unsplit = 0.0;
-    for (candidate, &(_, index)) in candidates.iter().zip(&trunk.stems) {
+    for (candidate, stem) in candidates.iter().zip(&trunk.stems) {
         unsplit += criterion.of(&candidate.sums);
         if !(unsplit.is_finite() && candidate.sums.iter().all(|sum| sum.is_finite())) {
-            return Err(TreeError::Root { index, problem: "has data whose sums are not finite".into() });
+            return Err(TreeError::Root { index: stem.root, problem: "has data whose sums are not finite".into() });
         }
     }
     let order = search(&splitter, &mut candidates, options.max_leaves.saturating_sub(trunk.stems.len()));
     let split_gains: Vec<f64> = order.iter().map(|(_, split)| split.gain).collect();
     let max_loss = match options.merge {
         Merge::Never => 0.0,
-        // Just under it, or rounding would decide whether that very split is undone.
-        Merge::BelowSmallestSplit => split_gains.iter().copied().fold(f64::INFINITY, f64::min) * (1.0 - 1e-6),
+        Merge::BelowSmallestSplit => split_gains.iter().copied().fold(f64::INFINITY, f64::min) * JUST_UNDER,
         Merge::Below(loss) => loss,
     };
 
@@ -250,16 +264,19 @@ pub fn grow(
         sets: Vec::new(),
         set_ids: FxHashMap::default(),
     };
-    let tips: Vec<_> = trunk.stems.iter().enumerate().map(|(stem, &(node, _))| builder.attach(node, stem)).collect();
-    let sums_of = |&(_, index): &(usize, usize)| candidates[index].sums.clone();
-    let firsts: Vec<_> =
-        tips.par_iter().map(|tips| merge_leaves(&criterion, tips.iter().map(sums_of).collect(), max_loss)).collect();
+    let grown_leaves: Vec<_> =
+        trunk.stems.iter().enumerate().map(|(index, stem)| builder.attach(stem.node, index)).collect();
+    let sums_of = |leaf: &GrownLeaf| candidates[leaf.candidate].sums.clone();
+    let firsts: Vec<_> = grown_leaves
+        .par_iter()
+        .map(|grown_leaves| merge_leaves(&criterion, grown_leaves.iter().map(sums_of).collect(), max_loss))
+        .collect();
     let mut leaves = Vec::<Moments>::new();
-    for (tips, firsts) in tips.iter().zip(firsts) {
-        for (tip, first) in tips.iter().zip(firsts) {
-            let moments = stats.moments(sums_of(tip));
-            let pdf = match builder.nodes[tips[first].0] {
-                Node::Leaf(pdf) if tips[first] != *tip => {
+    for (grown_leaves, firsts) in grown_leaves.iter().zip(firsts) {
+        for (leaf, first) in grown_leaves.iter().zip(firsts) {
+            let moments = stats.moments(sums_of(leaf));
+            let pdf = match builder.nodes[grown_leaves[first].node] {
+                Node::Leaf(pdf) if grown_leaves[first] != *leaf => {
                     leaves[pdf.index()].merge(&moments);
                     pdf
                 }
@@ -268,7 +285,7 @@ pub fn grow(
                     PdfId::from_index(leaves.len() - 1)
                 }
             };
-            builder.nodes[tip.0] = Node::Leaf(pdf);
+            builder.nodes[leaf.node] = Node::Leaf(pdf);
         }
     }
     let log_likelihood: f64 = leaves.iter().map(|leaf| criterion.of(leaf.values())).sum();

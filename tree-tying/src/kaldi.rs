@@ -29,8 +29,11 @@ impl TryFrom<&kaldi::Tree> for Tree {
 
     fn try_from(tree: &kaldi::Tree) -> Result<Self, TreeError> {
         // Breadth first: `sources[i]` is the node of Kaldi's tree that becomes node i.
-        let (mut sources, mut nodes, mut used) = (vec![0], Vec::new(), vec![false; tree.nodes.len()]);
-        let (mut sets, mut set_ids) = (Vec::new(), FxHashMap::default());
+        let mut sources = vec![0];
+        let mut nodes = Vec::new();
+        let mut used = vec![false; tree.nodes.len()];
+        let mut sets = Vec::new();
+        let mut set_ids = FxHashMap::default();
         while let Some(&index) = sources.get(nodes.len()) {
             let node = tree.nodes.get(index).ok_or(TreeError::Node { index, problem: "is missing" })?;
             let has_children = matches!(node, kaldi::Node::Table { .. } | kaldi::Node::Split { .. });
@@ -82,7 +85,8 @@ impl Source {
 impl From<&Tree> for kaldi::Tree {
     /// Kaldi's tables cannot share a subtree, so one that does becomes a balanced tree of questions.
     fn from(tree: &Tree) -> Self {
-        let (mut sources, mut nodes) = (std::collections::VecDeque::from([Source::of_branch(tree, 0)]), Vec::new());
+        let mut sources = std::collections::VecDeque::from([Source::of_branch(tree, 0)]);
+        let mut nodes = Vec::new();
         while let Some(source) = sources.pop_front() {
             let mut adopt = |child: Source| {
                 sources.push_back(child);
@@ -134,7 +138,8 @@ impl From<&Tree> for kaldi::Tree {
 pub fn stats_from(stats: &kaldi::TreeStats, width: usize, centre: usize) -> Result<ContextStats, TreeError> {
     let dim = stats.items.iter().find_map(|item| Some(item.stats.as_ref()?.sums.len()));
     let dim = dim.ok_or_else(|| TreeError::Conversion("tree statistics that are empty".into()))?;
-    let (mut out, mut context) = (ContextStats::new(width, centre, dim, false)?, Vec::new());
+    let mut out = ContextStats::new(width, centre, dim, false)?;
+    let mut context = Vec::new();
     for (index, item) in stats.items.iter().enumerate() {
         let Some(GaussianStats { count, sums, squares, .. }) = &item.stats else { continue };
         let refuse = |problem: &str| TreeError::Conversion(format!("item {index} of the statistics, which {problem}"));

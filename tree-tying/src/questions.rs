@@ -14,16 +14,21 @@ fn sums_by_class(stats: &ContextStats, phone_sets: &[Vec<PhoneId>]) -> Vec<BTree
     let dim = stats.dim();
     let mut sets_of = FxHashMap::<PhoneId, Vec<usize>>::default();
     for (set, phones) in phone_sets.iter().enumerate() {
-        phones.iter().for_each(|&phone| sets_of.entry(phone).or_default().push(set));
+        for &phone in phones.iter() {
+            sets_of.entry(phone).or_default().push(set);
+        }
     }
     let mut sums = vec![BTreeMap::new(); phone_sets.len()];
     for item in (0..stats.len()).filter(|&item| stats.sums(item)[0] > 0.0) {
-        let (key, values) = (stats.key(item), stats.sums(item));
+        let key = stats.key(item);
+        let values = stats.sums(item);
         for &set in sets_of.get(&key[stats.centre()]).into_iter().flatten() {
             let sum = sums[set].entry(key[stats.width()].0).or_insert_with(|| vec![0.0; 1 + 2 * dim]);
             if stats.is_full() {
                 add(sum, &values[..=dim]);
-                (0..dim).for_each(|d| sum[1 + dim + d] += values[1 + dim + packed(d, d)]);
+                for d in 0..dim {
+                    sum[1 + dim + d] += values[1 + dim + packed(d, d)];
+                }
             } else {
                 add(sum, values);
             }

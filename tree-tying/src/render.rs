@@ -37,7 +37,7 @@ impl Labels<'_> {
         values.iter().map(name).collect::<Vec<_>>().join(" ")
     }
 
-    /// A node's own label, and each child with the label of the way there.
+    /// A node's own label, and each child with the answer that leads to it.
     fn node(&self, index: usize) -> (String, Vec<(usize, String)>) {
         match &self.tree.nodes()[index] {
             Node::Leaf(pdf) => (format!("pdf {pdf}"), Vec::new()),
@@ -65,7 +65,9 @@ impl Tree {
         let count = |wanted: fn(&Node) -> bool| self.nodes().iter().filter(|node| wanted(node)).count();
         let mut depths = vec![0usize; self.nodes().len()];
         for (index, node) in self.nodes().iter().enumerate() {
-            node.children().for_each(|child| depths[child] = depths[index] + 1);
+            for child in node.children() {
+                depths[child] = depths[index] + 1;
+            }
         }
         format!(
             "context width {}, centre {}, pdfs {}, leaves {}, splits {}, depth {}",
@@ -81,11 +83,12 @@ impl Tree {
     /// The whole tree, a node to a line. `name` spells a phone; `phone[-1]` is the left neighbour.
     pub fn to_text(&self, name: impl Fn(PhoneId) -> String) -> String {
         let labels = Labels { tree: self, name: &name };
-        let (mut text, mut pending) = (String::new(), vec![(0, 0, String::new())]);
-        while let Some((index, depth, way)) = pending.pop() {
+        let mut text = String::new();
+        let mut pending = vec![(0, 0, String::new())];
+        while let Some((index, depth, answer)) = pending.pop() {
             let (label, children) = labels.node(index);
-            let _ = writeln!(text, "{:1$}{way}{label}", "", 2 * MAX_INDENT.min(depth));
-            pending.extend(children.into_iter().rev().map(|(child, way)| (child, depth + 1, way + ": ")));
+            let _ = writeln!(text, "{:1$}{answer}{label}", "", 2 * MAX_INDENT.min(depth));
+            pending.extend(children.into_iter().rev().map(|(child, answer)| (child, depth + 1, answer + ": ")));
         }
         text
     }
@@ -93,13 +96,14 @@ impl Tree {
     /// The whole tree in Graphviz's DOT language. `name` spells a phone.
     pub fn to_graphviz(&self, name: impl Fn(PhoneId) -> String) -> String {
         let labels = Labels { tree: self, name: &name };
-        let (mut text, mut pending) = (String::from("digraph tree {\n"), vec![0]);
+        let mut text = String::from("digraph tree {\n");
+        let mut pending = vec![0];
         while let Some(index) = pending.pop() {
             let (label, children) = labels.node(index);
             let shape = if children.is_empty() { "ellipse" } else { "box" };
             let _ = writeln!(text, "  n{index} [label={}, shape={shape}];", quoted(&label));
-            for (child, way) in &children {
-                let _ = writeln!(text, "  n{index} -> n{child} [label={}];", quoted(way));
+            for (child, answer) in &children {
+                let _ = writeln!(text, "  n{index} -> n{child} [label={}];", quoted(answer));
             }
             pending.extend(children.iter().rev().map(|(child, _)| child));
         }

@@ -25,20 +25,31 @@ impl Root {
     }
 }
 
-/// The tables at the top of a tree. A *stem* is a leaf of the tree before it has grown.
+/// The tables at the top of a tree.
 pub(crate) struct Trunk {
     /// The tables, and a leaf for each stem, numbered in order.
     pub nodes: Vec<Node>,
-    /// For each stem, its node and its root.
-    pub stems: Vec<(usize, usize)>,
-    /// For each phone, its root and that root's first stem.
-    pub homes: Vec<Option<(usize, usize)>>,
+    pub stems: Vec<Stem>,
+    root_of_phone: Vec<Option<PlacedRoot>>,
+}
+
+/// A leaf of the tree before it has grown.
+pub(crate) struct Stem {
+    pub node: usize,
+    pub root: usize,
+}
+
+/// A root, and where its stems start.
+#[derive(Clone, Copy)]
+struct PlacedRoot {
+    root: usize,
+    first_stem: usize,
 }
 
 impl Trunk {
     pub fn new(roots: &[Root], centre: usize) -> Result<Self, TreeError> {
         const ABSENT: u32 = 1;
-        let mut trunk = Self { nodes: vec![Node::Absent; 2], stems: Vec::new(), homes: Vec::new() };
+        let mut trunk = Self { nodes: vec![Node::Absent; 2], stems: Vec::new(), root_of_phone: Vec::new() };
         let mut tops = Vec::new();
         for (index, root) in roots.iter().enumerate() {
             let refuse = |problem: String| Err(TreeError::Root { index, problem });
@@ -56,9 +67,10 @@ impl Trunk {
                 }
                 if tops.len() <= phone.index() {
                     tops.resize(phone.index() + 1, ABSENT);
-                    trunk.homes.resize(tops.len(), None);
+                    trunk.root_of_phone.resize(tops.len(), None);
                 }
-                if let Some((other, _)) = trunk.homes[phone.index()].replace((index, trunk.stems.len())) {
+                let placed = PlacedRoot { root: index, first_stem: trunk.stems.len() };
+                if let Some(PlacedRoot { root: other, .. }) = trunk.root_of_phone[phone.index()].replace(placed) {
                     return refuse(format!("has phone {phone}, which is already in root {other}"));
                 }
                 tops[phone.index()] = top;
@@ -69,7 +81,7 @@ impl Trunk {
             }
             for _ in 0..if root.shared { 1 } else { root.pdf_classes } {
                 let pdf = PdfId::from_index(trunk.stems.len());
-                trunk.stems.push((trunk.nodes.len(), index));
+                trunk.stems.push(Stem { node: trunk.nodes.len(), root: index });
                 trunk.nodes.push(Node::Leaf(pdf));
             }
         }
@@ -82,9 +94,9 @@ impl Trunk {
 
     /// The stem that takes a phone's pdf-class.
     pub fn stem(&self, roots: &[Root], phone: PhoneId, pdf_class: u32) -> Result<usize, TreeError> {
-        match self.homes.get(phone.index()) {
-            Some(&Some((root, first))) if pdf_class < roots[root].pdf_classes => {
-                Ok(if roots[root].shared { first } else { first + pdf_class as usize })
+        match self.root_of_phone.get(phone.index()) {
+            Some(&Some(PlacedRoot { root, first_stem })) if pdf_class < roots[root].pdf_classes => {
+                Ok(if roots[root].shared { first_stem } else { first_stem + pdf_class as usize })
             }
             _ => Err(TreeError::NoRoot { phone, pdf_class }),
         }

@@ -4,13 +4,13 @@
 
 use crate::error::check_id;
 use crate::stats::add;
-use crate::table::{Column, Family, Table, for_each_bit};
+use crate::table::{Column, Relatives, Table, for_each_bit};
 use crate::{ContextStats, Criterion, PhoneId, TreeError};
 use primitives::simd::{Simd, SimdBase, dispatch, fearless::f64x8, level};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 /// A gain below this many nats a frame is rounding error: the two sides are alike.
-const NOISE: f64 = 1e-9;
+const MIN_GAIN_PER_FRAME: f64 = 1e-9;
 
 /// The questions for one kind of key.
 pub(crate) struct Questions {
@@ -66,7 +66,9 @@ pub(crate) struct Candidate {
 
 impl Candidate {
     pub fn adopt(&mut self, children: usize) {
-        (self.items, self.table, self.children) = (Vec::new(), Table::default(), Some(children));
+        self.items = Vec::new();
+        self.table = Table::default();
+        self.children = Some(children);
     }
 }
 
@@ -95,16 +97,22 @@ impl Splitter<'_> {
     pub fn children(&self, parent: &Candidate, split: Split) -> [Candidate; 2] {
         let questions = self.questions(split.key);
         let mut is_in = vec![false; questions.holding.len()];
-        questions.sets[split.question].iter().for_each(|&value| is_in[value as usize] = true);
+        for &value in questions.sets[split.question].iter() {
+            is_in[value as usize] = true;
+        }
         let is_yes = |item: &usize| is_in.get(self.stats.key(*item)[split.key].index()) == Some(&true);
         let (yes, no): (Vec<usize>, Vec<usize>) = parent.items.iter().copied().partition(is_yes);
         let yes_is_small = yes.len() < no.len();
         let (small, large) = if yes_is_small { (yes, no) } else { (no, yes) };
         let small_table = Table::new(self.stats, &small, None);
         let small_sums = self.total(&small, &small_table);
-        let family =
-            Family { parent: &parent.table, sibling: &small_table, sibling_total: &small_sums, sibling_item: small[0] };
-        let large_table = Table::new(self.stats, &large, Some(family));
+        let relatives = Relatives {
+            parent: &parent.table,
+            sibling: &small_table,
+            sibling_total: &small_sums,
+            sibling_item: small[0],
+        };
+        let large_table = Table::new(self.stats, &large, Some(relatives));
         let large_sums = self.total(&large, &large_table);
         let (small, large) = rayon::join(
             || self.evaluate(small, small_table, small_sums),
@@ -114,11 +122,14 @@ impl Splitter<'_> {
     }
 
     fn total(&self, items: &[usize], table: &Table) -> Vec<f64> {
-        let (mut total, stride) = (vec![0.0; self.stats.stride()], self.stats.stride());
+        let mut total = vec![0.0; self.stats.stride()];
+        let stride = self.stats.stride();
         match table.columns.iter().min_by_key(|column| column.values.len()) {
             Some(column) => {
                 let rows = table.rows.chunks_exact(stride).skip(column.first_row).take(column.values.len());
-                rows.for_each(|row| add(&mut total, row));
+                for row in rows {
+                    add(&mut total, row);
+                }
             }
             None => items.iter().for_each(|&item| add(&mut total, self.stats.sums(item))),
         }
@@ -149,7 +160,9 @@ impl Splitter<'_> {
         for side in sides.chunks_exact_mut(words) {
             let size: usize = side.iter().map(|word| word.count_ones() as usize).sum();
             if 2 * size + (side[0] & 1) as usize > values.len() {
-                side.iter_mut().for_each(|word| *word = !*word);
+                for word in side.iter_mut() {
+                    *word = !*word;
+                }
                 side[words - 1] &= u64::MAX >> (64 * words - values.len());
             }
         }
@@ -159,12 +172,14 @@ impl Splitter<'_> {
     /// Replaces `best` by any better question about one key. Of equal questions the first is kept.
     #[inline(always)]
     fn improve<S: Simd>(&self, simd: S, column: &Column, rows: &[f64], total: &[f64], best: &mut Option<Split>) {
-        let (questions, stride) = (self.questions(column.key), total.len());
+        let questions = self.questions(column.key);
+        let stride = total.len();
         let sides = Self::sides(questions, &column.values);
         let mut tried = FxHashSet::with_capacity_and_hasher(questions.sets.len(), FxBuildHasher);
         let unsplit = self.criterion.of_with(simd, total);
-        let noise = NOISE * total[0];
-        let (mut sums, mut members) = (vec![0.0; stride], Vec::with_capacity(column.values.len()));
+        let noise = MIN_GAIN_PER_FRAME * total[0];
+        let mut sums = vec![0.0; stride];
+        let mut members = Vec::with_capacity(column.values.len());
         for (question, side) in sides.chunks_exact(column.values.len().div_ceil(64)).enumerate() {
             if side.iter().all(|&word| word == 0) || !tried.insert(side) {
                 continue;
@@ -177,7 +192,9 @@ impl Splitter<'_> {
             }
             sum_rows(simd, &members, &mut sums);
             let one_side = self.criterion.of_with(simd, &sums);
-            sums.iter_mut().zip(total).for_each(|(sum, total)| *sum = total - *sum);
+            for (sum, total) in sums.iter_mut().zip(total) {
+                *sum = total - *sum;
+            }
             let gain = one_side + self.criterion.of_with(simd, &sums) - unsplit;
             if gain >= self.min_gain && gain > best.map_or(0.0, |best| best.gain) + noise {
                 *best = Some(Split { key: column.key, question, gain });
@@ -196,7 +213,8 @@ fn sum_rows<S: Simd>(simd: S, rows: &[&[f64]], sum: &mut [f64]) {
     };
     // The last strip overlaps its neighbour rather than being short.
     for start in (0..sum.len()).step_by(STRIP).map(|start| start.min(last)) {
-        let (mut low, mut high) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 0.0));
+        let mut low = f64x8::splat(simd, 0.0);
+        let mut high = f64x8::splat(simd, 0.0);
         for row in rows {
             let strip = &row[start..start + STRIP];
             low += f64x8::from_slice(simd, &strip[..8]);

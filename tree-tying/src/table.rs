@@ -7,6 +7,10 @@ use rayon::prelude::*;
 
 /// Items that one task sums. Fixed, so that the sums do not depend on the number of threads.
 const CHUNK: usize = 8192;
+/// Items whose cache misses overlap, and how many lines of each: all of 40 diagonal dimensions.
+const PREFETCH_ITEMS: usize = 8;
+const PREFETCH_LINES: usize = 16;
+const CACHE_LINE_SUMS: usize = 64 / size_of::<f64>();
 
 /// The values of a key among some items, sorted, or `None` if one of them is unknown.
 fn seen_values(stats: &ContextStats, items: impl Iterator<Item = usize>, key: usize) -> Option<Vec<u32>> {
@@ -49,13 +53,17 @@ pub(crate) struct Column {
 
 /// The keys worth asking about. The pdf-class and the centre come first, so that they win ties.
 fn columns(stats: &ContextStats, items: &[usize]) -> Vec<Column> {
-    let (width, centre) = (stats.width(), stats.centre());
-    let (mut columns, mut first_row) = (Vec::new(), 0);
+    let width = stats.width();
+    let centre = stats.centre();
+    let mut columns = Vec::new();
+    let mut first_row = 0;
     for key in [width, centre].into_iter().chain((0..width).filter(|&key| key != centre)) {
         let values = seen_values(stats, items.iter().copied(), key).unwrap_or_default();
         let [_, .., largest] = values[..] else { continue };
         let mut row_of = vec![0; largest as usize + 1];
-        values.iter().zip(first_row as u32..).for_each(|(&value, row)| row_of[value as usize] = row);
+        for (&value, row) in values.iter().zip(first_row as u32..) {
+            row_of[value as usize] = row;
+        }
         let rows = values.len();
         columns.push(Column { key, values, first_row, row_of });
         first_row += rows;
@@ -63,14 +71,21 @@ fn columns(stats: &ContextStats, items: &[usize]) -> Vec<Column> {
     columns
 }
 
+/// A value from each of the first cache lines.
+#[inline(always)]
+fn cache_lines(sums: &[f64]) -> impl Iterator<Item = &f64> {
+    sums.iter().step_by(CACHE_LINE_SUMS).take(PREFETCH_LINES)
+}
+
 /// Adds each item to its row in every column.
 fn tabulate(stats: &ContextStats, items: &[usize], columns: &[Column], rows: &mut [f64]) {
-    dispatch!(level(), _ => for batch in items.chunks(8) {
+    dispatch!(level(), _ => for batch in items.chunks(PREFETCH_ITEMS) {
         // Items lie far apart. Reading a value from each cache line first lets their misses overlap.
-        let lines = batch.iter().flat_map(|&item| stats.sums(item).iter().step_by(8).take(16));
+        let lines = batch.iter().flat_map(|&item| cache_lines(stats.sums(item)));
         std::hint::black_box(lines.fold(0, |all, sum| all | sum.to_bits()));
         for &item in batch {
-            let (key, sums) = (stats.key(item), stats.sums(item));
+            let key = stats.key(item);
+            let sums = stats.sums(item);
             for column in columns {
                 let row = column.row_of[key[column.key].index()] as usize;
                 add(&mut rows[row * sums.len()..][..sums.len()], sums);
@@ -87,18 +102,21 @@ pub(crate) struct Table {
 
 impl Table {
     /// Sums `items`. If the tables of their parent and sibling are at hand, it subtracts those instead.
-    pub fn new(stats: &ContextStats, items: &[usize], family: Option<Family<'_>>) -> Self {
-        let (columns, stride) = (columns(stats, items), stats.stride());
+    pub fn new(stats: &ContextStats, items: &[usize], relatives: Option<Relatives<'_>>) -> Self {
+        let columns = columns(stats, items);
+        let stride = stats.stride();
         let size = columns.last().map_or(0, |last| (last.first_row + last.values.len()) * stride);
         let sum = |items: &[usize]| {
             let mut rows = vec![0.0; size];
             tabulate(stats, items, &columns, &mut rows);
             rows
         };
-        let rows = family.and_then(|family| family.remainder(stats, &columns, size)).unwrap_or_else(|| {
+        let rows = relatives.and_then(|relatives| relatives.remainder(stats, &columns, size)).unwrap_or_else(|| {
             let mut parts = items.par_chunks(CHUNK).map(sum).collect::<Vec<_>>().into_iter();
             let mut rows = parts.next().unwrap_or_default();
-            parts.for_each(|part| add(&mut rows, &part));
+            for part in parts {
+                add(&mut rows, &part);
+            }
             rows
         });
         Self { columns, rows }
@@ -116,7 +134,7 @@ impl Table {
 
 /// What is known of a node's parent and sibling.
 #[derive(Clone, Copy)]
-pub(crate) struct Family<'a> {
+pub(crate) struct Relatives<'a> {
     pub parent: &'a Table,
     pub sibling: &'a Table,
     pub sibling_total: &'a [f64],
@@ -124,12 +142,14 @@ pub(crate) struct Family<'a> {
     pub sibling_item: usize,
 }
 
-impl Family<'_> {
+impl Relatives<'_> {
     /// Parent minus sibling, or `None` if the parent lacks one of the columns.
     fn remainder(self, stats: &ContextStats, columns: &[Column], size: usize) -> Option<Vec<f64>> {
-        let (mut rows, stride) = (Vec::with_capacity(size), stats.stride());
+        let mut rows = Vec::with_capacity(size);
+        let stride = stats.stride();
         for column in columns {
-            let (above, beside) = (self.parent.column(column.key)?, self.sibling.column(column.key));
+            let above = self.parent.column(column.key)?;
+            let beside = self.sibling.column(column.key);
             for &value in &column.values {
                 let whole = self.parent.row(above, value, stride)?;
                 let part = match beside {

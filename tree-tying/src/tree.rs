@@ -94,7 +94,8 @@ fn count_pdfs(width: usize, sets: usize, nodes: &[Node]) -> Result<usize, TreeEr
     if nodes.is_empty() {
         return Err(TreeError::Node { index: 0, problem: "is missing" });
     }
-    let (mut parents, mut num_pdfs) = (vec![None; nodes.len()], 0);
+    let mut parents = vec![None; nodes.len()];
+    let mut num_pdfs = 0;
     for (index, node) in nodes.iter().enumerate() {
         let refuse = |problem| Err(TreeError::Node { index, problem });
         match *node {
@@ -138,7 +139,9 @@ impl Tree {
         for (set, bits) in sets.iter_mut().zip(bits.chunks_exact_mut(words)) {
             set.sort_unstable();
             set.dedup();
-            set.iter().for_each(|&value| bits[value as usize / 64] |= 1 << (value % 64));
+            for &value in set.iter() {
+                bits[value as usize / 64] |= 1 << (value % 64);
+            }
         }
         Ok(Self { width, centre, sets, nodes, num_pdfs, bits, words })
     }
@@ -208,7 +211,8 @@ impl Tree {
     /// The pdfs, sorted, that a phone's pdf-class reaches when every question about a neighbour may go either way.
     /// In a grown tree those are exactly the pdfs that some context gives.
     pub fn reachable(&self, phone: PhoneId, pdf_class: u32) -> Vec<PdfId> {
-        let (mut pdfs, mut pending) = (Vec::new(), vec![0]);
+        let mut pdfs = Vec::new();
+        let mut pending = vec![0];
         while let Some(index) = pending.pop() {
             let node = &self.nodes[index];
             match *node {

@@ -1,5 +1,6 @@
 //! The transition matrix in the forms that the kernels read.
 
+use super::exponent::split;
 use crate::Chain;
 use primitives::Matrix;
 use std::sync::OnceLock;
@@ -65,7 +66,7 @@ fn tiles(matrix: &Matrix<f64>, convert: fn(f64) -> f32) -> Tiles {
 
 fn wide_rows(matrix: &Matrix<f64>) -> Vec<Vec<WideArc>> {
     let arc = |(state, probability): (usize, &f64)| {
-        let (mantissa, exponent) = super::wide::split(probability.ln());
+        let (mantissa, exponent) = split(probability.ln());
         WideArc { state: state as u32, mantissa, exponent }
     };
     matrix.iter_rows().map(|row| row.iter().enumerate().filter(|(_, p)| **p > 0.0).map(arc).collect()).collect()
@@ -90,7 +91,8 @@ impl<'a> Arcs<'a> {
 
     pub fn logs(&self) -> &Logs {
         self.logs.get_or_init(|| {
-            let (into, states) = (self.chain.transitions().transposed(), self.chain.num_states());
+            let into = self.chain.transitions().transposed();
+            let states = self.chain.num_states();
             let cell = |to, from| if to < states { into[(to, from)].ln() as f32 } else { 0.0 };
             Logs { into: tiles(&into, |p| p.ln() as f32), columns: Matrix::from_fn(states + 1, states, cell) }
         })
@@ -99,7 +101,8 @@ impl<'a> Arcs<'a> {
 
 /// The fewest steps from `origin` to each state.
 fn distances(matrix: &Matrix<f64>, origin: usize) -> Vec<Option<usize>> {
-    let (mut distances, mut queue) = (vec![None; matrix.rows()], std::collections::VecDeque::from([(origin, 0)]));
+    let mut distances = vec![None; matrix.rows()];
+    let mut queue = std::collections::VecDeque::from([(origin, 0)]);
     distances[origin] = Some(0);
     while let Some((from, distance)) = queue.pop_front() {
         for (to, &probability) in matrix.row(from).iter().enumerate() {
@@ -115,7 +118,8 @@ fn distances(matrix: &Matrix<f64>, origin: usize) -> Vec<Option<usize>> {
 /// Whether the chain's structure lets it forget where it started: apart from states that nothing leads to,
 /// all can reach each other. Only speed depends on the answer.
 pub fn can_forget(chain: &Chain) -> bool {
-    let (from, into) = (chain.transitions(), chain.transitions().transposed());
+    let from = chain.transitions();
+    let into = chain.transitions().transposed();
     let entered: Vec<usize> = (0..from.rows()).filter(|&state| into.row(state).iter().any(|&p| p > 0.0)).collect();
     [from, &into].into_iter().all(|matrix| {
         let distances = distances(matrix, entered[0]);

@@ -1,6 +1,6 @@
 //! α and β where sequences were cut: guessing them, checking the guesses, and relaying them exactly.
 
-use super::layout::{Bundle, Piece};
+use super::layout::{Bundle, Segment};
 use super::trellis::{Edges, Halt, Trellis};
 use super::{Hint, Pass, Run, in_order};
 use primitives::Matrix;
@@ -8,8 +8,14 @@ use rayon::prelude::*;
 
 /// Logarithms that differ by less are the same: this is a little above the rounding of the recursions.
 const TOLERANCE: f64 = 1e-5;
+/// Best-path scores are themselves `f32` logarithms, so a few of their last bits may differ too.
+const VITERBI_TOLERANCE: f64 = 4.0 * f32::EPSILON as f64;
+/// After a wrong guess the next looks this many times further.
+const WINDOW_GROWTH: usize = 4;
+/// In chunks: more than the longest segment of a chain that forgets.
+const MAX_WINDOW: usize = 64;
 
-/// A cut, and the logarithms that a piece beside it computed there.
+/// A cut, and the logarithms that a segment beside it computed there.
 type End = (usize, Vec<f64>);
 
 #[derive(Default)]
@@ -19,24 +25,23 @@ pub struct Ends {
 }
 
 pub fn last_alphas(trellis: &Trellis, bundle: Bundle) -> Vec<End> {
-    let lanes = bundle.pieces.iter().enumerate();
-    lanes.filter_map(|(lane, piece)| Some((piece.after?, trellis.last_alpha(lane)))).collect()
+    let lanes = bundle.segments.iter().enumerate();
+    lanes.filter_map(|(lane, segment)| Some((segment.after?, trellis.last_alpha(lane)))).collect()
 }
 
 pub fn first_betas(trellis: &Trellis, bundle: Bundle) -> Vec<End> {
-    let lanes = bundle.pieces.iter().enumerate();
-    lanes.filter_map(|(lane, piece)| Some((piece.before?, trellis.first_beta(lane)))).collect()
+    let lanes = bundle.segments.iter().enumerate();
+    lanes.filter_map(|(lane, segment)| Some((segment.before?, trellis.first_beta(lane)))).collect()
 }
 
-/// The rows of `vectors` at one side of each of the bundle's pieces.
-pub fn edges<'a>(bundle: Bundle, vectors: &'a Matrix<f64>, side: fn(&Piece) -> Option<usize>) -> Edges<'a> {
-    std::array::from_fn(|lane| bundle.pieces.get(lane).and_then(side).map(|cut| vectors.row(cut)))
+/// The rows of `vectors` at one side of each of the bundle's segments.
+pub fn edges<'a>(bundle: Bundle, vectors: &'a Matrix<f64>, side: fn(&Segment) -> Option<usize>) -> Edges<'a> {
+    std::array::from_fn(|lane| bundle.segments.get(lane).and_then(side).map(|cut| vectors.row(cut)))
 }
 
 /// Takes `end` in place of the row of its cut, and says so, if they differ.
 fn update(run: &Run, vectors: &mut Matrix<f64>, (cut, logs): &End) -> bool {
-    // Best-path scores are themselves `f32` logarithms, so their rounding grows with their size.
-    let relative = if run.goal.best { 4.0 * f64::from(f32::EPSILON) } else { 0.0 };
+    let relative = if run.goal.viterbi { VITERBI_TOLERANCE } else { 0.0 };
     let same = |(a, b): (&f64, &f64)| a == b || (a - b).abs() < TOLERANCE + relative * a.abs().min(b.abs());
     let changed = !vectors.row(*cut).iter().zip(logs).all(same);
     if changed {
@@ -52,7 +57,7 @@ pub struct Vectors {
 }
 
 impl Vectors {
-    /// Uniform, which rules no state out. A piece that is impossible from here is impossible from anywhere.
+    /// Uniform, which rules no state out. A segment that is impossible from here is impossible from anywhere.
     pub fn new(cuts: usize, states: usize) -> Self {
         Self { alphas: Matrix::zeros(cuts, states), betas: Matrix::zeros(cuts, states) }
     }
@@ -60,32 +65,38 @@ impl Vectors {
     /// Runs each recursion over the last few frames on its way to each cut.
     pub fn guess(&mut self, run: &Run, hints: &[Hint]) -> Result<(), Halt> {
         let uniform = vec![0.0; self.alphas.cols()];
-        let guessed = beside_cuts(run, hints, |piece| piece.after, &|trellis, bundle, hint| {
+        let guessed = beside_cuts(run, hints, |segment| segment.after, &|trellis, bundle, hint| {
             let first = bundle.num_chunks().saturating_sub(hint.window);
             trellis.load(run.source, bundle, first..bundle.num_chunks(), run.arithmetic(hint))?;
-            let from_start = edges(bundle, &self.alphas, |piece| piece.before);
+            let from_start = edges(bundle, &self.alphas, |segment| segment.before);
             trellis.forward(&run.arcs, &if first == 0 { from_start } else { [Some(&uniform[..]); _] })?;
             Ok(last_alphas(trellis, bundle))
         })?;
-        guessed.iter().for_each(|(cut, logs)| self.alphas.row_mut(*cut).copy_from_slice(logs));
-        let guessed = beside_cuts(run, hints, |piece| piece.before, &|trellis, bundle, hint| {
+        for (cut, logs) in guessed.iter() {
+            self.alphas.row_mut(*cut).copy_from_slice(logs);
+        }
+        let guessed = beside_cuts(run, hints, |segment| segment.before, &|trellis, bundle, hint| {
             trellis.load(run.source, bundle, 0..bundle.num_chunks().min(hint.window), run.arithmetic(hint))?;
-            if run.goal.best {
-                trellis.forward(&run.arcs, &edges(bundle, &self.alphas, |piece| piece.before))?;
+            if run.goal.viterbi {
+                trellis.forward(&run.arcs, &edges(bundle, &self.alphas, |segment| segment.before))?;
             }
             trellis.backward(&run.arcs, &[None; _], None)?;
             Ok(first_betas(trellis, bundle))
         })?;
-        guessed.iter().for_each(|(cut, logs)| self.betas.row_mut(*cut).copy_from_slice(logs));
+        for (cut, logs) in guessed.iter() {
+            self.betas.row_mut(*cut).copy_from_slice(logs);
+        }
         Ok(())
     }
 
     /// Takes what the passes computed wherever it differs from what they were given, and says which shards
     /// were misled. The shards that guessed wrongly will look further next time.
     pub fn correct(&mut self, run: &Run, passes: &[Pass], hints: &mut [Hint]) -> Vec<bool> {
-        let (mut new_alpha, mut new_beta) = (vec![false; run.layout.cuts], vec![false; run.layout.cuts]);
+        let mut new_alpha = vec![false; run.layout.cuts];
+        let mut new_beta = vec![false; run.layout.cuts];
         for (pass, hint) in passes.iter().zip(hints) {
-            let (mut wrong, Ends { alphas, betas }) = (false, &pass.ends);
+            let mut wrong = false;
+            let Ends { alphas, betas } = &pass.ends;
             for (ends, vectors, new) in
                 [(alphas, &mut self.alphas, &mut new_alpha), (betas, &mut self.betas, &mut new_beta)]
             {
@@ -94,18 +105,21 @@ impl Vectors {
                     wrong |= new[end.0];
                 }
             }
-            hint.window *= if wrong && hint.window < 64 { 4 } else { 1 };
+            if wrong && hint.window < MAX_WINDOW {
+                hint.window *= WINDOW_GROWTH;
+            }
         }
-        let misled = |piece: &Piece| {
-            piece.before.is_some_and(|cut| new_alpha[cut]) || piece.after.is_some_and(|cut| new_beta[cut])
+        let misled = |segment: &Segment| {
+            segment.before.is_some_and(|cut| new_alpha[cut]) || segment.after.is_some_and(|cut| new_beta[cut])
         };
-        (0..passes.len()).map(|shard| run.layout.pieces(shard).iter().any(misled)).collect()
+        (0..passes.len()).map(|shard| run.layout.segments(shard).iter().any(misled)).collect()
     }
 
     /// Computes both exactly, visiting the bundles in order.
     pub fn relay(&mut self, run: &Run, hints: &[Hint]) -> Result<(), Halt> {
-        let (alphas, betas) = (&mut self.alphas, &mut self.betas);
-        if run.goal.best {
+        let alphas = &mut self.alphas;
+        let betas = &mut self.betas;
+        if run.goal.viterbi {
             relay(run, hints, alphas, Direction::Forward)?;
             return relay(run, hints, betas, Direction::Backward(Some(alphas)));
         }
@@ -120,15 +134,15 @@ impl Vectors {
 type Work<'a> = dyn Fn(&mut Trellis, Bundle, Hint) -> Result<Vec<End>, Halt> + Sync + 'a;
 
 /// Does some work, in parallel, on each bundle that has a cut at the given side.
-fn beside_cuts(run: &Run, hints: &[Hint], side: fn(&Piece) -> Option<usize>, work: &Work) -> Result<Vec<End>, Halt> {
+fn beside_cuts(run: &Run, hints: &[Hint], side: fn(&Segment) -> Option<usize>, work: &Work) -> Result<Vec<End>, Halt> {
     let bundles = cut_bundles(run, hints, side);
     let ends = bundles.par_iter().map(|&(bundle, hint)| run.with_trellis(|trellis| work(trellis, bundle, hint)));
     Ok(in_order(ends)?.into_iter().flatten().collect())
 }
 
-fn cut_bundles<'a>(run: &Run<'a>, hints: &[Hint], side: fn(&Piece) -> Option<usize>) -> Vec<(Bundle<'a>, Hint)> {
+fn cut_bundles<'a>(run: &Run<'a>, hints: &[Hint], side: fn(&Segment) -> Option<usize>) -> Vec<(Bundle<'a>, Hint)> {
     let all = hints.iter().enumerate().flat_map(|(shard, &hint)| run.layout.bundles(shard).map(move |b| (b, hint)));
-    all.filter(|(bundle, _)| bundle.pieces.iter().any(|piece| side(piece).is_some())).collect()
+    all.filter(|(bundle, _)| bundle.segments.iter().any(|segment| side(segment).is_some())).collect()
 }
 
 #[derive(Clone, Copy)]
@@ -139,8 +153,8 @@ enum Direction<'a> {
 }
 
 fn relay(run: &Run, hints: &[Hint], vectors: &mut Matrix<f64>, direction: Direction) -> Result<(), Halt> {
-    type Side = fn(&Piece) -> Option<usize>;
-    let (before, after): (Side, Side) = (|piece| piece.before, |piece| piece.after);
+    type Side = fn(&Segment) -> Option<usize>;
+    let (before, after): (Side, Side) = (|segment| segment.before, |segment| segment.after);
     let (taken, given) = if let Direction::Forward = direction { (before, after) } else { (after, before) };
     let mut bundles = cut_bundles(run, hints, given);
     if let Direction::Backward(_) = direction {
@@ -153,7 +167,7 @@ fn relay(run: &Run, hints: &[Hint], vectors: &mut Matrix<f64>, direction: Direct
                 trellis.forward(&run.arcs, &edges(bundle, alphas, before))?;
             }
             // Where lanes feed each other, each round makes at least one more of them right.
-            for _ in bundle.pieces {
+            for _ in bundle.segments {
                 let ends = if let Direction::Forward = direction {
                     trellis.forward(&run.arcs, &edges(bundle, vectors, taken))?;
                     last_alphas(trellis, bundle)
@@ -161,8 +175,13 @@ fn relay(run: &Run, hints: &[Hint], vectors: &mut Matrix<f64>, direction: Direct
                     trellis.backward(&run.arcs, &edges(bundle, vectors, taken), None)?;
                     first_betas(trellis, bundle)
                 };
-                let feeds_a_lane = |cut| bundle.pieces.iter().any(|piece| taken(piece) == Some(cut));
-                if ends.iter().filter(|end| update(run, vectors, end) && feeds_a_lane(end.0)).count() == 0 {
+                let feeds_a_lane = |cut| bundle.segments.iter().any(|segment| taken(segment) == Some(cut));
+                let mut settled = true;
+                for end in &ends {
+                    let changed = update(run, vectors, end);
+                    settled &= !(changed && feeds_a_lane(end.0));
+                }
+                if settled {
                     break;
                 }
             }

@@ -6,22 +6,25 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 /// Not a power of two, so that the lanes of one sequence do not compete for the same cache sets.
-const LONGEST_PIECE: usize = 33 * CHUNK_BLOCKS;
-const SHORTEST_PIECE: usize = 2 * CHUNK_BLOCKS;
+const LONGEST_SEGMENT: usize = 33 * CHUNK_BLOCKS;
+/// A guess at a cut takes one chunk, so anything shorter would be all guessing.
+const SHORTEST_SEGMENT: usize = 2 * CHUNK_BLOCKS;
 /// Steps times states in one trellis, which makes each of its tables 16 MiB at most.
 const TRELLIS_CELLS: usize = 1 << 18;
 /// Sequences are cut shorter until there are this many bundles to share among threads.
 const WANTED_BUNDLES: usize = 16;
-/// In pieces shorter than this the work beside the cuts rivals the rest, so they are made only for the first few bundles.
-const THRIFTY_PIECE: usize = 16 * CHUNK_BLOCKS;
+/// In segments shorter than this the work beside the cuts rivals the rest, so they are made only for the first few
+/// bundles.
+const EFFICIENT_SEGMENT: usize = 16 * CHUNK_BLOCKS;
 const NEEDED_BUNDLES: usize = 4;
-const MOST_SHARDS: usize = 128;
+/// Enough tasks for a large machine, and few enough that merging their sums costs little.
+const MAX_SHARDS: usize = 128;
 /// Sums held by all shards together, unless that would leave fewer than two.
-const MOST_SUMS: usize = 1 << 26;
+const MAX_SUMS: usize = 1 << 26;
 
 /// A run of frames of one sequence, which fills one lane.
 #[derive(Clone, Copy)]
-pub struct Piece {
+pub struct Segment {
     pub sequence: usize,
     /// Its first row among all the frames.
     pub row: usize,
@@ -31,16 +34,16 @@ pub struct Piece {
     pub after: Option<usize>,
 }
 
-/// Up to [`LANES`] pieces, longest first, that are worked on side by side.
+/// Up to [`LANES`] segments, longest first, that are worked on side by side.
 #[derive(Clone, Copy)]
 pub struct Bundle<'a> {
     pub index: usize,
-    pub pieces: &'a [Piece],
+    pub segments: &'a [Segment],
 }
 
 impl Bundle<'_> {
     pub fn steps(self) -> usize {
-        self.pieces[0].len
+        self.segments[0].len
     }
 
     pub fn num_chunks(self) -> usize {
@@ -53,15 +56,16 @@ impl Bundle<'_> {
 
     /// The row in each lane of each block of a chunk. A lane with no frame repeats one from elsewhere.
     pub fn rows(self, chunk: usize) -> impl Iterator<Item = [usize; LANES]> {
-        let pieces: [Piece; LANES] = std::array::from_fn(|lane| self.pieces[lane.min(self.pieces.len() - 1)]);
-        let (first, last) = (pieces.map(|piece| piece.row), pieces.map(|piece| piece.row + piece.len - 1));
+        let segments: [Segment; LANES] = std::array::from_fn(|lane| self.segments[lane.min(self.segments.len() - 1)]);
+        let first = segments.map(|segment| segment.row);
+        let last = segments.map(|segment| segment.row + segment.len - 1);
         self.chunk_steps(chunk).map(move |step| std::array::from_fn(|lane| (first[lane] + step).min(last[lane])))
     }
 }
 
 pub struct Layout {
-    /// A sequence's pieces are in order of time.
-    pieces: Vec<Piece>,
+    /// A sequence's segments are in order of time.
+    segments: Vec<Segment>,
     /// Runs of bundles. Each is one task, with sums of its own.
     pub shards: Vec<Range<usize>>,
     pub cuts: usize,
@@ -72,64 +76,70 @@ pub struct Layout {
 impl Layout {
     /// `bounds` are the rows where sequences start, and the end of the last.
     pub fn new(bounds: &[usize], states: usize, emission_sums: usize, forgets: bool) -> Self {
-        let (frames, most) = (bounds[bounds.len() - 1], TRELLIS_CELLS / states);
+        let frames = bounds[bounds.len() - 1];
+        let most = TRELLIS_CELLS / states;
         // Cuts are dear if the chain cannot forget, so then they are made only to fill lanes or to bound memory.
         let each = |bundles: usize| frames / (LANES * bundles);
-        let shared = each(WANTED_BUNDLES).clamp(each(NEEDED_BUNDLES).min(THRIFTY_PIECE), LONGEST_PIECE);
+        let shared = each(WANTED_BUNDLES).clamp(each(NEEDED_BUNDLES).min(EFFICIENT_SEGMENT), LONGEST_SEGMENT);
         let wanted = if forgets { shared } else { each(1) };
-        let longest = wanted.clamp(SHORTEST_PIECE, most).next_multiple_of(CHUNK_BLOCKS);
+        let longest = wanted.clamp(SHORTEST_SEGMENT, most).next_multiple_of(CHUNK_BLOCKS);
 
-        let (mut pieces, mut cuts) = (Vec::with_capacity(bounds.len()), 0);
+        let mut segments = Vec::with_capacity(bounds.len());
+        let mut cuts = 0;
         for (sequence, pair) in bounds.windows(2).enumerate() {
             for row in (pair[0]..pair[1]).step_by(longest) {
                 let len = longest.min(pair[1] - row);
-                let (before, after) = ((row > pair[0]).then(|| cuts - 1), (row + len < pair[1]).then_some(cuts));
+                let before = (row > pair[0]).then(|| cuts - 1);
+                let after = (row + len < pair[1]).then_some(cuts);
                 cuts += usize::from(after.is_some());
-                pieces.push(Piece { sequence, row, len, before, after });
+                segments.push(Segment { sequence, row, len, before, after });
             }
         }
         // Different sequences share a bundle where they can, since their lanes need not wait for each other.
-        pieces.sort_by_key(|piece| (Reverse(piece.len), piece.row - bounds[piece.sequence]));
+        segments.sort_by_key(|segment| (Reverse(segment.len), segment.row - bounds[segment.sequence]));
 
-        let steps: Vec<usize> = pieces.iter().step_by(LANES).map(|piece| piece.len).collect();
-        let share = steps.iter().sum::<usize>() / (MOST_SUMS / (states * states + emission_sums)).clamp(2, MOST_SHARDS);
-        let (mut shards, mut first, mut load) = (Vec::new(), 0, 0);
+        let steps: Vec<usize> = segments.iter().step_by(LANES).map(|segment| segment.len).collect();
+        let share = steps.iter().sum::<usize>() / (MAX_SUMS / (states * states + emission_sums)).clamp(2, MAX_SHARDS);
+        let mut shards = Vec::new();
+        let mut first = 0;
+        let mut load = 0;
         for (bundle, bundle_steps) in steps.iter().enumerate() {
             load += bundle_steps;
-            if load >= share.max(SHORTEST_PIECE) || bundle + 1 == steps.len() {
+            if load >= share.max(SHORTEST_SEGMENT) || bundle + 1 == steps.len() {
                 shards.push(first..bundle + 1);
-                (first, load) = (bundle + 1, 0);
+                first = bundle + 1;
+                load = 0;
             }
         }
-        Self { pieces, shards, cuts, forgets, sequences: bounds.len() - 1 }
+        Self { segments, shards, cuts, forgets, sequences: bounds.len() - 1 }
     }
 
     pub fn num_bundles(&self) -> usize {
-        self.pieces.len().div_ceil(LANES)
+        self.segments.len().div_ceil(LANES)
     }
 
     pub fn bundle(&self, index: usize) -> Bundle<'_> {
-        Bundle { index, pieces: &self.pieces[index * LANES..self.pieces.len().min((index + 1) * LANES)] }
+        Bundle { index, segments: &self.segments[index * LANES..self.segments.len().min((index + 1) * LANES)] }
     }
 
     pub fn bundles(&self, shard: usize) -> impl DoubleEndedIterator<Item = Bundle<'_>> {
         self.shards[shard].clone().map(|index| self.bundle(index))
     }
 
-    pub fn pieces(&self, shard: usize) -> &[Piece] {
+    pub fn segments(&self, shard: usize) -> &[Segment] {
         let bundles = &self.shards[shard];
-        &self.pieces[bundles.start * LANES..self.pieces.len().min(bundles.end * LANES)]
+        &self.segments[bundles.start * LANES..self.segments.len().min(bundles.end * LANES)]
     }
 
-    /// Deals `output`, which has `width` values for each row, to the pieces of each shard.
-    pub fn deal<'a, T>(&self, mut output: &'a mut [T], width: usize) -> Vec<Vec<&'a mut [T]>> {
-        let mut by_row: Vec<usize> = (0..self.pieces.len()).collect();
-        by_row.sort_by_key(|&piece| self.pieces[piece].row);
+    /// Divides `output`, which has `width` values for each row, among the segments of each shard.
+    pub fn divide<'a, T>(&self, mut output: &'a mut [T], width: usize) -> Vec<Vec<&'a mut [T]>> {
+        let mut by_row: Vec<usize> = (0..self.segments.len()).collect();
+        by_row.sort_by_key(|&segment| self.segments[segment].row);
         let mut slices: Vec<&mut [T]> = by_row.iter().map(|_| Default::default()).collect();
-        for piece in by_row {
-            (slices[piece], output) = output.split_at_mut(self.pieces[piece].len * width);
+        for segment in by_row {
+            (slices[segment], output) = output.split_at_mut(self.segments[segment].len * width);
         }
         let mut slices = slices.into_iter();
-        (0..self.shards.len()).map(|shard| slices.by_ref().take(self.pieces(shard).len()).collect()).collect()
+        (0..self.shards.len()).map(|shard| slices.by_ref().take(self.segments(shard).len()).collect()).collect()
     }
 }

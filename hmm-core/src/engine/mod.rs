@@ -1,20 +1,22 @@
 //! Forward-backward and Viterbi over many frames, on all lanes of all cores.
 //!
-//! Each SIMD lane follows its own *piece* of a sequence, so a step of the recursion is a small matrix product
+//! Each SIMD lane follows its own *segment* of a sequence, so a step of the recursion is a small matrix product
 //! with no shuffles whatever the number of states, and frames reach the emission model sixteen at a time.
 //!
-//! A long sequence is *cut* into pieces. A piece needs α from before its start and β at its end, which its
+//! A long sequence is *cut* into segments. A segment needs α from before its start and β at its end, which its
 //! neighbours have yet to compute. Most chains forget quickly, so both are guessed from a few frames beside the
 //! cut. Afterwards each guess is compared, state by state and in relative terms, with what the neighbour did
-//! compute, and the pieces that were misled are done again. If that does not settle, or the chain cannot
-//! forget, α and β are relayed from piece to piece in order. So forgetting buys speed but is never relied on.
+//! compute, and the segments that were misled are done again. If that does not settle, or the chain cannot
+//! forget, α and β are relayed from segment to segment in order. So forgetting buys speed but is never relied on.
 
 mod arcs;
-mod best;
 mod cuts;
+mod exponent;
 mod layout;
+mod recursions;
 mod scaled;
 mod trellis;
+mod viterbi;
 mod wide;
 
 use crate::{Chain, Counts};
@@ -23,9 +25,10 @@ use cuts::{Ends, edges};
 pub use layout::{Bundle, Layout};
 use primitives::blocks::{LANES, Lane};
 use rayon::prelude::*;
+use recursions::Outputs;
 use std::sync::Mutex;
 pub use trellis::Totals;
-use trellis::{Arithmetic, Halt, Harvest, Trellis};
+use trellis::{Arithmetic, Halt, Trellis};
 
 /// Training changes the model, so what was learnt about it is dropped after this many runs.
 const HINT_LIFE: usize = 8;
@@ -52,7 +55,8 @@ impl Sink for () {}
 #[derive(Clone, Copy)]
 pub struct Goal {
     /// The best path, not the sum over all.
-    pub best: bool,
+    pub viterbi: bool,
+    /// Whether to count starts and transitions.
     pub counts: bool,
 }
 
@@ -89,7 +93,7 @@ const PLANS: [Plan; 6] = [Plan::Guess, Plan::Repair, Plan::Repair, Plan::Relay, 
 /// The result of one pass over one shard.
 #[derive(Default)]
 struct Pass {
-    /// One for each piece.
+    /// One for each segment.
     totals: Vec<f64>,
     counts: Option<Counts>,
     ends: Ends,
@@ -114,8 +118,8 @@ impl Run<'_> {
     }
 
     fn arithmetic(&self, hint: Hint) -> Arithmetic {
-        match (self.goal.best, hint.wide) {
-            (true, _) => Arithmetic::Best,
+        match (self.goal.viterbi, hint.wide) {
+            (true, _) => Arithmetic::Viterbi,
             (false, true) => Arithmetic::Wide,
             (false, false) => Arithmetic::Scaled,
         }
@@ -128,10 +132,10 @@ impl Run<'_> {
         self.with_trellis(|trellis| {
             for bundle in self.layout.bundles(shard) {
                 trellis.load(self.source, bundle, 0..bundle.num_chunks(), self.arithmetic(hint))?;
-                let totals = trellis.forward(&self.arcs, &edges(bundle, &at_cuts.alphas, |piece| piece.before))?;
-                pass.totals.extend(&totals[..bundle.pieces.len()]);
-                let harvest = Harvest { bundle, sink, counts: pass.counts.as_mut() };
-                trellis.backward(&self.arcs, &edges(bundle, &at_cuts.betas, |piece| piece.after), Some(harvest))?;
+                let totals = trellis.forward(&self.arcs, &edges(bundle, &at_cuts.alphas, |segment| segment.before))?;
+                pass.totals.extend(&totals[..bundle.segments.len()]);
+                let outputs = Outputs { bundle, sink, counts: pass.counts.as_mut() };
+                trellis.backward(&self.arcs, &edges(bundle, &at_cuts.betas, |segment| segment.after), Some(outputs))?;
                 pass.ends.alphas.extend(cuts::last_alphas(trellis, bundle));
                 pass.ends.betas.extend(cuts::first_betas(trellis, bundle));
             }
@@ -179,15 +183,17 @@ impl<'a> Engine<'a> {
         })?;
         let mut outcome = Outcome { totals: vec![0.0; layout.sequences], counts: Counts::new(chain.num_states()) };
         for (shard, pass) in passes.iter().enumerate() {
-            for (piece, total) in layout.pieces(shard).iter().zip(&pass.totals) {
-                outcome.totals[piece.sequence] += total;
+            for (segment, total) in layout.segments(shard).iter().zip(&pass.totals) {
+                outcome.totals[segment.sequence] += total;
             }
-            pass.counts.iter().for_each(|counts| outcome.counts.merge(counts));
+            if let Some(counts) = &pass.counts {
+                outcome.counts.merge(counts);
+            }
         }
         Ok(outcome)
     }
 
-    /// Makes passes until the pieces agree at every cut.
+    /// Makes passes until the segments agree at every cut.
     fn settle(
         &mut self,
         chain: &Chain,
@@ -204,7 +210,9 @@ impl<'a> Engine<'a> {
                 Plan::Guess => at_cuts.guess(&run, &self.hints)?,
                 Plan::Repair => {}
                 Plan::Relay | Plan::FinalRelay => {
-                    self.hints.iter_mut().for_each(|hint| hint.wide |= plan == Plan::FinalRelay && !goal.best);
+                    for hint in self.hints.iter_mut() {
+                        hint.wide |= plan == Plan::FinalRelay && !goal.viterbi;
+                    }
                     at_cuts.relay(&run, &self.hints)?;
                     stale.fill(true);
                     self.first_plan = index;

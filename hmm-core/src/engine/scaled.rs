@@ -14,14 +14,17 @@ use primitives::blocks::Lane;
 use primitives::simd::*;
 use std::ops::Range;
 
+/// ε: small, yet its product with a probability of 1e-6 is still a normal number.
 pub const FLOOR: f32 = 1e-32;
-const LEAST_OVERLAP: f32 = 1e-17;
+/// The least z_t: the mass that was added is then under 1e-15 of the whole.
+const MIN_OVERLAP: f32 = 1e-17;
+/// Raising smaller scores to this adds less than the floor does.
+const MIN_LOG_SCORE: f32 = -80.0;
 
 #[inline(always)]
 pub fn from_logs<S: Simd>(simd: S, scores: &mut [Lane], top: f32x16<S>) {
     for score in scores {
-        // Raising e⁻⁸⁰ and less to e⁻⁸⁰ adds less than the floor does.
-        score.store(exp((score.load(simd) - top).max(-80.0)));
+        score.store(exp((score.load(simd) - top).max(MIN_LOG_SCORE)));
     }
 }
 
@@ -55,7 +58,8 @@ fn dot<S: Simd>(simd: S, left: &[Lane], right: &[Lane]) -> f32x16<S> {
 
 #[inline(always)]
 pub fn forward<S: Simd>(simd: S, trellis: &mut Trellis, arcs: &Arcs, totals: &mut Totals) {
-    let (states, matrix) = (trellis.states, &arcs.scaled().into);
+    let states = trellis.states;
+    let matrix = &arcs.scaled().into;
     for step in 0..trellis.steps {
         let (previous, alpha) = trellis.alphas.values[step * states..][..2 * states].split_at_mut(states);
         multiply(simd, matrix, previous, alpha);
@@ -84,12 +88,16 @@ pub fn backward<S: Simd>(
     steps: Range<usize>,
     full: bool,
 ) -> Result<(), Halt> {
-    let (states, matrix, zero) = (trellis.states, &arcs.scaled().from, f32x16::splat(simd, 0.0));
-    let (beta, scored) = (&mut trellis.beta.values[..states], &mut trellis.scored_beta.values[..states]);
+    let states = trellis.states;
+    let matrix = &arcs.scaled().from;
+    let zero = f32x16::splat(simd, 0.0);
+    let beta = &mut trellis.beta.values[..states];
+    let scored = &mut trellis.scored_beta.values[..states];
     let uniform = f32x16::splat(simd, (states as f32).recip());
     for step in steps.clone().rev() {
         let (previous, alpha) = trellis.alphas.values[step * states..][..2 * states].split_at(states);
-        let (live, within) = (trellis.lanes.live(simd, step), step - steps.start);
+        let live = trellis.lanes.live(simd, step);
+        let within = step - steps.start;
         if full {
             let scale = live.select(dot(simd, alpha, beta).recip(), zero);
             for ((out, alpha), beta) in trellis.posteriors[within * states..].iter_mut().zip(alpha).zip(&*beta) {
@@ -109,7 +117,7 @@ pub fn backward<S: Simd>(
                 }
                 overlap = trellis.lanes.starting(simd).select(from_start, overlap);
             }
-            if (live & overlap.simd_lt(LEAST_OVERLAP)).any_true() {
+            if (live & overlap.simd_lt(MIN_OVERLAP)).any_true() {
                 return Err(Halt::Range);
             }
             let scale = trellis.lanes.moving(simd, step).select(overlap.recip(), zero);

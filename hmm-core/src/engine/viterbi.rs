@@ -19,7 +19,9 @@ pub fn from_logs<S: Simd>(simd: S, scores: &mut [Lane], top: f32x16<S>) {
 
 #[inline(always)]
 pub fn forward<S: Simd>(simd: S, trellis: &mut Trellis, arcs: &Arcs, totals: &mut Totals) -> Result<(), Halt> {
-    let (states, matrix, none) = (trellis.states, &arcs.logs().into, f32x16::splat(simd, f32::NEG_INFINITY));
+    let states = trellis.states;
+    let matrix = &arcs.logs().into;
+    let none = f32x16::splat(simd, f32::NEG_INFINITY);
     for step in 0..trellis.steps {
         let (previous, delta) = trellis.alphas.values[step * states..][..2 * states].split_at_mut(states);
         for (tile, out) in matrix.iter().zip(delta.chunks_mut(TILE)) {
@@ -54,7 +56,8 @@ pub fn forward<S: Simd>(simd: S, trellis: &mut Trellis, arcs: &Arcs, totals: &mu
 
 #[inline(always)]
 fn best_state<S: Simd>(simd: S, delta: &[Lane], beta: &[Lane]) -> u32x16<S> {
-    let (mut top, mut best) = (f32x16::splat(simd, f32::NEG_INFINITY), u32x16::splat(simd, 0));
+    let mut top = f32x16::splat(simd, f32::NEG_INFINITY);
+    let mut best = u32x16::splat(simd, 0);
     for (state, (delta, beta)) in delta.iter().zip(beta).enumerate() {
         let sum = delta.load(simd) + beta.load(simd);
         best = sum.simd_gt(top).select(u32x16::splat(simd, state as u32), best);
@@ -65,8 +68,10 @@ fn best_state<S: Simd>(simd: S, delta: &[Lane], beta: &[Lane]) -> u32x16<S> {
 
 #[inline(always)]
 pub fn backward<S: Simd>(simd: S, trellis: &mut Trellis, arcs: &Arcs, steps: Range<usize>) {
-    let (states, columns) = (trellis.states, &arcs.logs().columns);
-    let (beta, nothing) = (&mut trellis.beta.values[..states], u32x16::splat(simd, states as u32));
+    let states = trellis.states;
+    let columns = &arcs.logs().columns;
+    let beta = &mut trellis.beta.values[..states];
+    let nothing = u32x16::splat(simd, states as u32);
     for step in steps.clone().rev() {
         let best = best_state(simd, &trellis.alphas.values[(step + 1) * states..], beta);
         trellis.path[step - steps.start + 1] = best.to_array();
@@ -86,10 +91,11 @@ pub fn count<S: Simd>(simd: S, trellis: &mut Trellis, steps: Range<usize>, count
     let states = trellis.states;
     trellis.posteriors[..steps.len() * states].fill(Lane::default());
     for (within, step) in steps.enumerate() {
-        let (live, moving) =
-            (trellis.lanes.live(simd, step).to_bitmask(), trellis.lanes.moving(simd, step).to_bitmask());
+        let live = trellis.lanes.live(simd, step).to_bitmask();
+        let moving = trellis.lanes.moving(simd, step).to_bitmask();
         for lane in 0..live.count_ones() as usize {
-            let (from, to) = (trellis.path[within][lane] as usize, trellis.path[within + 1][lane] as usize);
+            let from = trellis.path[within][lane] as usize;
+            let to = trellis.path[within + 1][lane] as usize;
             trellis.posteriors[within * states + to].0[lane] = 1.0;
             counts[(from, to)] += (moving >> lane & 1) as f64;
         }

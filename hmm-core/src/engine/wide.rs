@@ -2,9 +2,10 @@
 //!
 //! Each probability is m · 2^e, with a positive mantissa m of moderate size and a whole exponent e, both `f32`.
 //! That has the range of logarithms, but keeps 24 bits of precision down to e = −2²⁴ and adds with a shift
-//! instead of an `exp`. Zero is any number whose exponent is near [`ZERO`].
+//! instead of an `exp`. Zero is any number whose exponent is near [`ZERO_EXPONENT`].
 
 use super::arcs::{Arcs, WideArc};
+use super::exponent::{MIN_EXPONENT, ZERO_EXPONENT, split};
 use super::trellis::{Halt, Table, Totals, Trellis, add_live, flush, tiled};
 use primitives::Matrix;
 use primitives::blocks::Lane;
@@ -12,21 +13,8 @@ use primitives::simd::{fearless::i32x16, *};
 use std::f64::consts::LN_2;
 use std::ops::Range;
 
-/// Finite, so that differences of exponents are never NaN.
-const ZERO: f32 = -1e36;
-/// Exponents below this mean zero.
-const LEAST: f32 = ZERO / 2.0;
-
-/// The mantissa and exponent of e^`log`.
-pub fn split(log: f64) -> (f32, f32) {
-    let exponent = (log / LN_2).floor();
-    if exponent < LEAST.into() { (1.0, ZERO) } else { ((log / LN_2 - exponent).exp2() as f32, exponent as f32) }
-}
-
-/// The inverse of [`split`].
-pub fn join(mantissa: f32, exponent: f32) -> f64 {
-    if exponent < LEAST { f64::NEG_INFINITY } else { f64::from(mantissa).ln() + f64::from(exponent) * LN_2 }
-}
+/// The least power of two that is computed: nothing beside a leading term, and large enough to keep products normal.
+const MIN_POWER: f32 = -90.0;
 
 #[derive(Clone, Copy)]
 struct Wide<S: Simd> {
@@ -34,10 +22,10 @@ struct Wide<S: Simd> {
     exponent: f32x16<S>,
 }
 
-/// 2^e for a whole e ≤ 127. It stops at 2⁻⁹⁰, which is nothing beside a leading term and keeps products normal.
+/// 2^e for a whole e ≤ 127. It stops at [`MIN_POWER`].
 #[inline(always)]
 fn power_of_two<S: Simd>(exponent: f32x16<S>) -> f32x16<S> {
-    ((exponent.max(-90.0).to_int::<i32x16<S>>() + 127) << 23).bitcast()
+    ((exponent.max(MIN_POWER).to_int::<i32x16<S>>() + 127) << 23).bitcast()
 }
 
 impl<S: Simd> Wide<S> {
@@ -76,12 +64,15 @@ impl<S: Simd> Wide<S> {
 
     /// The same number with a mantissa in [1, 2), and zero with an exponent that cannot drift.
     #[inline(always)]
-    fn tidy(self) -> Self {
+    fn normalised(self) -> Self {
         let bits: i32x16<S> = self.mantissa.bitcast();
         let excess = (bits >> 23) - 127;
         let exponent = self.exponent + excess.to_float::<f32x16<S>>();
-        let zero = f32x16::splat(exponent.simd, ZERO);
-        Self { mantissa: (bits - (excess << 23)).bitcast(), exponent: exponent.simd_lt(LEAST).select(zero, exponent) }
+        let zero = f32x16::splat(exponent.simd, ZERO_EXPONENT);
+        Self {
+            mantissa: (bits - (excess << 23)).bitcast(),
+            exponent: exponent.simd_lt(MIN_EXPONENT).select(zero, exponent),
+        }
     }
 
     /// The value of a probability.
@@ -95,7 +86,7 @@ impl<S: Simd> Wide<S> {
 pub fn from_logs<S: Simd>(simd: S, scores: &mut [Lane], exponents: &mut [Lane], top: f32x16<S>) {
     const LN_2_LOW: f32 = (LN_2 - std::f32::consts::LN_2 as f64) as f32;
     for (score, out) in scores.iter_mut().zip(exponents) {
-        let log = (score.load(simd) - top).max(ZERO);
+        let log = (score.load(simd) - top).max(ZERO_EXPONENT);
         let exponent = (log * std::f32::consts::LOG2_E).round_ties_even();
         let rest = exponent.mul_add(-LN_2_LOW, exponent.mul_add(-std::f32::consts::LN_2, log));
         score.store(exp(rest.max(-1.0).min(1.0)));
@@ -106,7 +97,7 @@ pub fn from_logs<S: Simd>(simd: S, scores: &mut [Lane], exponents: &mut [Lane], 
 /// Σ arc · `table[first + arc.state]`.
 #[inline(always)]
 fn sum_arcs<S: Simd>(simd: S, arcs: &[WideArc], table: &Table, first: usize) -> Wide<S> {
-    let mut sum = Wide::splat(simd, 1e-30, ZERO);
+    let mut sum = Wide::splat(simd, 1e-30, ZERO_EXPONENT);
     for arc in arcs {
         sum.exponent = sum.exponent.max(table.exponents[first + arc.state as usize].load(simd) + arc.exponent);
     }
@@ -121,13 +112,13 @@ fn sum_arcs<S: Simd>(simd: S, arcs: &[WideArc], table: &Table, first: usize) -> 
 /// Makes some cells sum to 1, and returns what they summed to.
 #[inline(always)]
 fn normalise<S: Simd>(simd: S, table: &mut Table, cells: Range<usize>) -> Wide<S> {
-    let mut sum = Wide::splat(simd, 1.0, ZERO);
+    let mut sum = Wide::splat(simd, 1.0, ZERO_EXPONENT);
     for cell in cells.clone() {
         sum = sum.plus(Wide::load(simd, table, cell));
     }
     let scale = sum.reciprocal();
     for cell in cells {
-        Wide::load(simd, table, cell).times(scale).tidy().store(table, cell);
+        Wide::load(simd, table, cell).times(scale).normalised().store(table, cell);
     }
     sum
 }
@@ -135,7 +126,7 @@ fn normalise<S: Simd>(simd: S, table: &mut Table, cells: Range<usize>) -> Wide<S
 /// Σ_i α(i) β(i), for the row of α that starts at `first`.
 #[inline(always)]
 fn overlap<S: Simd>(simd: S, trellis: &Trellis, first: usize) -> Wide<S> {
-    let mut sum = Wide::splat(simd, 1.0, ZERO);
+    let mut sum = Wide::splat(simd, 1.0, ZERO_EXPONENT);
     for state in 0..trellis.states {
         sum = sum.plus(Wide::load(simd, &trellis.alphas, first + state).times(Wide::load(simd, &trellis.beta, state)));
     }
@@ -144,22 +135,25 @@ fn overlap<S: Simd>(simd: S, trellis: &Trellis, first: usize) -> Wide<S> {
 
 #[inline(always)]
 pub fn forward<S: Simd>(simd: S, trellis: &mut Trellis, arcs: &Arcs, totals: &mut Totals) -> Result<(), Halt> {
-    let (states, into) = (trellis.states, &arcs.wide().into);
+    let states = trellis.states;
+    let into = &arcs.wide().into;
     for step in 0..trellis.steps {
-        let (previous, row) = (step * states, (step + 1) * states);
+        let previous = step * states;
+        let row = (step + 1) * states;
         for (state, incoming) in into.iter().enumerate() {
             let mut predicted = sum_arcs(simd, incoming, &trellis.alphas, previous);
             if step == 0 {
                 let (mantissa, exponent) = split(arcs.chain.start()[state].ln());
-                let (start, starting) = (Wide::splat(simd, mantissa, exponent), trellis.lanes.starting(simd));
+                let start = Wide::splat(simd, mantissa, exponent);
+                let starting = trellis.lanes.starting(simd);
                 predicted.mantissa = starting.select(start.mantissa, predicted.mantissa);
                 predicted.exponent = starting.select(start.exponent, predicted.exponent);
             }
             let alpha = predicted.times(Wide::load(simd, &trellis.scores, previous + state));
-            alpha.tidy().store(&mut trellis.alphas, row + state);
+            alpha.normalised().store(&mut trellis.alphas, row + state);
         }
         let sum = normalise(simd, &mut trellis.alphas, row..row + states);
-        trellis.lanes.check(simd, step, sum.exponent.simd_lt(LEAST))?;
+        trellis.lanes.check(simd, step, sum.exponent.simd_lt(MIN_EXPONENT))?;
         add_live(totals, trellis.lanes.live(simd, step), ln(sum.mantissa), 1.0);
         add_live(totals, trellis.lanes.live(simd, step), sum.exponent, LN_2);
     }
@@ -174,13 +168,17 @@ pub fn backward<S: Simd>(
     steps: Range<usize>,
     full: bool,
 ) -> Result<(), Halt> {
-    let (states, from, zero) = (trellis.states, &arcs.wide().from, f32x16::splat(simd, 0.0));
+    let states = trellis.states;
+    let from = &arcs.wide().from;
+    let zero = f32x16::splat(simd, 0.0);
     for step in steps.clone().rev() {
-        let (previous, row, within) = (step * states, (step + 1) * states, step - steps.start);
+        let previous = step * states;
+        let row = (step + 1) * states;
+        let within = step - steps.start;
         let live = trellis.lanes.live(simd, step);
         if full {
             let total = overlap(simd, trellis, row);
-            trellis.lanes.check(simd, step, total.exponent.simd_lt(LEAST))?;
+            trellis.lanes.check(simd, step, total.exponent.simd_lt(MIN_EXPONENT))?;
             let scale = total.reciprocal();
             for state in 0..states {
                 let joint =
@@ -194,7 +192,7 @@ pub fn backward<S: Simd>(
             score.times(Wide::load(simd, &trellis.beta, state)).store(&mut trellis.scored_beta, state);
         }
         for (state, outgoing) in from.iter().enumerate() {
-            let mut beta = sum_arcs(simd, outgoing, &trellis.scored_beta, 0).tidy();
+            let mut beta = sum_arcs(simd, outgoing, &trellis.scored_beta, 0).normalised();
             beta.mantissa = live.select(beta.mantissa, zero + 1.0);
             beta.exponent = live.select(beta.exponent, zero);
             beta.store(&mut trellis.beta, state);
@@ -216,7 +214,8 @@ pub fn backward<S: Simd>(
 pub fn count<S: Simd>(simd: S, trellis: &Trellis, arcs: &Arcs, steps: Range<usize>, counts: &mut Matrix<f64>) {
     for (from, outgoing) in arcs.wide().from.iter().enumerate() {
         for arc in outgoing {
-            let (to, weight) = (arc.state as usize, Wide::splat(simd, arc.mantissa, arc.exponent));
+            let to = arc.state as usize;
+            let weight = Wide::splat(simd, arc.mantissa, arc.exponent);
             let mut sum = f32x16::splat(simd, 0.0);
             for (within, step) in steps.clone().enumerate() {
                 let alpha = Wide::load(simd, &trellis.alphas, step * trellis.states + from);

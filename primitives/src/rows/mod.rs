@@ -86,7 +86,7 @@ impl<'a, T: Copy> Rows<'a, T> {
 /// Anything that holds a frame in each row:
 ///
 /// - a `&`[`Matrix`] or a [`MatrixView`];
-/// - a borrowed slice, array or `Vec` of [`Row`]s, such as `&Vec<Vec<f64>>`, `&[[f32; 3]]` or, for one column, `&[f64]`;
+/// - a borrowed slice, array or `Vec` of [`Row`]s: `&Vec<Vec<f64>>`, `&[[f32; 3]]` or, for one column, `&[f64]`;
 /// - faer's `MatRef` and `&Mat`, with the `linalg` feature;
 /// - ndarray's views and borrowed arrays of two axes, or of one as a column, with the `ndarray` feature.
 pub trait IntoRows<'a> {

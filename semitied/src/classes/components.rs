@@ -1,7 +1,7 @@
 //! The two steps that estimating classes alternates: each class's transform, and each state's class.
 
-use super::labels::least;
-use crate::covariances::{Covariances, check_components, dot_rows, variance_probes};
+use super::labels::argmin;
+use crate::covariances::{PackedCovariances, check_components, dot_rows, variance_probes};
 use crate::stc::{block_of, log_product, optimise_blocks};
 use crate::{Stc, StcOptions, TransformError};
 use primitives::{Matrix, Moments, linalg};
@@ -11,7 +11,7 @@ use std::ops::Range;
 /// The components of some states, block by block.
 pub(crate) struct Components<'a> {
     options: &'a StcOptions,
-    blocks: Vec<(Range<usize>, Covariances)>,
+    blocks: Vec<(Range<usize>, PackedCovariances)>,
     /// For each component, its state and its frames.
     state_of: Vec<usize>,
     counts: Vec<f64>,
@@ -82,7 +82,7 @@ impl<'a> Components<'a> {
         let enough = self.options.min_class_frames;
         let mut total = 0.0;
         for (state, label) in labels.iter_mut().enumerate() {
-            let best = least(costs.iter().map(|costs| costs[state]));
+            let best = argmin(costs.iter().map(|costs| costs[state]));
             let remaining = (class_counts[*label] - self.state_counts[state]).max(0.0);
             let would_starve = class_counts[*label] >= enough && remaining < enough;
             if costs[best][state] < costs[*label][state] && !would_starve {

@@ -9,7 +9,7 @@ pub(crate) use components::Components;
 
 use crate::error::check_shape;
 use crate::{Stc, StcOptions, TransformError};
-use labels::{ROUNDS, renumber};
+use labels::{MAX_ROUNDS, renumber};
 use primitives::{Matrix, Moments};
 
 /// Semi-tied classes and their transforms.
@@ -123,7 +123,7 @@ fn estimate(
             Membership::Free => components.reassign(&mut labels, &transforms),
             Membership::Fixed => mean_log_likelihood(&results, &components.class_counts(&labels, results.len())),
         });
-        if labels == before || history.len() == ROUNDS {
+        if labels == before || history.len() == MAX_ROUNDS {
             let transforms = renumber(&mut labels).into_iter().map(|old| results[old].clone()).collect();
             let class_of = labels.into_iter().map(|label| label as u32).collect();
             return Ok(Classes { class_of, transforms, history, starved });

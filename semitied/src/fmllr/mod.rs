@@ -16,7 +16,7 @@ use std::borrow::Cow;
 /// Frames whose products are summed in `f32`: few enough to stay in the first-level cache.
 const RUN: usize = 128;
 /// A posterior below this changes no `f32` sum.
-const NEGLIGIBLE: f32 = 1e-7;
+const MIN_POSTERIOR: f32 = 1e-7;
 /// The length of a row of buffered values. Rows a power of two apart would all fall in the same few cache sets.
 const STRIDE: usize = RUN + 16;
 
@@ -39,7 +39,9 @@ impl Pending {
 
     /// Adds Σ factors · ξⱼξₖ to `sums`, for each (j, k) of `positions`.
     fn add_products(&self, factors: &Run, sums: &mut [f64], mut positions: impl Iterator<Item = (usize, usize)>) {
-        let (dim, level, mut products) = (self.columns.len() - 1, level(), [[0.0; RUN]; 2]);
+        let dim = self.columns.len() - 1;
+        let level = level();
+        let mut products = [[0.0; RUN]; 2];
         for sums in sums.chunks_mut(2 * dim.max(1)) {
             dispatch!(level, _ => for (products, (j, k)) in products.iter_mut().zip(&mut positions) {
                 let pairs = self.columns[j].iter().zip(&self.columns[k]);
@@ -126,8 +128,8 @@ impl FmllrStats {
         self.pending.len = 0;
     }
 
-    /// β; then each element of r; then each element of G's lower triangle by rows. An element is D sums, one for each i.
-    /// It is a copy while some frames are still buffered.
+    /// β; then each element of r; then each element of G's lower triangle by rows. An element is D sums, one for each
+    /// i. It is a copy while some frames are still buffered.
     pub fn values(&self) -> Cow<'_, [f64]> {
         let mut values = Cow::Borrowed(&self.values[..]);
         if self.pending.len > 0 {
@@ -197,12 +199,14 @@ impl FmllrStats {
             return;
         }
         let Pending { len, columns, residuals, precisions } = &mut self.pending;
-        let (residual, precision) = (residuals.frame_mut(*len), precisions.frame_mut(*len));
+        let residual = residuals.frame_mut(*len);
+        let precision = precisions.frame_mut(*len);
         residual.fill(0.0);
         precision.fill(0.0);
-        let (means, variances) = (gmm.means(), gmm.variances());
+        let means = gmm.means();
+        let variances = gmm.variances();
         dispatch!(level(), _ => {
-            for (m, &posterior) in posteriors.iter().enumerate().filter(|(_, posterior)| **posterior > NEGLIGIBLE) {
+            for (m, &posterior) in posteriors.iter().enumerate().filter(|(_, posterior)| **posterior > MIN_POSTERIOR) {
                 self.values[0] += f64::from(weight * posterior);
                 add_component(precision, residual, weight * posterior, frame, means.row(m), variances.row(m));
             }

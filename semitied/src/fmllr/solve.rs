@@ -10,6 +10,9 @@ use serde::{Deserialize, Serialize};
 
 /// A dimension that the others predict to within this share of its mean square is collinear, to `f32` precision.
 const COLLINEAR: f64 = 2e-6;
+/// The prior's frames have at least this many times the variance of the model's components. Frames that one Gaussian
+/// could have drawn fit as well after any rotation, and would not hold the transform.
+const PRIOR_VARIANCE_RATIO: f64 = 2.0;
 
 /// How [`FmllrStats::estimate`] works.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -79,25 +82,28 @@ impl Row {
         let precision = g[packed(dim, dim)];
         let mean: Vec<f64> = (0..dim).map(|j| g[packed(dim, j)] / precision).collect();
         let mut scatter = unpack(dim, g);
-        scatter.iter_rows_mut().zip(&mean).for_each(|(row, mean_j)| add_scaled(row, &mean, -precision * mean_j));
+        for (row, mean_j) in scatter.iter_rows_mut().zip(&mean) {
+            add_scaled(row, &mean, -precision * mean_j);
+        }
         let linear = (0..dim).map(|j| k(j) - k(dim) * mean[j]).collect();
         Self { precision, target: k(dim) / precision, linear, scatter, mean }
     }
 
     fn objective(&self, a: &[f64], b: f64) -> f64 {
-        let miss = dot(a, &self.mean) + b - self.target;
-        dot(a, &self.linear) - 0.5 * (quadratic_form(&self.scatter, a) + self.precision * miss * miss)
+        let offset_error = dot(a, &self.mean) + b - self.target;
+        dot(a, &self.linear) - 0.5 * (quadratic_form(&self.scatter, a) + self.precision * offset_error * offset_error)
     }
 
     /// Mixes in, with weight `prior`, imagined frames for which the identity is best. They are uncorrelated, and
-    /// have the speaker's mean and variance, but at least twice the variance of the model's components: frames
-    /// that one Gaussian could have drawn fit as well after any rotation, and would not hold the transform.
+    /// have the speaker's mean and variance, but at least `least_variances`.
     fn term(&self, i: usize, prior: f64, least_variances: &[f64], start: &[f64]) -> Option<RowTerm> {
         let mut g = self.scatter.map(|value| (1.0 - prior) * value);
         let mut linear: Vec<f64> = self.linear.iter().map(|value| (1.0 - prior) * value).collect();
-        let imagined = |j: usize| self.scatter[(j, j)].max(self.precision * least_variances[j]);
-        (0..start.len()).for_each(|j| g[(j, j)] += prior * imagined(j));
-        linear[i] += prior * (imagined(i) - 1.0);
+        let prior_scatter = |j: usize| self.scatter[(j, j)].max(self.precision * least_variances[j]);
+        for j in 0..start.len() {
+            g[(j, j)] += prior * prior_scatter(j);
+        }
+        linear[i] += prior * (prior_scatter(i) - 1.0);
         let term = RowTerm::new(&g, Some(&linear), start)?;
         let mean_square = |j: usize| g[(j, j)] + (1.0 - prior) * self.precision * self.mean[j] * self.mean[j];
         (0..start.len()).all(|j| term.inverse_diagonal(j) * mean_square(j) * COLLINEAR < 1.0).then_some(term)
@@ -109,13 +115,15 @@ fn solve_speaker(dim: usize, values: &[f64], options: &FmllrOptions) -> Option<F
         return None;
     }
     let prior = 1.0 - values[0] / (values[0] + options.prior_frames.max(0.0));
-    let (rows, identity) = ((0..dim).map(|i| Row::new(dim, values, i)).collect::<Vec<_>>(), Matrix::identity(dim));
-    let least_variances: Vec<f64> = rows.iter().map(|row| 2.0 / row.precision).collect();
+    let rows = (0..dim).map(|i| Row::new(dim, values, i)).collect::<Vec<_>>();
+    let identity = Matrix::identity(dim);
+    let least_variances: Vec<f64> = rows.iter().map(|row| PRIOR_VARIANCE_RATIO / row.precision).collect();
     let terms = rows.iter().enumerate().map(|(i, row)| row.term(i, prior, &least_variances, identity.row(i)));
     let solution =
         solve(&mut terms.collect::<Option<Vec<_>>>()?, &identity, options.max_iterations, options.tolerance)?;
     let log_det = linalg::log_abs_det(&solution.transform);
-    let (mut transform, mut gain) = (Matrix::zeros(dim, dim + 1), log_det);
+    let mut transform = Matrix::zeros(dim, dim + 1);
+    let mut gain = log_det;
     for (i, (row, a)) in rows.iter().zip(solution.transform.iter_rows()).enumerate() {
         let b = (1.0 - prior) * row.target + prior * row.mean[i] - dot(a, &row.mean);
         gain += row.objective(a, b) - row.objective(identity.row(i), 0.0);

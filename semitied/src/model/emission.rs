@@ -1,7 +1,7 @@
 //! Semi-tied and rotated mixtures as the emissions of a hidden Markov model.
 
 use super::parameters::weights_and_means;
-use super::training::Evidence;
+use super::training::ComponentStats;
 use super::{SemiTiedCovariances, Sharing, Structure};
 use crate::TransformError;
 use gmm::{EmissionStats, GaussianEmission, UpdateOptions};
@@ -89,7 +89,7 @@ impl SemiTiedEmission {
     /// their own. Those may be of any kind, but full ones make the best start.
     pub fn from_gaussians(gaussians: &GaussianEmission, structure: &Structure) -> Result<Self, TransformError> {
         let states = gaussians.states();
-        let covariances = SemiTiedCovariances::start(&Evidence::of_model(&states), structure)?;
+        let covariances = SemiTiedCovariances::start(&ComponentStats::of_model(&states), structure)?;
         Self::new(states.iter().map(weights_and_means).collect(), covariances, structure.clone())?
             .with_update(*gaussians.update())
     }
@@ -184,13 +184,16 @@ impl Emission for SemiTiedEmission {
             return Self { full: self.full.reestimate(stats, notes), ..self.clone() };
         }
         let rotates = self.structure.sharing == Sharing::Rotation;
-        let mut means =
-            rotates.then(|| Evidence::of_model(&self.full.reestimate(stats, &mut Vec::new()).states()).means).flatten();
+        let mut means = rotates
+            .then(|| ComponentStats::of_model(&self.full.reestimate(stats, &mut Vec::new()).states()).means)
+            .flatten();
         let mut outcome = Ok(self.covariances.clone());
         let full = self.full.reestimate_with(stats, notes, &mut |counts, full| {
-            let (states, counts, covariances) = (self.num_states(), counts.to_vec(), full.to_vec());
-            let evidence = Evidence { states, counts, means: means.take(), covariances };
-            outcome = self.covariances.update(&evidence, &self.structure, self.steps);
+            let states = self.num_states();
+            let counts = counts.to_vec();
+            let covariances = full.to_vec();
+            let stats = ComponentStats { states, counts, means: means.take(), covariances };
+            outcome = self.covariances.update(&stats, &self.structure, self.steps);
             full.clone_from_slice(&outcome.as_ref().unwrap_or(&self.covariances).to_full());
         });
         match (full.map_err(TransformError::from), outcome) {

@@ -1,7 +1,7 @@
 //! A semi-tied mixture.
 
 use super::parameters::weights_and_means;
-use super::training::Evidence;
+use super::training::ComponentStats;
 use super::{SemiTiedCovariances, Sharing, Structure};
 use crate::TransformError;
 use gmm::{CovarianceKind, FitOptions, Frames, Mixture};
@@ -62,7 +62,8 @@ impl SemiTiedMixture {
 
     /// The weights and means of `mixture`, with the semi-tied covariances that are closest to its own.
     pub fn from_mixture(mixture: &Mixture, structure: &Structure) -> Result<Self, TransformError> {
-        let covariances = SemiTiedCovariances::start(&Evidence::of_model(std::slice::from_ref(mixture)), structure)?;
+        let covariances =
+            SemiTiedCovariances::start(&ComponentStats::of_model(std::slice::from_ref(mixture)), structure)?;
         let (weights, means) = weights_and_means(mixture);
         Self::new(weights, means, covariances, structure.clone())
     }
@@ -90,21 +91,25 @@ impl SemiTiedMixture {
     }
 
     fn refine_frames(&self, frames: Frames<'_>, mut options: FitOptions) -> Result<SemiTiedFit, TransformError> {
-        let (mut model, mut history, held) = (self.clone(), Vec::new(), options.update.fixed.covariances);
+        let mut model = self.clone();
+        let mut history = Vec::new();
+        let held = options.update.fixed.covariances;
         if self.structure.sharing == Sharing::Rotation && !held && options.max_iterations > 0 {
             // A mixture is one state, so its rotation is that of all the frames, and the first step settles it.
             let step = self.full.refine(frames, &FitOptions { max_iterations: 1, ..options })?;
             let (weights, means) = weights_and_means(&step.model);
-            let covariances = self.covariances.update(&Evidence::of_model(&[step.model]), &self.structure, 0)?;
-            (model, history) = (Self::new(weights, means, covariances, model.structure)?, step.history);
+            let covariances = self.covariances.update(&ComponentStats::of_model(&[step.model]), &self.structure, 0)?;
+            model = Self::new(weights, means, covariances, model.structure)?;
+            history = step.history;
             options.max_iterations -= 1;
         }
-        let (mut covariances, mut steps) = (model.covariances, 0..);
+        let mut covariances = model.covariances;
+        let mut steps = 0..;
         let fit = model.full.refine_with(frames, &options, &mut |counts, full| {
-            let evidence = Evidence { states: 1, counts: counts.to_vec(), means: None, covariances: full.to_vec() };
+            let stats = ComponentStats { states: 1, counts: counts.to_vec(), means: None, covariances: full.to_vec() };
             // Covariances that cannot be updated stay, which still makes a step of generalised EM.
             let step = steps.next().filter(|_| !held);
-            if let Some(new) = step.and_then(|step| covariances.update(&evidence, &self.structure, step).ok()) {
+            if let Some(new) = step.and_then(|step| covariances.update(&stats, &self.structure, step).ok()) {
                 covariances = new;
             }
             full.clone_from_slice(&covariances.to_full());

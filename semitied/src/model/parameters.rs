@@ -15,8 +15,8 @@ pub(super) const STEP_TOLERANCE: f64 = 1e-5;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Sharing {
-    /// Each state has the [`rotation`](crate::rotation) that decorrelates its own frames. That is not a maximum-likelihood estimate,
-    /// so a state keeps its rotation whenever the new one would fit worse.
+    /// Each state has the [`rotation`](crate::rotation) that decorrelates its own frames. That is not a
+    /// maximum-likelihood estimate, so a state keeps its rotation whenever the new one would fit worse.
     Rotation,
     /// At most this many maximum-likelihood transforms. Training chooses each component's class; 1 is MLLT.
     Classes(usize),
@@ -52,7 +52,9 @@ impl From<Sharing> for Structure {
 impl Structure {
     /// The covariances that come in have been floored already.
     pub(super) fn options(&self) -> StcOptions {
-        let (blocks, max_iterations, tolerance) = (self.blocks.clone(), STEP_ITERATIONS, STEP_TOLERANCE);
+        let blocks = self.blocks.clone();
+        let max_iterations = STEP_ITERATIONS;
+        let tolerance = STEP_TOLERANCE;
         StcOptions {
             blocks,
             variance_floor: 0.0,
@@ -149,7 +151,8 @@ impl SemiTiedCovariances {
     /// The whole covariance of each component.
     pub fn to_full(&self) -> Vec<Matrix<f64>> {
         let full = |(&class, variances): (&usize, &[f64])| {
-            let (dim, deviations) = (variances.len(), variances.iter().map(|v| v.sqrt()).collect::<Vec<_>>());
+            let dim = variances.len();
+            let deviations = variances.iter().map(|v| v.sqrt()).collect::<Vec<_>>();
             let factor = Matrix::from_fn(dim, dim, |i, j| self.inverses[class][(i, j)] * deviations[j]);
             dot_rows(factor.view(), factor.view())
         };
@@ -158,7 +161,8 @@ impl SemiTiedCovariances {
 
     /// Checks that training with `structure` can go on from here, for `states` states.
     fn check(&self, structure: &Structure, states: usize) -> Result<(), TransformError> {
-        let (dim, size) = (self.variances.cols(), self.class_of.len() / states);
+        let dim = self.variances.cols();
+        let size = self.class_of.len() / states;
         let block_of = structure.block_of(dim)?;
         let strays =
             |a: &Matrix<f64>| (0..dim).any(|i| (0..dim).any(|j| block_of[i] != block_of[j] && a[(i, j)] != 0.0));
