@@ -25,8 +25,8 @@ MAY_USE = {
     "hmm-tables": {"primitives", "hmm-core", "gmm", "semitied", "io-formats"},
     "model": SPEECH,
     "inference": {*SPEECH, "model"},
-    "corpus": {*SPEECH, "model", "inference"},
-    "training": {*SPEECH, "model", "inference", "corpus"},
+    "corpus": {*SPEECH, "model", "inference", "report"},
+    "training": {*SPEECH, "model", "inference", "corpus", "report"},
     "interop": {*SPEECH, "model"},
     "acoustic": {*SPEECH, "model", "inference", "corpus", "training", "interop", "report"},
 }

@@ -1,12 +1,13 @@
 //! `senone decode`.
 
-use crate::outcome::{Result, Summary, usage};
-use crate::speech::{self, CorpusArgs, ModelArgs, OutputArgs, count};
-use acoustic::align::Output;
+use crate::outcome::{Result, usage};
+use crate::speech::{self, CorpusArgs, ModelArgs, OutputArgs};
+use crate::summary::{Account, count, duration};
 use acoustic::corpus::ReadOptions;
-use acoustic::decode::{self, Graph, Options};
+use acoustic::decode::{self, Graph, Options, Report};
 use acoustic::interop::OpenOptions;
-use acoustic::{Cluster, Recogniser};
+use acoustic::model::Settings;
+use acoustic::{Cluster, Model, Recogniser};
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -30,74 +31,105 @@ pub struct Args {
     /// How many times as much the language model counts as the audio
     #[arg(long, value_name = "X", default_value_t = Options::default().lm_weight)]
     lm_weight: f32,
-    /// A cost for each word, in the language model's nats; more gives fewer words [default: 0.3; 0 for a model of Kaldi's or MFA's]
-    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    #[arg(long, value_name = "X", allow_negative_numbers = true, help = with_defaults(
+        "A cost for each word, in the language model's nats; more gives fewer words", |it| it.word_penalty))]
     word_penalty: Option<f32>,
-    /// Drop paths this far behind the best; wider is slower and misses less [default: 14]
-    #[arg(long, value_name = "X")]
+    #[arg(long, value_name = "X", help = with_defaults(
+        "Drop paths this far behind the best; wider is slower and misses less", |it| it.recognition.beam))]
     beam: Option<f32>,
-    /// Keep at most this many states at each frame [default: 1200; 7000 for a model of Kaldi's or MFA's]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", help = with_defaults(
+        "Keep at most this many states at each frame", |it| it.recognition.max_active))]
     max_active: Option<usize>,
 }
 
+/// The help of a flag whose default is one of a model's settings.
+fn with_defaults<T: PartialEq + std::fmt::Display>(help: &str, setting: impl Fn(&Settings) -> T) -> String {
+    match (setting(&Settings::senone()), setting(&Settings::kaldi())) {
+        (ours, theirs) if ours == theirs => format!("{help} [default: {ours}]"),
+        (ours, theirs) => format!("{help} [default: {ours}; {theirs} for a model of Kaldi's or MFA's]"),
+    }
+}
+
+impl Args {
+    fn options(&self) -> Result<Options> {
+        let mut options = Options::default();
+        options.lm_weight = self.lm_weight;
+        options.beam = self.beam;
+        options.max_active = self.max_active;
+        options.word_penalty = self.word_penalty;
+        options.check()?;
+        Ok(options)
+    }
+
+    fn graph(&self, model: &Model) -> Result<Graph> {
+        match (&self.lm, &self.graph) {
+            (Some(arpa), _) => Ok(Graph::build(model, arpa)?),
+            (None, Some(folder)) => Ok(Graph::load(model, folder)?),
+            (None, None) => Err(usage("give --lm or --graph")),
+        }
+    }
+}
+
+fn describe(report: &Report) -> String {
+    let mut text = format!(
+        "Recognised {} in {} ({}) into {}.\n",
+        count(report.num_words(), "word"),
+        count(report.decoded.len(), "utterance"),
+        duration(report.seconds()),
+        report.text_path.display()
+    );
+    if let Some(example) = report.missing_words.first() {
+        let words = count(report.missing_words.len(), "word");
+        text +=
+            &format!("The lexicon lacks {words} of the language model, such as {example}; --lexicon can add them.\n");
+    }
+    text
+}
+
 pub fn run(args: &Args, cluster: &dyn Cluster) -> Result {
-    let mut options = Options::default();
-    options.lm_weight = args.lm_weight;
-    options.beam = args.beam;
-    options.max_active = args.max_active;
-    options.word_penalty = args.word_penalty;
-    options.check()?;
+    let options = args.options()?;
     let reading = ReadOptions { untranscribed: true, ..Default::default() };
-    let opening = OpenOptions { wordless: args.graph.is_some(), ..Default::default() };
-    let (corpus, model) = args.model.load(&args.corpus, reading, opening)?;
-    let (corpus, suffix) = args.output.prepare(corpus, cluster)?;
-    let output = Output { folder: &args.output.output, suffix: &suffix, cluster };
+    let opening = OpenOptions { wordless: args.graph.is_some(), ..args.model.companions.options() };
+    let (mut corpus, model) = args.corpus.read_for(reading, &args.model.model, &opening)?;
+    corpus.inputs.extend(&args.lm);
+    if let Some(path) = &args.graph {
+        corpus.inputs.merge(&decode::graph_inputs(path));
+    }
+    let output = args.output.output(cluster);
+    let corpus = output.prepare(corpus)?;
     decode::check_output(&output, &corpus)?;
+    let graph_folder = args.save_graph.as_ref().filter(|_| cluster.rank() == 0);
+    if let Some(folder) = graph_folder {
+        decode::check_graph_output(folder, &output.guard.and_sparing(&corpus.inputs))?;
+    }
+
     let started = Instant::now();
-    let graph = match (&args.lm, &args.graph) {
-        (Some(arpa), _) => Graph::build(&model, arpa)?,
-        (None, Some(folder)) => Graph::load(&model, folder)?,
-        (None, None) => return Err(usage("give --lm or --graph")),
-    };
-    if let Some(folder) = args.save_graph.as_ref().filter(|_| cluster.rank() == 0) {
+    let graph = args.graph(&model)?;
+    if let Some(folder) = graph_folder {
         graph.save(folder)?;
     }
     let recogniser = Recogniser::new(&model, graph, &options)?;
-    let graph = recogniser.graph();
     let graph_seconds = started.elapsed().as_secs_f64();
-    let decoded = speech::with_job(cluster, output.folder, |job| decode::decode(&corpus, &recogniser, &job))?;
+    let decoded = speech::with_job_for(&output, |job| decode::decode(&corpus, &recogniser, job))?;
     let report = decoded.write(&output)?;
     let search_seconds = started.elapsed().as_secs_f64() - graph_seconds;
 
-    let seconds: f64 = report.decoded.iter().map(|entry| entry.seconds).sum();
-    let words = report.decoded.iter().map(|entry| entry.words).sum();
-    let report_path = output.path("report.json");
-    let mut text = format!(
-        "Recognised {} in {} ({}) into {}.\n",
-        count(words, "word"),
-        count(report.decoded.len(), "utterance"),
-        speech::duration(seconds.max(0.0)),
-        output.path("text").display()
-    );
-    if let Some(example) = report.missing_words.first() {
-        text += &format!(
-            "The lexicon lacks {} of the language model, such as {example}; --lexicon can add them.\n",
-            count(report.missing_words.len(), "word")
-        );
-    }
-    text += &speech::problems(&[], &report.skipped, &report_path);
+    let graph = recogniser.graph().graph();
     let json = serde_json::json!({
         "decoded": report.decoded.len(),
-        "seconds": seconds,
-        "words": words,
+        "seconds": report.seconds(),
+        "words": report.num_words(),
+        "text": report.text_path.display().to_string(),
         "missing_words": report.missing_words.len(),
-        "graph_states": graph.graph().num_states(),
-        "graph_arcs": graph.graph().num_arcs(),
+        "graph_states": graph.num_states(),
+        "graph_arcs": graph.num_arcs(),
         "graph_seconds": graph_seconds,
         "search_seconds": search_seconds,
-        "skipped": report.skipped,
-        "report": report_path.display().to_string(),
     });
-    Ok(Summary { text, json, partial: !report.skipped.is_empty() })
+    let account = Account {
+        changes: report.changes.clone(),
+        report: Some(&report.path),
+        ..Account::new(&corpus, model.settings().channel, &report.skipped)
+    };
+    Ok(account.after(describe(&report), json))
 }

@@ -3,8 +3,11 @@
 use crate::Cli;
 use crate::outcome::{Result, Summary};
 use acoustic::align::BoundaryErrors;
+use acoustic::guard::{self, Guard};
 use clap::Parser;
+use io_formats::ErrorKind;
 use std::ffi::OsString;
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -25,19 +28,24 @@ pub struct Args {
     folder: PathBuf,
 }
 
+/// The file that the first of the [`COMMANDS`] writes.
+const MODEL: &str = "demo.senone";
+
 fn unpack(folder: &Path) -> Result<()> {
-    let files = || FILES.iter().map(|&(name, content)| (folder.join(name), content));
-    if let Some((path, _)) = files().find(|(path, content)| std::fs::read(path).is_ok_and(|there| there != *content)) {
-        return Err(
-            format!("{}: exists and is not the demo's; give the demo a folder of its own", path.display()).into()
-        );
+    let refusal = |path: &dyn Display| format!("{path} is not the demo's; give the demo a folder of its own");
+    let has_run_here = FILES.iter().all(|(name, _)| folder.join(name).exists());
+    if folder.join(MODEL).exists() && !has_run_here {
+        return Err(refusal(&folder.join(MODEL).display()).into());
     }
-    for (path, content) in files().filter(|(path, _)| !path.exists()) {
-        let parent = path.parent().unwrap_or(folder);
-        std::fs::create_dir_all(parent)
-            .map_err(|error| format!("{}: cannot make this folder: {error}", parent.display()))?;
-        io_formats::write_atomic(&path, |out| out.write_all(content))?;
+    let guard = Guard::default();
+    let out = guard.folder(folder);
+    match out.write_set(FILES, &[]) {
+        Err(error) if error.kind() == ErrorKind::InTheWay => {
+            return Err(refusal(&error.file().unwrap_or_default()).into());
+        }
+        written => written?,
     }
+    out.finish()?;
     Ok(())
 }
 
@@ -68,7 +76,8 @@ pub fn run(args: &Args, json: bool) -> Result {
         summary["command"] = line.into();
         summaries.insert(quoted(&words[1]), summary);
     }
-    let errors = BoundaryErrors::of_files(&folder.join("phones.ctm"), &folder.join("aligned/phones.ctm"))?;
+    let result = guard::latest(&folder.join("aligned"), "phones.ctm");
+    let errors = BoundaryErrors::of_files(&folder.join("phones.ctm"), &result)?;
     let text = format!(
         "\nAgainst the synthesiser's own phone boundaries: mean error {:.1} ms, {:.0}% within 25 ms.\n\
          Open a TextGrid under {} in Praat, beside its audio under {}.",

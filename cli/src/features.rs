@@ -1,13 +1,13 @@
 //! `senone features`.
 
 use crate::outcome::{Result, Summary, usage};
-use crate::speech::{self, Companions, CorpusArgs, count};
+use crate::speech::{self, Companions, CorpusArgs};
+use crate::summary::{Account, count};
 use acoustic::corpus::ReadOptions;
 use acoustic::interop::OpenOptions;
-use acoustic::{Features, FrontEnd};
-use io_formats::Output;
-use io_formats::table::{Destination, ReadSpecifier, WriteSpecifier};
-use std::path::{Path, PathBuf};
+use acoustic::{Corpus, Extraction, Features, Model};
+use io_formats::table::WriteSpecifier;
+use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,39 +30,47 @@ pub struct Args {
     companions: Companions,
 }
 
-pub fn run(args: &Args) -> Result {
-    let is_specifier = ReadSpecifier::is_specifier(&args.output);
-    let plain = || WriteSpecifier::new(Destination::Archive(Output::parse(&args.output)));
-    let table = if is_specifier { args.output.parse()? } else { plain() };
-    let options = ReadOptions { untranscribed: true, ..Default::default() };
-    let (corpus, model) = match &args.model {
-        Some(path) => {
-            let wordless = OpenOptions { wordless: true, ..Default::default() };
-            let (corpus, model) = args.corpus.read_for(path, &args.companions, options, wordless)?;
-            (corpus, Some(model))
-        }
-        None if args.companions.lang.is_some() || args.companions.lexicon.is_some() => {
-            return Err(usage("--lang and --lexicon need --model"));
-        }
-        None => (args.corpus.read(options)?, None),
-    };
-    let front = match (&model, &args.companions.mfcc_config) {
-        (Some(model), _) if !args.raw => model.front.clone(),
-        (Some(model), _) => model.front.clone().raw(),
-        (None, Some(conf)) => FrontEnd::from_conf(conf)?,
-        (None, None) => acoustic::train::front_end_for(&corpus).raw(),
-    };
-    let features =
-        speech::with_job(&acoustic::Alone, &std::env::temp_dir(), |job| Features::compute(&corpus, &front, &job))?;
-    let written = features.write(&table, model.as_ref().filter(|_| args.likelihoods))?;
-
-    let (partial, frames) = (!written.skipped.is_empty(), count(written.frames, "frame"));
-    let utterances = count(written.utterances, "utterance");
-    let mut text = format!("Wrote {utterances} ({frames} of {} values) to {}.\n", written.dim, args.output);
-    text += &speech::problems(&[], &written.skipped, Path::new("--json"));
-    if matches!(table.destination, Destination::Archive(Output::Stdout) | Destination::Indexed(_, Output::Stdout)) {
-        eprint!("{text}");
-        return Ok(Summary { text: String::new(), json: serde_json::Value::Null, partial });
+impl Args {
+    fn read(&self) -> Result<(Corpus, Option<Model>)> {
+        let reading = ReadOptions { untranscribed: true, ..Default::default() };
+        let Some(path) = &self.model else {
+            if self.companions.lang.is_some() || self.companions.lexicon.is_some() {
+                return Err(usage("--lang and --lexicon need --model"));
+            }
+            return Ok((self.corpus.read(reading, &self.companions)?, None));
+        };
+        let opening = OpenOptions { wordless: true, ..self.companions.options() };
+        let (corpus, model) = self.corpus.read_for(reading, path, &opening)?;
+        Ok((corpus, Some(model)))
     }
-    Ok(Summary { text, json: serde_json::to_value(&written)?, partial })
+
+    fn extraction<'a>(&'a self, model: Option<&'a Model>) -> Extraction<'a> {
+        match (model, &self.companions.mfcc_config) {
+            (Some(model), _) if self.raw => Extraction::Raw(model),
+            (Some(model), _) if self.likelihoods => Extraction::LogLikelihoods(model),
+            (Some(model), _) => Extraction::Frames(model),
+            (None, Some(conf)) => Extraction::MfccConf(conf),
+            (None, None) => Extraction::default(),
+        }
+    }
+}
+
+pub fn run(args: &Args) -> Result {
+    let table = WriteSpecifier::named(&args.output)?;
+    let (corpus, model) = args.read()?;
+    Features::check_output(&corpus, &table)?;
+    let extraction = args.extraction(model.as_ref());
+    let features = speech::with_job(&acoustic::Alone, |job| Features::compute(&corpus, extraction, &job))?;
+    let written = features.write(&table)?;
+
+    let utterances = count(written.utterances, "utterance");
+    let frames = count(written.frames, "frame");
+    let text = format!("Wrote {utterances} ({frames} of {} values) to {}.\n", written.dim, args.output);
+    let summary =
+        Account::new(&corpus, features.channel(), &written.skipped).after(text, serde_json::to_value(&written)?);
+    if table.uses_stdout() {
+        eprint!("{}", summary.text);
+        return Ok(Summary { text: String::new(), json: serde_json::Value::Null, ..summary });
+    }
+    Ok(summary)
 }

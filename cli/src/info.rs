@@ -2,7 +2,7 @@
 
 use crate::copy::Reading;
 use crate::outcome::{self, Summary};
-use crate::speech::Companions;
+use crate::speech::{Companions, open_model};
 use acoustic::interop::{OpenOptions, Origin};
 use std::path::Path;
 
@@ -18,8 +18,8 @@ pub struct Args {
 }
 
 fn describe_model(args: &Args, origin: Origin) -> outcome::Result {
-    let options = OpenOptions { wordless: true, ready_features: true, ..Default::default() };
-    let summary = args.companions.open(Path::new(&args.file), options)?.summary();
+    let options = OpenOptions { wordless: true, ready_features: true, ..args.companions.options() };
+    let summary = open_model(Path::new(&args.file), &options)?.summary();
     let kind = match origin {
         Origin::Senone => "Senone model",
         Origin::Kaldi => "Kaldi model directory",

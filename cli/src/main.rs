@@ -9,9 +9,12 @@ mod features;
 mod hmm;
 mod info;
 mod launch;
+mod named;
 mod outcome;
 mod progress;
+mod remedy;
 mod speech;
+mod summary;
 mod train;
 mod wer;
 

@@ -1,11 +1,14 @@
 //! How a command ends: its summary, in words or as JSON, and its exit code.
 
+use crate::remedy::{is_usage, remedy};
 use std::io::Write;
-use std::path::Path;
 use std::process::ExitCode;
 
 pub const EXIT_CODES: &str =
     "Exit codes: 0 all done; 1 failed; 2 wrong usage; 3 finished, but some inputs were left out.";
+const FAILED: u8 = 1;
+const WRONG_USAGE: u8 = 2;
+const PARTIAL: u8 = 3;
 
 /// What a command that ran to its end has to say.
 pub struct Summary {
@@ -25,20 +28,14 @@ pub fn usage(message: &str) -> Box<dyn std::error::Error + Send + Sync> {
     clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, format!("{message}\n")).into()
 }
 
-/// Refuses an output that would replace one of `inputs`.
-pub fn spare<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
-    let Ok(real) = output.canonicalize() else { return Ok(()) };
-    if inputs.into_iter().any(|input| input.canonicalize().is_ok_and(|own| own == real)) {
-        return Err(usage(&format!("-o {} would replace an input; choose another name", output.display())));
-    }
-    Ok(())
-}
-
 pub fn finish(result: Result, json: bool) -> ExitCode {
     let summary = match result.map_err(|error| error.downcast::<clap::Error>()) {
         Ok(summary) => summary,
         Err(Ok(usage)) => usage.exit(),
-        Err(Err(error)) => return fail(&error),
+        Err(Err(error)) => {
+            eprintln!("error: {error}{}", remedy(&*error));
+            return ExitCode::from(if is_usage(&*error) { WRONG_USAGE } else { FAILED });
+        }
     };
     let text = match json {
         true if summary.json.is_null() => String::new(),
@@ -48,8 +45,12 @@ pub fn finish(result: Result, json: bool) -> ExitCode {
     let written = if text.is_empty() { Ok(()) } else { writeln!(std::io::stdout(), "{}", text.trim_end()) };
     match written {
         // A reader such as `head` may stop listening; that is not a failure.
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => fail(&error),
-        _ => ExitCode::from(if summary.partial { 3 } else { 0 }),
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+            eprintln!("error: {error}");
+            ExitCode::from(FAILED)
+        }
+        _ if summary.partial => ExitCode::from(PARTIAL),
+        _ => ExitCode::SUCCESS,
     }
 }
 
@@ -57,9 +58,4 @@ pub fn finish(result: Result, json: bool) -> ExitCode {
 pub fn say(line: &str, json: bool) {
     // If nobody is listening, the work is still worth finishing.
     let _ = if json { writeln!(std::io::stderr(), "{line}") } else { writeln!(std::io::stdout(), "{line}") };
-}
-
-fn fail(error: &dyn std::fmt::Display) -> ExitCode {
-    eprintln!("error: {error}");
-    ExitCode::FAILURE
 }

@@ -1,7 +1,7 @@
 //! `senone wer`.
 
 use crate::outcome::{Result, Summary};
-use crate::speech::count;
+use crate::summary::count;
 use acoustic::wer::{Matching, Score};
 use std::path::PathBuf;
 

@@ -17,6 +17,8 @@ pub enum ErrorKind {
     Malformed,
     /// The data is of a kind that this crate does not handle.
     Unsupported,
+    /// What kind of data this is cannot be told, and the caller must [say](crate::any::Options::kind).
+    UnknownKind,
     /// The data is past one of the [`limits`](crate::limits).
     Limit,
     /// A file holds a command, and commands were not allowed.
@@ -102,6 +104,11 @@ impl Error {
     pub fn is_closed_stdout(&self) -> bool {
         self.0.kind == ErrorKind::Io(std::io::ErrorKind::BrokenPipe)
             && self.0.file == Some(crate::Output::Stdout.to_string())
+    }
+
+    /// The file that holds the fault.
+    pub fn file(&self) -> Option<&str> {
+        self.0.file.as_deref()
     }
 
     /// Where the fault lies.

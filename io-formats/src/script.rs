@@ -28,7 +28,7 @@ impl Commands {
             return Ok(());
         }
         let message = format!(
-            "the command {} was not run, because it stands inside a file; if you trust the file, add --allow-commands",
+            "the command {} was not run, because it stands inside a file and commands were not allowed",
             excerpt(command)
         );
         Err(Error::new(ErrorKind::CommandRefused, message))

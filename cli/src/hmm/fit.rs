@@ -169,7 +169,8 @@ impl FitArgs {
 
     pub fn run(&self) -> Result {
         let design = self.design()?;
-        check_output(Some(&self.output), &[&self.data.data])?;
+        let inputs: Vec<_> = self.init.iter().chain([&self.data.data]).map(PathBuf::as_path).collect();
+        check_output(Some(&self.output), &inputs)?;
         let init = self.init.as_deref().map(Model::load).transpose()?;
         let data = self.data.read(init.as_ref(), self.emission)?;
         let start = init.map_or(Start::New(design), |model| Start::From(model.into()));

@@ -3,10 +3,11 @@
 mod data;
 mod fit;
 
-use crate::outcome::{Result, Summary, spare};
+use crate::outcome::{Result, Summary};
 use data::DataArgs;
 use fit::FitArgs;
 use hmm_tables::{Dataset, Model, Table};
+use io_formats::guard::Guard;
 use serde_json::{Value, json};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -83,11 +84,7 @@ pub struct SampleArgs {
 /// Refuses, before any work is done, an output that would replace an input or cannot be made.
 fn check_output(output: Option<&Path>, inputs: &[&Path]) -> Result<()> {
     let Some(output) = output else { return Ok(()) };
-    spare(output, inputs.iter().copied())?;
-    match output.parent().filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir()) {
-        Some(folder) => Err(format!("{}: there is no such folder for -o; create it first", folder.display()).into()),
-        None => Ok(()),
-    }
+    Ok(Guard::sparing(inputs).check_file(output)?)
 }
 
 fn summary(text: String, mut json: Value, data: &Dataset) -> Summary {

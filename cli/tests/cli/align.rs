@@ -7,6 +7,7 @@ use io_formats::textgrid::TextGrid;
 pub fn read_covering(work: &Work, name: &str, duration: f64) -> TextGrid {
     let grid = TextGrid::read(work.path(name)).unwrap();
     assert!((grid.end - duration).abs() < 1e-6, "{} and {duration}", grid.end);
+    assert!(grid.tiers.len() >= 2);
     for tier in &grid.tiers {
         let edges: Vec<_> = tier.intervals.iter().flat_map(|it| [it.start, it.end]).collect();
         assert_eq!((edges[0], edges[edges.len() - 1]), (0.0, grid.end));
@@ -83,6 +84,7 @@ fn shards_and_threads_change_nothing() {
     let mut whole: Vec<_> = work.read("whole/phones.ctm").lines().map(String::from).collect();
     lines.sort();
     whole.sort();
+    assert!(whole.len() > 100);
     assert_eq!(lines, whole);
     work.run("align @test --model MODEL -o parts --shard 0/3").fails_with(2, "from 1 to N");
 }

@@ -1,6 +1,6 @@
 //! `senone decode` and `senone wer`.
 
-use crate::{Clip, Work, demo};
+use crate::{Clip, MOST_WORD_ERRORS, Work, demo, number};
 use io_formats::ctm;
 use serde_json::Value;
 use std::path::Path;
@@ -18,7 +18,7 @@ fn new_speakers_are_recognised_from_a_language_model_or_its_saved_graph() {
     assert_eq!(summary["decoded"], 12);
     for reference in ["@test", "@test.txt"] {
         let score = summary_of(&work, &format!("wer {reference} built"), 0);
-        assert!(score["wer"].as_f64().unwrap() < 15.0, "{score}");
+        assert!(number(&score["wer"]) < MOST_WORD_ERRORS, "{score}");
     }
 
     let words = |ctm: &str| -> Vec<(String, f64)> {
@@ -40,7 +40,7 @@ fn new_speakers_are_recognised_from_a_language_model_or_its_saved_graph() {
     let sorted = |text: String| text.lines().map(String::from).collect::<std::collections::BTreeSet<_>>();
     assert_eq!(sorted(work.read("parts/text.1") + &work.read("parts/text.2")), sorted(work.read("built/text")));
     let fewer = summary_of(&work, "decode @test -m MODEL --graph graph -o fewer --word-penalty 40", 0);
-    assert!(fewer["words"].as_u64() < summary["words"].as_u64());
+    assert!(number(&fewer["words"]) < number(&summary["words"]));
     assert_eq!(summary_of(&work, "decode @test -m MODEL --graph graph -o narrow --beam 0.001", 0)["decoded"], 12);
 
     work.write("broken.wav", "not audio");
@@ -51,7 +51,7 @@ fn new_speakers_are_recognised_from_a_language_model_or_its_saved_graph() {
         std::fs::read_to_string(demo("lexicon.txt")).unwrap().lines().skip(9).collect::<Vec<_>>().join("\n"),
     );
     let lacking = summary_of(&work, "decode @test -m MODEL --lexicon small.txt --lm @lm.arpa -o lacking", 0);
-    assert!(lacking["missing_words"].as_u64() > summary["missing_words"].as_u64());
+    assert!(number(&lacking["missing_words"]) > number(&summary["missing_words"]));
     work.run("decode @test -m MODEL --lexicon small.txt --graph graph -o none").fails_with(1, "another lexicon");
     summary_of(&work, "train @test --lexicon @lexicon.txt --until mono -o other", 0);
     work.run("decode @test -m other --graph graph -o none").fails_with(1, "another model");
@@ -78,7 +78,7 @@ fn a_model_in_kaldis_form_recognises_as_well() {
     work.run("export MODEL -o exp").expect(0);
     work.run("decode @test -m exp --lm @lm.arpa -o out").expect(0);
     let score = summary_of(&work, "wer @test out", 0);
-    assert!(score["wer"].as_f64().unwrap() < 15.0, "{score}");
+    assert!(number(&score["wer"]) < MOST_WORD_ERRORS, "{score}");
 }
 
 #[test]
@@ -94,7 +94,7 @@ fn a_long_recording_is_recognised_in_pieces_on_one_clock() {
     work.write("said", text);
     work.run("decode long.wav -m MODEL --lm @lm.arpa -o out").expect(0);
     let score = summary_of(&work, "wer said out", 0);
-    assert!(score["wer"].as_f64().unwrap() < 15.0, "{score}");
+    assert!(number(&score["wer"]) < MOST_WORD_ERRORS, "{score}");
     let found = work.read("out/words.ctm");
     work.run("decode long.wav -m MODEL --lm @lm.arpa -o alone --threads 1").expect(0);
     assert_eq!(work.read("alone/report.json"), work.read("out/report.json"));

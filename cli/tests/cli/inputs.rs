@@ -3,6 +3,7 @@
 use crate::align::read_covering;
 use crate::{Clip, Work, share_within, word_times};
 use io_formats::textgrid::{Interval, TextGrid, Tier};
+use serde_json::{Value, json};
 
 fn labels(tier: &Tier) -> Vec<&str> {
     tier.intervals.iter().map(|it| it.text.as_str()).filter(|text| !text.is_empty()).collect()
@@ -28,11 +29,12 @@ fn every_input_is_aligned_or_reported() {
     let report = work.json("out/report.json");
     assert!(report["aligned"][0]["id"] == "Good_one.v2" && report["aligned"][1].is_null());
     assert_eq!(work.list("out/sp é"), ["Good one.v2.TextGrid"]);
+    assert_eq!(report["unused"][0]["file"], "corpus/README.txt");
     let reasons = [
-        ("broken", ""),
+        ("broken", "audio"),
         ("empty", "is empty"),
         ("garbled", "line 1"),
-        ("nothing", ""),
+        ("nothing", "empty"),
         ("orphan", "no audio"),
         ("short", "frames"),
         ("unlabelled", "no transcript"),
@@ -75,7 +77,7 @@ fn unknown_words_are_guessed_counted_and_marked() {
             && unknown[0]["guess"].as_str().unwrap().starts_with("b l"),
         "{unknown}"
     );
-    assert!(unknown[1]["word"] == "[noise]" && unknown[1]["guess"].is_null(), "{unknown}");
+    assert!(unknown[1]["word"] == "[noise]" && unknown[1].get("guess") == Some(&Value::Null), "{unknown}");
     let recording = work.json(&format!("out/{}.json", clip.id));
     let statuses: Vec<_> = recording["utterances"][0]["words"]
         .as_array()
@@ -150,4 +152,90 @@ fn a_damaged_model_or_a_foreign_lexicon_is_refused() {
     work.run("align @test --model new.senone -o out").fails_with(1, "format version 99");
     work.write("ipa.txt", "the\tð ə\n");
     work.run("align @test --model MODEL --lexicon ipa.txt -o out").fails_with(1, "another phone set");
+}
+
+#[test]
+fn the_summary_says_what_was_chosen_and_flags_overrule_it() {
+    let work = Work::new();
+    let clips = [Clip::first(), Clip::all().last().unwrap()];
+    let [left, right] = [0, 1].map(|index| clips[index].samples(16_000));
+    work.stereo_wav("corpus/call.wav", 16_000, [&left, &right]);
+    let end = left.len().max(right.len()) as f64 / 16_000.0;
+    let tier = |name: &str, text: String| Tier::covering(name, 0.0, end, [Interval { start: 0.0, end, text }]);
+    let tiers = vec![
+        tier("spare", String::new()),
+        tier("Ann", clips[0].text()),
+        tier("Bo", clips[1].text()),
+        tier("translation", "ganz etwas anderes".into()),
+    ];
+    TextGrid { start: 0.0, end, tiers }.write(work.path("corpus/call.TextGrid")).unwrap();
+    let align = |flags: &str| work.run(format!("align corpus -m MODEL -o out --format json {flags}").trim()).expect(0);
+    let assert_aligned = |truth: Vec<[f64; 2]>| {
+        assert!(share_within(0.04, &word_times(&work.json("out/call.json")), &truth) > 0.85);
+    };
+
+    let line =
+        r#"Took the tiers "Ann", "Bo" as speakers, and not "translation"; channel 0 for "Ann"; channel 1 for "Bo"."#;
+    let summary = align("").stdout;
+    assert!(summary.contains(line), "{summary}");
+    assert_aligned([clips[0].true_words(), clips[1].true_words()].concat());
+
+    assert_eq!(align("--tiers bo --channel right --json").json()["choices"]["channels"], json!({"1": ["Bo"]}));
+    assert_aligned(clips[1].true_words());
+    work.run("align corpus -m MODEL -o out --tiers Cy")
+        .fails_with(1, r#"no TextGrid with a tier "Cy"; the tiers are "Ann""#);
+
+    work.write("corpus/call.lab", clips[0].text());
+    let summary = align("--channel 0").stdout;
+    assert!(
+        summary.contains("Took the .lab as the transcript of 1 recording that has several; channel 0."),
+        "{summary}"
+    );
+    assert_aligned(clips[0].true_words());
+}
+
+#[test]
+fn a_data_directory_or_a_kaldi_model_gets_channel_0() {
+    let work = Work::new();
+    let [left, right] =
+        [Clip::first(), Clip::all().last().unwrap()].map(|clip| clip.samples(16_000)[..24_000].to_vec());
+    work.stereo_wav("both/a.wav", 16_000, [&left, &right]);
+    work.wav("left/a.wav", 16_000, &left);
+    work.wav("right/a.wav", 16_000, &right);
+    work.write("data/wav.scp", "a both/a.wav\n");
+    work.write("plain.conf", "--dither=0\n");
+    work.write("right.conf", "--dither=0\n--channel=1\n");
+    work.run("export MODEL -o exp").expect(0);
+    work.write("exp.conf", work.read("exp/mfcc.conf") + "--channel=1\n");
+    let features = |words: &str| work.run(&format!("features {words} -o ark,t:-")).expect(0).stdout;
+    for (stereo, mono) in [
+        ("data", "left"),
+        ("data --channel 1", "right"),
+        ("data --channel mix", "both"),
+        ("data --mfcc-config right.conf", "right --mfcc-config plain.conf"),
+        ("both -m exp", "left -m exp"),
+        ("data -m exp --mfcc-config exp.conf", "right -m exp"),
+    ] {
+        assert!(features(stereo) == features(mono), "{stereo}");
+    }
+    assert!(features("both") != features("left"));
+}
+
+#[test]
+fn a_long_name_or_a_segment_past_the_end_does_not_stop_the_run() {
+    let (work, clip) = (Work::new(), Clip::first());
+    let name = format!("corpus/{}", "n".repeat(248));
+    work.wav(&format!("{name}.wav"), 16_000, &clip.samples(16_000));
+    work.write(&format!("{name}.lab"), clip.text());
+    work.run("align corpus -m MODEL -o out").expect(0);
+    let report = work.json("out/report.json");
+    let end = clip.samples(16_000).len() as f64 / 16_000.0;
+    read_covering(&work, report["renamed"][0].as_str().unwrap(), end);
+
+    work.write("data/wav.scp", format!("a {name}.wav\n"));
+    work.write("data/segments", format!("near a 0 {}\nfar a 0 400\n", end + 0.4));
+    work.write("data/text", format!("near {0}\nfar {0}\n", clip.text()));
+    let summary = work.run("align data -m MODEL -o out --json").expect(3).json();
+    assert_eq!((&summary["aligned"], &summary["skipped"][0]["id"]), (&json!(1), &json!("far")));
+    assert!(summary["skipped"][0]["reason"].as_str().unwrap().starts_with("it ends at 400 s"), "{summary}");
 }

@@ -89,6 +89,7 @@ impl Folder {
     fn agreement(&self, one: &str, other: &str) -> f64 {
         let [one, other] = [one, other].map(|name| kaldi::read_alignments(&self.0.join(name), false).unwrap());
         assert_eq!((one.len(), other.len()), (12, 12));
+        assert!(one.values().map(Vec::len).eq(other.values().map(Vec::len)));
         let pairs = one.values().flatten().zip(other.values().flatten());
         pairs.clone().filter(|(a, b)| a == b).count() as f64 / pairs.count() as f64
     }

@@ -116,7 +116,7 @@ fn a_swapped_word_has_the_lowest_confidence() {
         .as_array()
         .unwrap()
         .iter()
-        .map(|word| word["confidence"].as_f64())
+        .map(|word| crate::number(&word["confidence"]))
         .collect();
     assert_eq!(confidences.iter().filter(|&&other| other <= confidences[3]).count(), 1, "{confidences:?}");
 }

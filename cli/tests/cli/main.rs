@@ -7,6 +7,7 @@ mod inputs;
 mod jobs;
 mod kaldi;
 mod long;
+mod outputs;
 mod snapshots;
 mod train;
 
@@ -95,9 +96,9 @@ impl Work {
         serde_json::from_str(&self.read(name)).unwrap()
     }
 
-    /// The names in a folder, sorted.
+    /// The names in a folder, sorted, but for that of the guard's record.
     fn list(&self, folder: &str) -> Vec<String> {
-        names(&self.path(folder))
+        names(&self.path(folder)).into_iter().filter(|name| name != ".senone-written").collect()
     }
 
     /// Copies the first `count` utterances of the demo's training set into a corpus folder.
@@ -111,9 +112,21 @@ impl Work {
     }
 
     fn wav(&self, name: &str, rate: u32, samples: &[f32]) {
+        self.interleaved_wav(name, rate, 1, samples);
+    }
+
+    /// The shorter channel ends in zeros.
+    fn stereo_wav(&self, name: &str, rate: u32, channels: [&[f32]; 2]) {
+        let length = channels[0].len().max(channels[1].len());
+        let frame = |at: usize| channels.map(|channel| channel.get(at).copied().unwrap_or(0.0));
+        self.interleaved_wav(name, rate, 2, &(0..length).flat_map(frame).collect::<Vec<_>>());
+    }
+
+    fn interleaved_wav(&self, name: &str, rate: u32, channels: u32, samples: &[f32]) {
         let data: Vec<u8> = samples.iter().flat_map(|&sample| (sample.round() as i16).to_le_bytes()).collect();
         let numbers = |values: &[u32]| values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>();
-        let (size, format) = (data.len() as u32, numbers(&[16, 0x0001_0001, rate, 2 * rate, 0x0010_0002]));
+        let size = data.len() as u32;
+        let format = numbers(&[16, channels << 16 | 1, rate, 2 * channels * rate, 16 << 16 | (2 * channels)]);
         self.write(
             name,
             [b"RIFF", &numbers(&[size + 36])[..], b"WAVEfmt ", &format, b"data", &numbers(&[size]), &data].concat(),
@@ -164,6 +177,15 @@ impl Clip {
     }
 }
 
+/// A number that must be there. Compared as an `Option`, a missing one would be less than any bound.
+#[track_caller]
+fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap_or_else(|| panic!("{value} is not a number"))
+}
+
+/// The most word errors, in per cent, that the demo's test set may have. They are 4.9, and a word is 0.6 of that.
+const MOST_WORD_ERRORS: f64 = 7.5;
+
 /// When each word starts and ends, in the JSON of a recording.
 fn word_times(recording: &Value) -> Vec<[f64; 2]> {
     let words = recording["utterances"].as_array().unwrap().iter().flat_map(|it| it["words"].as_array().unwrap());
@@ -190,10 +212,15 @@ fn the_demo_aligns_and_recognises_well_and_spares_other_files() {
     let work = Work::new();
     let summary = work.run("demo here --json").expect(0).json();
     let errors = &summary["boundary_error"];
-    assert!(errors["utterances"].as_u64() >= Some(125), "{errors}");
-    assert!(errors["mean_ms"].as_f64() < Some(12.0) && errors["within_25ms"].as_f64() > Some(90.0), "{errors}");
-    assert!(errors["signed_ms"].as_f64().unwrap().abs() < 3.0, "{errors}");
-    assert!(summary["wer"]["wer"].as_f64().unwrap() < 15.0, "{}", summary["wer"]);
+    let aligned = number(&summary["align"]["aligned"]);
+    assert_eq!(aligned, Clip::all().count() as f64);
+    assert!(number(&errors["utterances"]) == aligned && number(&errors["unpaired_phones"]) <= 10.0, "{errors}");
+    assert!(number(&errors["mean_ms"]) < 12.0 && number(&errors["within_25ms"]) > 90.0, "{errors}");
+    assert!(number(&errors["signed_ms"]).abs() < 3.0, "{errors}");
+    assert!(number(&summary["wer"]["wer"]) < MOST_WORD_ERRORS, "{}", summary["wer"]);
+
+    work.write("theirs/demo.senone", "precious");
+    work.run("demo theirs").fails_with(1, "is not the demo's");
     work.write("mine/lexicon.txt", "precious");
     work.run("demo mine").fails_with(1, "is not the demo's");
     assert_eq!((work.list("mine"), work.read("mine/lexicon.txt")), (vec!["lexicon.txt".into()], "precious".into()));

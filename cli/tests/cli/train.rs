@@ -13,8 +13,9 @@ fn model(work: &Work, name: &str) -> Vec<u8> {
 
 #[track_caller]
 fn assert_aligns_well(work: &Work, corpus: &str, model: &str) {
-    work.run(&format!("align {corpus} --model {model} -o out --format ctm")).expect(0);
+    let summary = work.run(&format!("align {corpus} --model {model} -o out --format ctm --json")).expect(0).json();
     let errors = BoundaryErrors::of_files(&crate::demo("phones.ctm"), &work.path("out/phones.ctm")).unwrap();
+    assert!(summary["aligned"] == errors.utterances && errors.unpaired_phones <= 10, "{errors:?}");
     assert!(errors.mean_ms < 16.0 && errors.within_25ms > 80.0, "{errors:?}");
 }
 

@@ -133,10 +133,7 @@ pub(super) fn shape(input: &mut Decoder, name: &str, given: Option<Kind>) -> Res
     // Any text at all can be read as keys and words, so without a sign of values it is not taken for an archive.
     let has_values = text::lines(&sample).any(|(_, line)| line.contains(' ') || line.contains('\t'));
     if shape == Shape::Archive && given.is_none() && (!has_values || sample.trim_start().starts_with(['-', '#', '{'])) {
-        return Err(Error::new(
-            ErrorKind::Unsupported,
-            "this text is of no kind that is recognised; name one with --kind",
-        ));
+        return Err(Error::new(ErrorKind::UnknownKind, "this text is of no kind that is recognised; name one"));
     }
     Ok(shape)
 }
@@ -225,11 +222,14 @@ pub(super) fn value(input: &mut Decoder, range: Option<&Range>) -> Result<(Kind,
             }
         };
         (input.position, input.mark) = (end, end);
-        ensure!(ends, "more follows a complete value of kind {kind}; to read only that, add --kind {kind}");
+        if !ends {
+            let message = format!("more follows a complete value of kind {kind}; to read only that, ask for {kind}");
+            return Err(Error::new(ErrorKind::UnknownKind, message));
+        }
         Ok(value)
     });
     let unknown = |error: Error| match error.kind() {
-        ErrorKind::Malformed if input.mark <= start + 2 && !is_fst => {
+        ErrorKind::Malformed | ErrorKind::UnknownKind if input.mark <= start + 2 && !is_fst => {
             Error::new(ErrorKind::Unsupported, "this is not a kind of Kaldi object that can be read")
         }
         _ => error,

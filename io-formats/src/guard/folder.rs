@@ -6,7 +6,7 @@ use super::{Guard, refusal};
 use crate::output::{Pending, remove_abandoned};
 use crate::{Error, ErrorKind, Result, folder_of};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -56,7 +56,7 @@ enum Occupant {
     Own,
     /// Any other file or link.
     Foreign,
-    /// An input, a folder or a device.
+    /// An input, a folder, a device, or another result of this run.
     Untouchable,
 }
 
@@ -64,6 +64,8 @@ enum Occupant {
 struct Progress {
     /// All that is still to be recorded of each result that the run has written or retired.
     updates: Entries,
+    /// The places that results of this run have been given.
+    taken: HashSet<PathBuf>,
     journal: Journal,
     changes: Changes,
 }
@@ -143,8 +145,9 @@ impl<'a> Folder<'a> {
         }
     }
 
-    fn first_place(&self, name: &Path, beside: &str, will_do: impl FnMut(&Place) -> bool) -> Place {
-        let place = marks(beside).map(|mark| self.at(name, &mark)).find(will_do).expect("the marks are endless");
+    fn first_place(&self, name: &Path, beside: &str, mut will_do: impl FnMut(&Place) -> bool) -> Place {
+        let take = |place: &Place| will_do(place) && self.progress().taken.insert(place.path.clone());
+        let place = marks(beside).map(|mark| self.at(name, &mark)).find(take).expect("the marks are endless");
         if place.path.file_name() != name.file_name() {
             self.progress().changes.renamed.insert(place.path.display().to_string());
         }
@@ -193,6 +196,9 @@ impl<'a> Folder<'a> {
     }
 
     fn remove_if_own(&self, place: &Place) -> Result<Occupant> {
+        if self.progress().taken.contains(&place.path) {
+            return Ok(Occupant::Untouchable);
+        }
         remove_abandoned(&place.path);
         let occupant = self.occupant(place);
         if occupant == Occupant::Own && remove(&place.path)? {
@@ -276,7 +282,8 @@ impl<'a> Folder<'a> {
 
     /// Brings the folder's record up to date.
     pub fn finish(self) -> Result<Changes> {
-        let Progress { updates, journal, changes } = self.progress.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let Progress { updates, journal, changes, .. } =
+            self.progress.into_inner().unwrap_or_else(PoisonError::into_inner);
         self.record.merge(&self.path, updates, journal)?;
         Ok(changes)
     }

@@ -59,6 +59,11 @@ impl Inputs {
         self.extend(entries.filter(|entry| wanted(&entry.file_name().to_string_lossy())).map(|entry| entry.path()));
     }
 
+    /// Adds all of `other`.
+    pub fn merge(&mut self, other: &Self) {
+        self.extend(&other.paths);
+    }
+
     /// Whether `path` leads to one of them.
     pub fn contains(&self, path: &Path) -> bool {
         // A script names its archive on line after line.

@@ -25,7 +25,7 @@ mod record;
 
 pub use folder::{Changes, Folder, Place};
 pub use inputs::Inputs;
-pub use names::{BESIDE, has_mark};
+pub use names::BESIDE;
 pub use record::latest;
 
 use crate::output::Pending;
@@ -51,6 +51,13 @@ impl Guard {
     /// A guard for a run that reads these files.
     pub fn sparing<P: Into<std::path::PathBuf>>(inputs: impl IntoIterator<Item = P>) -> Self {
         Self { inputs: inputs.into_iter().collect(), overwrite: false }
+    }
+
+    /// The same guard, for a run that also reads `more`.
+    pub fn and_sparing(&self, more: &Inputs) -> Self {
+        let mut guard = self.clone();
+        guard.inputs.merge(more);
+        guard
     }
 
     /// Fails if a file that the user named is an input, or cannot be written. Call it before the work.

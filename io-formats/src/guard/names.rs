@@ -16,12 +16,6 @@ pub(super) fn marks(beside: &str) -> impl Iterator<Item = String> {
     [String::new(), beside.into()].into_iter().chain(numbered)
 }
 
-/// Whether a file's stem ends in the mark `beside`, with or without a number.
-pub fn has_mark(stem: &str, beside: &str) -> bool {
-    let without_number = stem.trim_end_matches(|c: char| c.is_ascii_digit()).strip_suffix('-');
-    stem.ends_with(beside) || without_number.is_some_and(|rest| rest.ends_with(beside))
-}
-
 /// `name` with `mark` before its extension. A stem that leaves no room for them is cut.
 pub(super) fn marked(name: &Path, mark: &str) -> PathBuf {
     let stem = name.file_stem().unwrap_or_default();

@@ -31,6 +31,30 @@ pub enum Error {
     /// The options ask for what cannot be done.
     #[error("{0}")]
     Options(String),
+    /// Ready-made features were asked for, and the corpus has none.
+    #[error("{}: has no feats.scp", corpus.display())]
+    NoFeatures {
+        /// The corpus.
+        corpus: PathBuf,
+    },
+    /// A Kaldi model was given audio, and does not say how its features are made.
+    #[error(
+        "{}: has no mfcc.conf; give a data directory with a feats.scp, or name the recipe's, often conf/mfcc.conf",
+        model.display()
+    )]
+    NoMfccConf {
+        /// The model's directory.
+        model: PathBuf,
+    },
+    /// A model that was trained on ready-made features was given audio.
+    #[error(
+        "{}: was trained on ready-made features, and cannot take audio; give a data directory with a feats.scp",
+        model.display()
+    )]
+    TakesNoAudio {
+        /// The model.
+        model: PathBuf,
+    },
     /// The model.
     #[error(transparent)]
     Model(#[from] senone_model::Error),
@@ -51,10 +75,5 @@ pub enum Error {
 impl Error {
     pub(crate) fn input(path: &Path, problem: impl Into<String>) -> Self {
         Self::Input { path: path.into(), problem: problem.into() }
-    }
-
-    /// For `map_err`.
-    pub(crate) fn io(path: &Path) -> impl Fn(std::io::Error) -> Self {
-        move |source| Self::Io { path: path.into(), source }
     }
 }

@@ -1,16 +1,56 @@
 //! A corpus's features and a model's scores of them, for use outside Senone.
 
+use crate::guard::Guard;
 use crate::{Corpus, Error, FrontEnd, Job, Model, Result};
-use frontend::Cmvn;
+use frontend::{Cmvn, MfccConf};
 use io_formats::table::{TableWriter, WriteSpecifier};
 use primitives::Matrix;
 use rayon::prelude::*;
 use senone_corpus::{FeatureStore, Skipped};
+use std::path::Path;
 
-/// The features of a corpus under some front end, before any adaptation to speakers.
+/// How many matrices each thread makes before they are written: enough to even out their lengths.
+const MATRICES_PER_THREAD: usize = 4;
+
+/// What to make of each utterance. None of these is adapted to the speaker.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub enum Extraction<'a> {
+    /// The MFCCs that training on the corpus would start from.
+    #[default]
+    Mfcc,
+    /// The MFCCs that a Kaldi `mfcc.conf` asks for.
+    MfccConf(&'a Path),
+    /// A model's MFCCs, before normalisation.
+    Raw(&'a Model),
+    /// The frames as a model sees them: normalised, and with deltas or projected.
+    Frames(&'a Model),
+    /// The log-likelihood of each frame under each of a model's pdfs; those of its first pass, if it adapts.
+    LogLikelihoods(&'a Model),
+}
+
+impl Extraction<'_> {
+    /// The front end, and the channel that goes with it.
+    fn front_end(self, corpus: &Corpus) -> Result<(FrontEnd, Option<usize>)> {
+        Ok(match self {
+            Self::Mfcc => (crate::train::front_end_for(corpus).raw(), None),
+            Self::MfccConf(path) => {
+                let conf = MfccConf::parse(&io_formats::text::read(path)?);
+                let conf = conf.map_err(|error| Error::input(path, error.to_string()))?;
+                (FrontEnd::plain(conf.options.num_ceps, Some(conf.options)), conf.channel)
+            }
+            Self::Raw(model) => (model.front.clone().raw(), model.settings().channel),
+            Self::Frames(model) | Self::LogLikelihoods(model) => (model.front.clone(), model.settings().channel),
+        })
+    }
+}
+
+/// A matrix for each utterance of a corpus, with a row for each frame.
 pub struct Features<'a> {
     corpus: &'a Corpus,
-    front: &'a FrontEnd,
+    extraction: Extraction<'a>,
+    front: FrontEnd,
+    channel: Option<usize>,
     store: FeatureStore,
     /// By speaker.
     cmvn: Vec<Cmvn>,
@@ -30,35 +70,50 @@ pub struct Written {
 }
 
 impl<'a> Features<'a> {
-    /// Reads all the audio. `front` is a model's, or [`FrontEnd::raw`].
-    pub fn compute(corpus: &'a Corpus, front: &'a FrontEnd, job: &Job<'_>) -> Result<Self> {
+    /// Reads all the audio.
+    pub fn compute(corpus: &'a Corpus, extraction: Extraction<'a>, job: &Job<'_>) -> Result<Self> {
+        let (front, channel) = extraction.front_end(corpus)?;
         front.check()?;
-        let store = FeatureStore::compute(corpus, front, &job.workspace(), job.progress)?;
-        Ok(Self { corpus, front, cmvn: store.cmvn_by_speaker(corpus, front), store })
+        let store = FeatureStore::compute(corpus, &front, channel, &job.workspace(), job.progress)?;
+        let cmvn = store.cmvn_by_speaker(corpus, &front);
+        Ok(Self { corpus, extraction, front, channel, store, cmvn })
     }
 
-    /// The frames of one of [`Corpus::utterances`], a row for each, or why it has none.
+    /// The channel that the model or the `mfcc.conf` asks for, if any.
+    pub fn channel(&self) -> Option<usize> {
+        self.channel
+    }
+
+    /// The matrix of one of [`Corpus::utterances`], or why it has none.
     pub fn get(&self, utterance: usize) -> Result<Matrix<f32>, Skipped> {
-        let rows = self.store.statics(utterance).map_err(|reason| self.corpus.skip(utterance, reason))?;
+        let statics = self.store.statics(utterance).map_err(|reason| self.corpus.skip(utterance, reason))?;
         let cmvn = &self.cmvn[self.corpus.utterances[utterance].speaker];
-        Ok(self.front.frames(rows, cmvn, self.front.projection.as_ref()).to_matrix())
+        let frames = self.front.frames(statics, cmvn, self.front.projection.as_ref()).to_matrix();
+        match self.extraction {
+            Extraction::LogLikelihoods(model) => {
+                model.unadapted_log_likelihoods(frames.view()).map_err(|error| self.corpus.skip(utterance, error))
+            }
+            _ => Ok(frames),
+        }
     }
 
-    /// Writes a Kaldi table, sorted by utterance id: of the features, or of their log-likelihoods under `scored_by`.
-    pub fn write(&self, table: &WriteSpecifier, scored_by: Option<&Model>) -> Result<Written> {
+    /// Fails if `table` would replace one of the corpus's [inputs](Corpus::inputs), or cannot be written.
+    /// [`write`](Self::write) checks this too, but only after the work.
+    pub fn check_output(corpus: &Corpus, table: &WriteSpecifier) -> Result<()> {
+        Ok(Guard::default().and_sparing(&corpus.inputs).check_table(table)?)
+    }
+
+    /// Writes a Kaldi table, sorted by utterance id.
+    pub fn write(&self, table: &WriteSpecifier) -> Result<Written> {
+        Self::check_output(self.corpus, table)?;
         let mut order: Vec<_> = (0..self.corpus.utterances.len()).collect();
         order.sort_by_key(|&index| &self.corpus.utterances[index].id);
         let mut writer = TableWriter::create(table)?;
         let mut written = Written { skipped: self.corpus.skipped.clone(), ..Written::default() };
-        for some in order.chunks(4 * rayon::current_num_threads()) {
-            let one = |&index: &usize| match (self.get(index), scored_by) {
-                (Ok(frames), Some(model)) => model.unadapted_log_likelihoods(frames.view()).map(Ok),
-                (found, _) => Ok(found),
-            };
-            for (found, &index) in
-                some.par_iter().map(one).collect::<senone_model::Result<Vec<_>>>()?.into_iter().zip(some)
-            {
-                match found {
+        for batch in order.chunks(MATRICES_PER_THREAD * rayon::current_num_threads()) {
+            let matrices: Vec<_> = batch.par_iter().map(|&index| self.get(index)).collect();
+            for (matrix, &index) in matrices.into_iter().zip(batch) {
+                match matrix {
                     Ok(matrix) => {
                         writer.write_matrix(&self.corpus.utterances[index].id, matrix.view())?;
                         written.utterances += 1;

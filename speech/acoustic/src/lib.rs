@@ -18,11 +18,15 @@ pub mod align;
 pub mod decode;
 mod error;
 mod extract;
+mod model_output;
+mod open;
 mod speakers;
 
 pub use error::{Error, Result};
-pub use extract::{Features, Written};
-pub use senone_corpus::{self as corpus, Corpus, wer};
+pub use extract::{Extraction, Features, Written};
+pub use model_output::{ModelOutput, Saved};
+pub use open::{Opened, open, read_corpus};
+pub use senone_corpus::{self as corpus, Corpus, guard, wer};
 pub use senone_inference::{self as inference, Adaptation, Aligner, Progress, Recogniser, Sample, Speech, UnknownWord};
 pub use senone_interop::{self as interop, kaldi, mfa};
 pub use senone_model::{self as model, FrontEnd, Language, Model, Normalisation};

@@ -19,7 +19,11 @@ const NEAR_MS: f64 = 25.001;
 pub struct BoundaryErrors {
     /// Utterances compared.
     pub utterances: usize,
-    /// Phones of their references that the result has none for, and whose boundaries are left out.
+    /// Utterances of the result that the reference lacks.
+    pub without_reference: usize,
+    /// Utterances of the reference that the result lacks.
+    pub without_result: usize,
+    /// Phones of the compared references that the result has none for, and whose boundaries are left out.
     pub unpaired_phones: usize,
     /// The mean absolute error.
     pub mean_ms: f64,
@@ -79,6 +83,8 @@ impl BoundaryErrors {
         let mean = |of: fn(f64) -> f64| errors_ms.iter().copied().map(of).sum::<f64>() / errors_ms.len() as f64;
         (!errors_ms.is_empty()).then(|| Self {
             utterances,
+            without_reference: results.len() - utterances,
+            without_result: references.len() - utterances,
             unpaired_phones,
             mean_ms: mean(f64::abs),
             signed_ms: mean(|error| error),

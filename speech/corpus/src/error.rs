@@ -1,4 +1,4 @@
-//! Why a corpus cannot be read. A fault in one utterance is not among these: it is reported, and reading goes on.
+//! Why a corpus cannot be read, or its results written. A fault in one utterance is not among these: it is reported, and reading goes on.
 
 use std::path::{Path, PathBuf};
 
@@ -28,6 +28,17 @@ pub enum Error {
         /// What is wrong, and what to do.
         problem: String,
     },
+    /// A program's record cannot be part of a corpus.
+    #[error("the record {id:?}: {problem}")]
+    Record {
+        /// Its id.
+        id: String,
+        /// What is wrong.
+        problem: &'static str,
+    },
+    /// Kaldi alignments were asked for, of results that were made without their transition-ids.
+    #[error("Kaldi alignments need the option transition_ids")]
+    NoTransitionIds,
     /// The caller asked for the run to stop.
     #[error("cancelled")]
     Cancelled,

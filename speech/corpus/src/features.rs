@@ -1,7 +1,7 @@
 //! The static features of a whole corpus. They are all that is kept of its audio.
 
 use crate::store::{Batch, Workspace};
-use crate::{Corpus, Error, Result, Source, Utterance};
+use crate::{Corpus, Error, Recording, Result, Source, Span, Utterance};
 use frontend::{Cmvn, Mfcc};
 use io_formats::script::Commands;
 use primitives::{Matrix, MatrixView, Moments};
@@ -34,14 +34,14 @@ struct Entry {
 /// An utterance's features, and the stretches of them that were digital silence.
 type Computed = (Matrix<f32>, Vec<Range<usize>>);
 
-/// The length of a recording in seconds, and the features of its `utterances`.
+/// The length of a recording in seconds, and the features of its `spans`.
 fn read(
     front: &FrontEnd,
     mfcc: Option<&Mfcc>,
-    source: &Source,
-    utterances: &[Utterance],
+    recording: &Recording,
+    spans: &[Span],
 ) -> Result<(f64, Vec<Computed>), String> {
-    if let Source::Features(entry) = source {
+    if let Source::Features(entry) = &recording.source {
         let features: Matrix<f32> = entry.load(Commands::Allow).map_err(|error| error.to_string())?;
         if features.cols() != front.static_dim && features.rows() > 0 {
             return Err(format!(
@@ -54,8 +54,8 @@ fn read(
     }
     let mfcc =
         mfcc.ok_or("the model was trained on ready-made features, so it needs a feats.scp and cannot use audio")?;
-    let spans: Vec<_> = utterances.iter().map(|utterance| utterance.span).collect();
-    let found = mfcc.of_audio(&source.audio()?, &spans).map_err(|error| error.to_string())?;
+    let found = mfcc.of_audio(&recording.source.audio()?, spans).map_err(|error| error.to_string())?;
+    recording.channels.get_or_init(|| found.channels);
     let finish = |mut features| {
         let digital_silence = front.finish_statics(mfcc, &mut features);
         (features, digital_silence)
@@ -64,15 +64,19 @@ fn read(
 }
 
 fn check(features: &Matrix<f32>, utterance: &Utterance, duration: f64) -> Result<(), String> {
-    if utterance.span.start >= duration && duration > 0.0 {
-        return Err(format!("it starts at {} s, but the recording lasts only {duration:.2} s", utterance.span.start));
-    }
+    utterance.check_times(duration)?;
     Speech::check_features(features.view()).map_err(|error| error.to_string())
 }
 
 impl FeatureStore {
-    /// Reads all the audio.
-    pub fn compute(corpus: &Corpus, front: &FrontEnd, workspace: &Workspace, progress: &dyn Progress) -> Result<Self> {
+    /// Reads all the audio. `channel` is the one that the model asks for, if any; see [`Corpus::span`].
+    pub fn compute(
+        corpus: &Corpus,
+        front: &FrontEnd,
+        channel: Option<usize>,
+        workspace: &Workspace,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
         let mfcc = front.mfcc()?;
         let ranges = corpus.by_recording();
         let mut store = Self { batches: Vec::new(), entries: Vec::new(), durations: Vec::new() };
@@ -82,7 +86,8 @@ impl FeatureStore {
             let has_room = |_: &usize| frames.load(Relaxed) < BATCH_FRAMES && !progress.is_cancelled();
             let read_one = |index: usize| {
                 let utterances = &corpus.utterances[ranges[index].clone()];
-                let found = read(front, mfcc.as_ref(), &corpus.recordings[index].source, utterances);
+                let spans: Vec<_> = utterances.iter().map(|utterance| corpus.span(utterance, channel)).collect();
+                let found = read(front, mfcc.as_ref(), &corpus.recordings[index], &spans);
                 progress.advance(1);
                 if let Ok((_, computed)) = &found {
                     frames.fetch_add(computed.iter().map(|(features, _)| features.rows()).sum(), Relaxed);

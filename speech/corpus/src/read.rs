@@ -1,9 +1,8 @@
 //! Telling which kind of corpus a path holds.
 
-use crate::records::Builder;
+use crate::builder::Builder;
 use crate::{Corpus, Error, ReadOptions, Result, data_dir, folder};
 use io_formats::data_dir::DataDir;
-use io_formats::script::Commands;
 use std::path::Path;
 
 impl Corpus {
@@ -15,15 +14,19 @@ impl Corpus {
         }
         let mut builder = Builder::default();
         builder.corpus.path = path.into();
+        builder.corpus.channel = options.channel;
         if DataDir::exists(path) {
-            data_dir::read(DataDir::read(path)?, Commands::allowed(options.allow_commands), options, &mut builder)?;
+            data_dir::read(path, options, &mut builder)?;
+        } else if is_folder {
+            folder::read_folder(path, options, &mut builder)?;
         } else {
-            folder::read(path, is_folder, options, &mut builder)?;
+            folder::read_file(path, options, &mut builder)?;
         }
-        if builder.corpus.utterances.is_empty() && builder.corpus.skipped.is_empty() {
+        let corpus = builder.finish();
+        if corpus.utterances.is_empty() && corpus.skipped.is_empty() {
             let expected = "audio files with a .lab, .txt or .TextGrid beside each, or a Kaldi wav.scp";
             return Err(Error::input(path, format!("holds no speech; a corpus is a folder of {expected}")));
         }
-        Ok(builder.corpus)
+        Ok(corpus)
     }
 }

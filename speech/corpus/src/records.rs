@@ -1,22 +1,19 @@
 //! A corpus as light records: recordings, the utterances in them, and who speaks. No audio is read here.
 
-use frontend::{AudioSource, Span};
-use io_formats::script::{Commands, Entry};
+use crate::choices::Choices;
+use crate::options::Channel;
+use crate::source::Source;
+use frontend::Span;
+use io_formats::guard::Inputs;
 use io_formats::textgrid::TextGrid;
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
-/// Where a recording's content is.
-#[derive(Clone, Debug)]
-pub enum Source {
-    /// An audio file.
-    File(PathBuf),
-    /// Audio at an offset of an archive, or from a command that may be run: a line of `wav.scp`.
-    Script(Entry),
-    /// Ready-made features: a line of `feats.scp`, which may be run.
-    Features(Entry),
-}
+/// How many seconds an utterance may run past the end of its recording, as in Kaldi's `extract-segments`. Times that
+/// were rounded, or taken before the audio was converted, are off by less. More means that they are another file's.
+const MAX_OVERSHOOT: f64 = 0.5;
 
 /// An audio file, or what stands for one.
 #[derive(Clone, Debug)]
@@ -29,6 +26,8 @@ pub struct Recording {
     pub source: Source,
     /// The TextGrid that its transcripts came from, if they did.
     pub grid: Option<TextGrid>,
+    /// How many channels it has, once its audio has been read.
+    pub(crate) channels: OnceLock<usize>,
 }
 
 /// One speaker's stretch of a recording.
@@ -42,9 +41,9 @@ pub struct Utterance {
     pub speaker: usize,
     /// What to call the speaker in tier names, where a recording has several.
     pub tier: String,
-    /// Its time and channel.
+    /// Its time, and its channel if the corpus gives it one of its own. See [`Corpus::span`].
     pub span: Span,
-    /// What is said. Empty if nothing is, or if transcripts were not asked for.
+    /// What is said. Empty if nothing is, or if there is no transcript.
     pub text: String,
 }
 
@@ -59,23 +58,10 @@ pub struct Skipped {
     pub reason: String,
 }
 
-/// How to read a corpus.
-#[derive(Clone, Debug, Default)]
-pub struct ReadOptions {
-    /// Whether audio without a transcript is wanted too, as it is for recognition.
-    pub untranscribed: bool,
-    /// The transcript, when the corpus is a single audio file.
-    pub text: Option<String>,
-    /// Whether the commands in a data directory's files may run.
-    pub allow_commands: bool,
-    /// Whether to take a data directory's `feats.scp` even if it has a `wav.scp`.
-    pub prefer_features: bool,
-}
-
 /// Recordings and their utterances.
 #[derive(Clone, Debug, Default)]
 pub struct Corpus {
-    /// Where it was read from.
+    /// Where it was read from. Empty if it was built from records.
     pub path: PathBuf,
     /// Each has at least one utterance.
     pub recordings: Vec<Recording>,
@@ -85,26 +71,40 @@ pub struct Corpus {
     pub speakers: Vec<String>,
     /// What could not be used.
     pub skipped: Vec<Skipped>,
+    /// Transcripts and media files that were not needed, such as an original beside its converted copy.
+    pub unused: Vec<Skipped>,
+    /// Its files, which no output may replace.
+    pub inputs: Inputs,
+    /// The channel to take of every recording, whatever else says.
+    pub channel: Option<Channel>,
+    /// The channel to take where neither an utterance nor the model names one; `None` is the mix.
+    pub default_channel: Option<usize>,
+    /// The [names](Recording::name) that recordings would have if they had not been left out.
+    pub(crate) absent_names: Vec<PathBuf>,
+    /// Those that were made in reading it.
+    pub(crate) choices: Choices,
 }
 
-impl Source {
-    /// Its content, if that is audio.
-    pub fn audio(&self) -> Result<AudioSource, String> {
-        match self {
-            Self::File(path) => Ok(AudioSource::path(path)),
-            Self::Script(entry) => {
-                Ok(AudioSource::bytes(&*entry.read(Commands::Allow).map_err(|error| error.to_string())?))
-            }
-            Self::Features(_) => Err("it has features but no audio".into()),
-        }
+impl Recording {
+    pub(crate) fn new(name: PathBuf, id: String, source: Source, grid: Option<TextGrid>) -> Self {
+        Self { name, id, source, grid, channels: OnceLock::new() }
+    }
+}
+
+impl Utterance {
+    /// When it starts and ends, in a recording of `duration` seconds.
+    pub fn times(&self, duration: f64) -> (f64, f64) {
+        (self.span.start.max(0.0), self.span.end.map_or(duration, |end| end.min(duration)))
     }
 
-    /// The file or command, for messages.
-    pub fn describe(&self) -> String {
-        match self {
-            Self::File(path) => path.display().to_string(),
-            Self::Script(entry) | Self::Features(entry) => entry.input.to_string(),
-        }
+    /// Fails unless it lies in a recording of `duration` seconds.
+    pub(crate) fn check_times(&self, duration: f64) -> Result<(), String> {
+        let fault = match self.span {
+            Span { start, .. } if start >= duration && duration > 0.0 => format!("starts at {start}"),
+            Span { end: Some(end), .. } if end > duration + MAX_OVERSHOOT => format!("ends at {end}"),
+            _ => return Ok(()),
+        };
+        Err(format!("it {fault} s, but the recording lasts only {duration:.2} s; check that the times are this file's"))
     }
 }
 
@@ -114,15 +114,42 @@ impl Corpus {
         self.recordings.iter().any(|recording| !matches!(recording.source, Source::Features(_)))
     }
 
-    /// The indices of each recording's utterances.
-    pub fn by_recording(&self) -> Vec<std::ops::Range<usize>> {
-        let mut next = 0;
-        let groups = self.utterances.chunk_by(|a, b| a.recording == b.recording);
-        let range = |group: &[Utterance]| {
-            next += group.len();
-            next - group.len()..next
+    /// What is said in each utterance.
+    pub fn texts(&self) -> impl Iterator<Item = &str> + Clone {
+        self.utterances.iter().map(|utterance| utterance.text.as_str())
+    }
+
+    /// The time and the channel to read of an utterance, for a model that asks for `model_channel`.
+    pub fn span(&self, utterance: &Utterance, model_channel: Option<usize>) -> Span {
+        let channel = match self.channel {
+            Some(given) => given.number(),
+            None => utterance.span.channel.or(model_channel).or(self.default_channel),
         };
-        groups.map(range).collect()
+        Span { channel, ..utterance.span }
+    }
+
+    /// What was taken for transcripts and speakers where there was a choice, and for channels in the audio that has
+    /// been read so far.
+    pub fn choices(&self, model_channel: Option<usize>) -> Choices {
+        let mut choices = self.choices.clone();
+        for utterance in &self.utterances {
+            if self.recordings[utterance.recording].channels.get().is_some_and(|&count| count > 1) {
+                let channel = self.span(utterance, model_channel).channel.map_or(Channel::Mix, Channel::Number);
+                choices.channels.entry(channel).or_default().insert(utterance.tier.clone());
+            }
+        }
+        choices
+    }
+
+    /// The indices of each recording's utterances.
+    pub fn by_recording(&self) -> Vec<Range<usize>> {
+        let mut ranges = Vec::with_capacity(self.recordings.len());
+        let mut start = 0;
+        for group in self.utterances.chunk_by(|a, b| a.recording == b.recording) {
+            ranges.push(start..start + group.len());
+            start += group.len();
+        }
+        ranges
     }
 
     /// The indices of each speaker's utterances.
@@ -138,90 +165,5 @@ impl Corpus {
     pub fn skip(&self, utterance: usize, reason: impl ToString) -> Skipped {
         let Utterance { id, recording, .. } = &self.utterances[utterance];
         Skipped { id: id.clone(), file: self.recordings[*recording].source.describe(), reason: reason.to_string() }
-    }
-
-    /// Part `index` of `count`, counted from 0. Speakers and recordings stay whole, since features are
-    /// normalised by speaker and results are written by recording. Part 0 gets what was skipped.
-    pub fn shard(&self, index: usize, count: usize) -> Self {
-        let mut leader: Vec<_> = (0..self.speakers.len()).collect();
-        let find = |leader: &[usize], speaker| {
-            std::iter::successors(Some(speaker), |&at: &usize| (leader[at] != at).then(|| leader[at]))
-                .last()
-                .unwrap_or(speaker)
-        };
-        for pair in self.utterances.windows(2).filter(|pair| pair[0].recording == pair[1].recording) {
-            let (a, b) = (find(&leader, pair[0].speaker), find(&leader, pair[1].speaker));
-            leader[a.max(b)] = a.min(b);
-        }
-        let leaders: Vec<_> = (0..leader.len()).map(|speaker| find(&leader, speaker)).collect();
-        let mut sizes = vec![0; leaders.len()];
-        // The length of the text stands for that of the audio, which is not known yet.
-        self.utterances.iter().for_each(|utterance| sizes[leaders[utterance.speaker]] += 20 + utterance.text.len());
-        let mut largest_first: Vec<_> = (0..sizes.len()).collect();
-        largest_first.sort_by_key(|&group| std::cmp::Reverse(sizes[group]));
-        let (mut loads, mut part) = (vec![0; count.min(sizes.len()).max(1)], vec![0; sizes.len()]);
-        for group in largest_first {
-            part[group] = (0..loads.len()).min_by_key(|&part| loads[part]).unwrap_or(0);
-            loads[part[group]] += sizes[group];
-        }
-        let skipped = if index == 0 { self.skipped.clone() } else { Vec::new() };
-        let mut builder =
-            Builder { corpus: Self { path: self.path.clone(), skipped, ..Self::default() }, ..Builder::default() };
-        for (recording, range) in self.recordings.iter().zip(self.by_recording()) {
-            if part[leaders[self.utterances[range.start].speaker]] == index {
-                let named = self.utterances[range]
-                    .iter()
-                    .map(|utterance| (self.speakers[utterance.speaker].clone(), utterance.clone()));
-                builder.add(recording.clone(), named);
-            }
-        }
-        builder.corpus
-    }
-}
-
-/// Numbers recordings and speakers as they come.
-#[derive(Default)]
-pub(crate) struct Builder {
-    pub corpus: Corpus,
-    speakers: BTreeMap<String, usize>,
-    ids: BTreeSet<String>,
-}
-
-impl Builder {
-    /// Adds a recording with its utterances, each under its speaker's name.
-    pub fn add(&mut self, recording: Recording, utterances: impl IntoIterator<Item = (String, Utterance)>) {
-        let corpus = &mut self.corpus;
-        let count = corpus.utterances.len();
-        for (name, utterance) in utterances {
-            let speaker = *self.speakers.entry(name).or_insert_with_key(|name| {
-                corpus.speakers.push(name.clone());
-                corpus.speakers.len() - 1
-            });
-            corpus.utterances.push(Utterance { recording: corpus.recordings.len(), speaker, ..utterance });
-        }
-        corpus.recordings.extend((corpus.utterances.len() > count).then_some(recording));
-    }
-
-    /// `wanted` without spaces, and with a number after it if it is taken.
-    pub fn unique_id(&mut self, wanted: &str) -> String {
-        let plain = wanted.replace(char::is_whitespace, "_");
-        let mut candidates = [plain.clone()].into_iter().chain((2..).map(|number| format!("{plain}-{number}")));
-        candidates.find(|id| self.ids.insert(id.clone())).expect("the candidates are endless")
-    }
-
-    pub fn skip(&mut self, id: &str, file: impl ToString, reason: impl ToString) {
-        self.corpus.skipped.push(Skipped { id: id.into(), file: file.to_string(), reason: reason.to_string() });
-    }
-}
-
-impl Utterance {
-    /// When it starts and ends, in a recording of `duration` seconds.
-    pub fn times(&self, duration: f64) -> (f64, f64) {
-        (self.span.start.max(0.0), self.span.end.map_or(duration, |end| end.min(duration)))
-    }
-
-    /// An utterance whose indices [`Builder::add`] has yet to fill in.
-    pub(crate) fn draft(id: String, tier: &str, span: Span, text: String) -> Self {
-        Self { id, recording: 0, speaker: 0, tier: tier.into(), span, text }
     }
 }

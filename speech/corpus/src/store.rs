@@ -3,9 +3,18 @@
 use crate::{Error, Result};
 use memmap2::MmapMut;
 use primitives::{Matrix, MatrixView};
+use std::fs::File;
+use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+const PAGE_BYTES: usize = 4096;
+/// A buffer is made larger by one part in this many. That spares a new one, and its page faults, when the next
+/// alignment pads a little differently.
+const SLACK_DIVISOR: usize = 32;
+/// A network file system wants few, large writes.
+const ZEROS_AT_A_TIME: usize = 1 << 20;
 
 /// Hands out [`Buffer`]s.
 pub struct Workspace {
@@ -44,26 +53,36 @@ impl Workspace {
         if let Some(old) = old.filter(|old| old.map.len() >= bytes) {
             return Ok(old);
         }
-        // Some slack spares a new buffer, and its page faults, when the next alignment pads a little differently.
-        let bytes = (bytes + bytes / 32).next_multiple_of(4096).max(4096);
+        let bytes = (bytes + bytes / SLACK_DIVISOR).next_multiple_of(PAGE_BYTES).max(PAGE_BYTES);
         let lease = self.lease(bytes);
         let map = if lease.is_some() { in_memory(bytes) } else { self.on_disk(bytes) };
-        let problem = |error| format!("no room for {} MB of features ({error}); free some space there", bytes >> 20);
+        let place = if lease.is_some() { "in memory" } else { "in this folder" };
+        let problem = |error| format!("no room {place} for {} MB of features ({error}); free some", bytes >> 20);
         Ok(Buffer { map: map.map_err(|error| Error::input(&self.folder, problem(error)))?, _lease: lease })
     }
 
     #[allow(unsafe_code)]
-    fn on_disk(&self, bytes: usize) -> std::io::Result<MmapMut> {
+    fn on_disk(&self, bytes: usize) -> io::Result<MmapMut> {
         let file = tempfile::tempfile_in(&self.folder)?;
-        // Reserving the blocks now turns a full disk into an error here, rather than a signal at a later write.
-        fs4::FileExt::allocate(&file, bytes as u64)?;
-        file.set_len(bytes as u64)?;
+        reserve(&file, bytes as u64, fs4::FileExt::allocate)?;
         // SAFETY: a mapping is unsound if the file changes under it. This one has no name for anybody to open.
         unsafe { MmapMut::map_mut(&file) }
     }
 }
 
-fn in_memory(bytes: usize) -> std::io::Result<MmapMut> {
+/// Gives an empty file its blocks. That turns a full disk into an error here, and not a signal at a write to the map.
+fn reserve(mut file: &File, bytes: u64, allocate: impl Fn(&File, u64) -> io::Result<()>) -> io::Result<()> {
+    // NFSv3 and some Lustre servers have no fallocate, and refuse it in several ways. Writing zeros does the same work
+    // more slowly, and meets any real fault again.
+    if allocate(file, bytes).is_err() {
+        io::copy(&mut BufReader::with_capacity(ZEROS_AT_A_TIME, io::repeat(0).take(bytes)), &mut file)?;
+        // NFS reports a full disk only when the data reaches the server.
+        file.sync_data()?;
+    }
+    file.set_len(bytes)
+}
+
+fn in_memory(bytes: usize) -> io::Result<MmapMut> {
     let map = MmapMut::map_anon(bytes)?;
     // Only advice: without huge pages there are more faults, and nothing else changes.
     #[cfg(target_os = "linux")]
@@ -103,8 +122,12 @@ impl Stack {
         old: Option<Self>,
     ) -> Result<Self> {
         let mut first_row = vec![0];
-        rows.for_each(|rows| first_row.push(first_row[first_row.len() - 1] + rows));
-        let bytes = first_row[first_row.len() - 1] * dim * size_of::<f32>();
+        let mut total_rows = 0;
+        for count in rows {
+            total_rows += count;
+            first_row.push(total_rows);
+        }
+        let bytes = total_rows * dim * size_of::<f32>();
         Ok(Self { buffer: workspace.buffer(bytes, old.map(|old| old.buffer))?, dim, first_row })
     }
 
@@ -150,6 +173,22 @@ impl Batch {
         match self {
             Self::Held { matrices, .. } => matrices[index].view(),
             Self::Spilled(stack) => stack.get(index),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_system_without_fallocate_gets_its_blocks_written() {
+        let bytes = 3 * ZEROS_AT_A_TIME as u64 + 5;
+        for refusal in [io::ErrorKind::Unsupported, io::ErrorKind::InvalidInput] {
+            let mut file = tempfile::tempfile().unwrap();
+            reserve(&file, bytes, |_, _| Err(refusal.into())).unwrap();
+            assert_eq!(io::Seek::stream_position(&mut file).unwrap(), bytes);
+            assert_eq!(file.metadata().unwrap().len(), bytes);
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Word error rate: the fewest substitutions, deletions and insertions that turn references into hypotheses,
 //! over the number of words in the references.
 
+use crate::guard;
 use crate::{Corpus, Error, ReadOptions, Result};
 use io_formats::data_dir::DataDir;
 use rayon::prelude::*;
@@ -76,9 +77,10 @@ impl Score {
         score
     }
 
-    /// Scores what [`read`] finds at two paths. Fails if they have no utterance in common.
+    /// Scores [`read_hypotheses`] against [`read_references`]. Fails if they have no utterance in common.
     pub fn of_files(reference: &Path, hypothesis: &Path, matching: Matching) -> Result<Self> {
-        let (references, hypotheses) = (read(reference)?, read(hypothesis)?);
+        let references = read_references(reference)?;
+        let hypotheses = read_hypotheses(hypothesis)?;
         let score = Self::new(&references, &hypotheses, matching);
         if score.words == 0 {
             return Err(Error::input(reference, format!("has no words; {LAYOUT}")));
@@ -98,21 +100,43 @@ impl Score {
 
 const LAYOUT: &str = "a line is an utterance's id, a space, and its words";
 
-/// Reads a file with an id and words on each line, a folder that has such a file named `text`, or a corpus.
-pub fn read(path: &Path) -> Result<Texts> {
-    let inside = path.join("text");
-    let texts = if inside.is_file() || DataDir::exists(path) {
-        read_table(&inside)?
-    } else if path.is_dir() {
-        let corpus = Corpus::read(path, &ReadOptions::default())?;
-        corpus.utterances.into_iter().map(|utterance| (utterance.id, utterance.text)).collect()
-    } else {
-        read_table(path)?
-    };
+/// The name of the table in a data directory, and of the one that recognition writes.
+const TABLE: &str = "text";
+
+/// Reads a file with an id and words on each line, a corpus, or a folder that has such a file named `text`.
+///
+/// Transcripts beside audio come before a `text` in their folder, which may be what was recognised in them.
+pub fn read_references(path: &Path) -> Result<Texts> {
+    if !path.is_dir() {
+        return read_table(path);
+    }
+    let table = path.join(TABLE);
+    if DataDir::exists(path) {
+        return read_table(&table);
+    }
+    match read_corpus(path) {
+        Ok(texts) if !texts.is_empty() => Ok(texts),
+        _ if table.is_file() => read_table(&table),
+        nothing => nothing,
+    }
+}
+
+/// As [`read_references`], but in a folder the text that recognition last wrote comes first.
+pub fn read_hypotheses(path: &Path) -> Result<Texts> {
+    let table = guard::latest(path, TABLE);
+    if table.is_file() { read_table(&table) } else { read_references(path) }
+}
+
+fn check_lengths(path: &Path, texts: Texts) -> Result<Texts> {
     match texts.iter().find(|(_, text)| text.split_whitespace().nth(MAX_WORDS).is_some()) {
         Some((id, _)) => Err(Error::input(path, format!("{id:?} has over {MAX_WORDS} words; cut it into parts"))),
         None => Ok(texts),
     }
+}
+
+fn read_corpus(path: &Path) -> Result<Texts> {
+    let corpus = Corpus::read(path, &ReadOptions::default())?;
+    check_lengths(path, corpus.utterances.into_iter().map(|utterance| (utterance.id, utterance.text)).collect())
 }
 
 fn read_table(path: &Path) -> Result<Texts> {
@@ -123,7 +147,7 @@ fn read_table(path: &Path) -> Result<Texts> {
             return Err(Error::input(path, format!("line {number}: the id {id:?} occurs twice; {LAYOUT}")));
         }
     }
-    Ok(texts)
+    check_lengths(path, texts)
 }
 
 #[cfg(test)]

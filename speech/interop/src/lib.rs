@@ -3,6 +3,7 @@
 //! [`open`] reads a model of any kind. [`kaldi::export`] and [`mfa::export`] write one for those programs.
 
 mod error;
+mod inputs;
 pub mod kaldi;
 pub mod mfa;
 mod open;

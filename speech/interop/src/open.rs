@@ -39,7 +39,7 @@ pub fn open(path: &Path, options: &OpenOptions) -> Result<(Model, Vec<String>)> 
         parts.and_then(|parts| Ok(Model::new(parts)?.with_settings(settings))).map_err(|error| error.within(path))
     };
     let model = match origin {
-        Some(Origin::Kaldi) => adopt(kaldi::import(path, options), Settings::kaldi())?,
+        Some(Origin::Kaldi) => adopt(kaldi::import(path, options), kaldi::search_settings(path, options))?,
         Some(Origin::Mfa) => adopt(mfa::import(path, options), Settings::mfa())?,
         None if path.is_dir() => {
             return Err(Error::input(path, "holds no final.mdl, so it is not a model of Kaldi's or MFA's"));

@@ -43,9 +43,9 @@ pub struct FrontEnd {
 }
 
 impl FrontEnd {
-    /// Raw MFCCs as a Kaldi `mfcc.conf` asks for them.
+    /// Raw MFCCs as a Kaldi `mfcc.conf` asks for them. Its channel is for [`Settings`](crate::Settings).
     pub fn from_conf(path: &Path) -> Result<Self> {
-        let mfcc = MfccOptions::from_conf(&io_formats::text::read(path)?);
+        let mfcc = frontend::MfccConf::parse(&io_formats::text::read(path)?).map(|conf| conf.options);
         let mfcc = mfcc.map_err(|error| Error::input(path, error.to_string()))?;
         Ok(Self::plain(mfcc.num_ceps, Some(mfcc)))
     }

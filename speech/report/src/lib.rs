@@ -20,7 +20,10 @@
 //! ```
 
 mod page;
+mod scripts;
 mod sound;
+
+pub use scripts::{has_room_for_scripts, remove_scripts};
 
 use frontend::AudioSource;
 use serde::Serialize;
@@ -123,11 +126,17 @@ impl Report {
         audio: &Audio<'_>,
         page: &Path,
     ) -> io_formats::Result<()> {
-        page::write(self, &mut utterances.into_iter(), audio, page)
+        let content = self.render(utterances, audio, page)?;
+        io_formats::write_atomic(page, |out| out.write_all(&content))
     }
-}
 
-/// Writes `name.js`, a script that hands `json` to the page.
-fn write_script(folder: &Path, name: &str, json: &str) -> io_formats::Result<()> {
-    io_formats::write_atomic(folder.join(format!("{name}.js")), |out| writeln!(out, "deliver(\"{name}\",{json});"))
+    /// As [`write`](Self::write), but returns the content of the `page` for the caller to put there.
+    pub fn render(
+        &self,
+        utterances: impl IntoIterator<Item = Utterance>,
+        audio: &Audio<'_>,
+        page: &Path,
+    ) -> io_formats::Result<Vec<u8>> {
+        page::render(self, &mut utterances.into_iter(), audio, page)
+    }
 }

@@ -1,6 +1,7 @@
 //! The report's own copy of the sound, which any browser can play and draw whatever the recording's format.
 
-use crate::{Audio, write_script};
+use crate::Audio;
+use crate::scripts::write_script;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use frontend::Span;
 use rayon::prelude::*;

@@ -34,6 +34,7 @@ impl<'a> Data<'a> {
         whole: &Corpus,
         corpus: &'a Corpus,
         model: &mut Parts,
+        channel: Option<usize>,
         alignments: Option<Alignments>,
         options: &'a Options,
         job: &'a Job<'a>,
@@ -45,7 +46,7 @@ impl<'a> Data<'a> {
             let texts: Vec<_> = whole.utterances.iter().map(|utterance| utterance.text.as_str()).collect();
             Transcripts::read(&texts, &model.lexicon, model.transition_model.phones(), Some(&Guesser::default()))
         };
-        let read_audio = || FeatureStore::compute(corpus, &model.front, &workspace, job.progress);
+        let read_audio = || FeatureStore::compute(corpus, &model.front, channel, &workspace, job.progress);
         let (Transcripts { each, guessed, unknown }, features) = rayon::join(read_text, read_audio);
         cancellation.check()?;
 

@@ -1,9 +1,9 @@
 //! The surroundings of a run: who watches it, where it may put files, and who shares the work.
 
-use crate::cluster::{Alone, Cluster};
 use crate::error::{Error, Result};
 use primitives::NonExhaustive;
 use senone_corpus::store::Workspace;
+use senone_corpus::{Alone, Cluster};
 use senone_inference::Progress;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};

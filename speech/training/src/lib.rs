@@ -11,7 +11,6 @@
 mod account;
 mod chain;
 mod checkpoint;
-mod cluster;
 mod data;
 mod error;
 mod first_cut;
@@ -33,10 +32,10 @@ mod subset;
 mod trainer;
 
 pub use checkpoint::remove_checkpoint;
-pub use cluster::{Alone, Cluster};
 pub use error::{Error, Result};
 pub use job::Job;
 pub use options::{Classes, Covariance, Method, Options, Stage};
 pub use report::{LeftOut, Report, RoundReport};
 pub use run::{Trained, train};
+pub use senone_corpus::{Alone, Cluster};
 pub use start::{Alignments, Start, front_end_for};

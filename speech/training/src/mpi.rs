@@ -1,11 +1,11 @@
 //! A [`Cluster`] of MPI ranks.
 
-use crate::cluster::Cluster;
 use crate::error::{Error, Result};
 use mpi::collective::SystemOperation;
 use mpi::environment::{Threading, Universe};
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, Root};
+use senone_corpus::Cluster;
 
 /// MPI counts in 32 bits, so longer messages go in pieces of this many values.
 const PIECE: usize = 1 << 24;

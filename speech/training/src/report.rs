@@ -85,3 +85,10 @@ pub(crate) fn examples(names: &[impl AsRef<str>]) -> String {
     let rest = if names.len() > SHOWN { ", …" } else { "" };
     format!("{}{rest}", shown.join(", "))
 }
+
+impl Report {
+    /// Whether any input, or any part of one, was not trained on.
+    pub fn left_anything_out(&self) -> bool {
+        !(self.skipped.is_empty() && self.left_out.is_empty())
+    }
+}

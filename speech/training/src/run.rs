@@ -34,10 +34,11 @@ pub struct Trained {
 /// [`Error::Cancelled`](crate::Error::Cancelled), and can be resumed from that checkpoint.
 pub fn train(corpus: &Corpus, start: Start, options: &Options, job: &Job<'_>) -> Result<Trained> {
     let mut checkpoints = Checkpoints::open(job)?;
+    let channel = start.channel();
     let Initial { mut model, stage: first_stage, alignments } = start.into_initial(corpus, options)?;
     let words_before_guessing = model.lexicon.num_words();
     let shard = (job.cluster.size() > 1).then(|| corpus.shard(job.cluster.rank(), job.cluster.size()));
-    let data = Data::read(corpus, shard.as_ref().unwrap_or(corpus), &mut model, alignments, options, job)?;
+    let data = Data::read(corpus, shard.as_ref().unwrap_or(corpus), &mut model, channel, alignments, options, job)?;
     let local = Local::new(&data, &model.front);
     let corpus_size = CorpusSize::of(&local.segments, job.cluster);
     if corpus_size.frames() == 0 {

@@ -1,7 +1,7 @@
 //! The segments that training aligns one by one: utterances, and parts of long ones.
 
-use crate::cluster::Cluster;
 use primitives::hash::{fraction, scramble};
+use senone_corpus::Cluster;
 use senone_inference::search::LONG;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
@@ -134,7 +134,7 @@ impl CorpusSize {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::cluster::Alone;
+    use senone_corpus::Alone;
 
     fn segments() -> Vec<Segment> {
         let segment = |utterance: usize| Segment {

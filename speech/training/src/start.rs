@@ -95,6 +95,14 @@ fn untrained_monophones(Language { phones, topology, lexicon }: Language, front:
 }
 
 impl Start {
+    /// The channel that the model to start from asks for, if any.
+    pub fn channel(&self) -> Option<usize> {
+        match self {
+            Self::Flat(_) => None,
+            Self::Model { model, .. } => model.settings().channel,
+        }
+    }
+
     pub(crate) fn into_initial(self, corpus: &Corpus, options: &Options) -> Result<Initial> {
         match self {
             Self::Flat(language) => {

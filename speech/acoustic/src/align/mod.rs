@@ -1,30 +1,13 @@
 //! Aligning a whole corpus, and writing the results.
 
-mod html;
-mod output;
-mod textgrid;
-
-pub use output::{Entry, Format, Output, Report};
 pub use senone_corpus::BoundaryErrors;
+pub use senone_corpus::results::{Aligned, AlignedEntry as Entry, AlignmentReport as Report, Format, Output};
 pub use senone_inference::align::Options;
 pub use senone_inference::{AlignedPhone, AlignedUtterance, AlignedWord, Flag, FlagKind, Hop, Status};
 
 use crate::speakers::by_speaker;
-use crate::{Aligner, Corpus, Job, Model, Result, Speech, UnknownWord};
-use senone_corpus::{FeatureStore, Skipped};
-
-/// The alignment of a corpus.
-#[derive(Debug)]
-pub struct Aligned<'a> {
-    /// What was aligned.
-    pub corpus: &'a Corpus,
-    /// For each of its utterances, the result or the reason why there is none.
-    pub utterances: Vec<Result<AlignedUtterance, Skipped>>,
-    /// For each of its recordings, the length in seconds.
-    pub durations: Vec<f64>,
-    /// Words that the lexicon lacks, most frequent first.
-    pub unknown_words: Vec<UnknownWord>,
-}
+use crate::{Aligner, Corpus, Job, Model, Result, Speech};
+use senone_corpus::FeatureStore;
 
 /// Aligns a corpus. An utterance that cannot be aligned does not stop the others.
 pub fn align<'a>(corpus: &'a Corpus, model: &Model, options: &Options, job: &Job<'_>) -> Result<Aligned<'a>> {
@@ -33,9 +16,10 @@ pub fn align<'a>(corpus: &'a Corpus, model: &Model, options: &Options, job: &Job
 
 /// The same, with an aligner that is already built.
 pub fn align_with<'a>(corpus: &'a Corpus, aligner: &Aligner, job: &Job<'_>) -> Result<Aligned<'a>> {
+    let model = aligner.model();
     let texts: Vec<_> = corpus.utterances.iter().map(|utterance| utterance.text.as_str()).collect();
     let (features, transcripts) = rayon::join(
-        || FeatureStore::compute(corpus, &aligner.model().front, &job.workspace(), job.progress),
+        || FeatureStore::compute(corpus, &model.front, model.settings().channel, &job.workspace(), job.progress),
         || aligner.transcripts(&texts),
     );
     let features = features?;

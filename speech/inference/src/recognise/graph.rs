@@ -59,6 +59,11 @@ impl Graph {
         )
     }
 
+    /// Whether `path` is a file that starts as a saved graph does.
+    pub fn is_file(path: &Path) -> bool {
+        path.is_file() && Input::from(path).read().is_ok_and(|bytes| bytes.starts_with(&ENVELOPE.magic))
+    }
+
     /// Writes the graph into a folder, which is created if need be.
     pub fn save(&self, folder: &Path) -> Result<()> {
         std::fs::create_dir_all(folder).map_err(|error| Error::input(folder, error))?;

@@ -1,6 +1,7 @@
 //! Alignments to start training from.
 
 use crate::{Error, Result};
+use io_formats::guard::Inputs;
 use io_formats::script::Commands;
 use io_formats::table::{ReadSpecifier, TableReader};
 use std::collections::BTreeMap;
@@ -12,6 +13,14 @@ pub type Alignments = BTreeMap<String, Vec<i32>>;
 /// `ali.ark`, `ali.3.ark`, `ali.3.gz` and the like.
 fn is_archive(name: &str) -> bool {
     name.starts_with("ali.") && (name.ends_with(".gz") || name.ends_with(".ark"))
+}
+
+/// The files that [`read_alignments`] reads.
+pub fn alignment_inputs(source: &Path) -> Inputs {
+    let mut inputs = Inputs::default();
+    inputs.add_named(source);
+    inputs.add_within(source, is_archive);
+    inputs
 }
 
 /// Reads a table named by a Kaldi specifier, an archive, or all the `ali.*.gz` and `ali*.ark` of a folder.

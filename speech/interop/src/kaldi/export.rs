@@ -1,16 +1,34 @@
 //! A model as a Kaldi model directory.
 
-use super::{folder, lang_files, objects};
+use super::{lang_files, objects};
 use crate::Result;
 use frontend::Expansion;
+use io_formats::guard::Guard;
 use senone_model::{Model, Normalisation};
 use std::path::Path;
+
+/// What Kaldi would use together with the model, though not every export writes it.
+const COMPANIONS: [&str; 13] = [
+    "final.mat",
+    "final.alimdl",
+    "final.occs",
+    "mfcc.conf",
+    "trans.1",
+    "ali.1.gz",
+    "graph/HCLG.fst",
+    "lang/G.fst",
+    "lang/G.carpa",
+    "lang/tmp/LG.fst",
+    "lang/phones/word_boundary.txt",
+    "lang/phones/word_boundary.int",
+    "meta.json",
+];
 
 /// Writes a model directory, with its lang directory as `lang/`, and returns the names of the files.
 ///
 /// Only files that an earlier export wrote, and that have not changed since, are replaced or removed. If any other
 /// file is in the way, or would give the new model another meaning, nothing is written.
-pub fn export(model: &Model, path: &Path) -> Result<Vec<String>> {
+pub fn export(model: &Model, path: &Path, guard: &Guard) -> Result<Vec<String>> {
     let objects = objects::files(model, "final.mat")?;
     let normalisation = match model.front.normalisation {
         Normalisation::None => "--norm-means=false --norm-vars=false",
@@ -26,7 +44,9 @@ pub fn export(model: &Model, path: &Path) -> Result<Vec<String>> {
     };
     let mut texts = vec![("cmvn_opts", normalisation.into()), ("splice_opts", splice), ("delta_opts", deltas)];
     if let Some(mfcc) = &model.front.mfcc {
-        texts.push(("mfcc.conf", mfcc.to_conf() + "--allow-downsample=true\n--allow-upsample=true"));
+        let channel = model.settings().channel.filter(|&channel| channel > 0);
+        let channel = channel.map_or(String::new(), |channel| format!("--channel={channel}\n"));
+        texts.push(("mfcc.conf", mfcc.to_conf() + &channel + "--allow-downsample=true\n--allow-upsample=true"));
     }
     let mut files: Vec<_> = texts.into_iter().map(|(name, text)| (name.to_owned(), (text + "\n").into())).collect();
     for (name, bytes) in lang_files::files(model)? {
@@ -34,7 +54,10 @@ pub fn export(model: &Model, path: &Path) -> Result<Vec<String>> {
         files.extend((name == "phones.txt").then(|| (name.clone(), bytes.clone())));
         files.push((format!("lang/{name}"), bytes));
     }
+    // These end with final.mdl, without which an interrupted export cannot be used.
     files.extend(objects);
-    folder::write(path, &files)?;
+    let folder = guard.folder(path);
+    folder.write_set(&files, &COMPANIONS)?;
+    folder.finish()?;
     Ok(files.into_iter().map(|(name, _)| name).collect())
 }

@@ -3,12 +3,12 @@
 use super::objects::{Objects, phone_symbols};
 use super::{is_present, lang};
 use crate::{Error, OpenOptions, Result};
-use frontend::Expansion;
+use frontend::{Expansion, MfccConf};
 use io_formats::kaldi::Object;
 use io_formats::symbols::SymbolTable;
 use io_formats::text;
-use senone_model::{FrontEnd, Normalisation, Parts};
-use std::path::Path;
+use senone_model::{FrontEnd, Normalisation, Parts, Settings};
+use std::path::{Path, PathBuf};
 
 /// Files that show a model to need what Senone lacks.
 const UNSUPPORTED: [(&str, &str); 6] = [
@@ -65,7 +65,7 @@ fn front_end(folder: &Path, objects: &Objects, options: &OpenOptions) -> Result<
     };
     expansion.check()?;
     let static_dim = objects.static_dim(expansion)?;
-    let conf = options.mfcc_config.clone().or(Some(folder.join("mfcc.conf")).filter(|path| is_present(path)));
+    let conf = mfcc_conf(folder, options);
     let mfcc = |path: &Path| {
         let FrontEnd { mfcc, static_dim: given, .. } = FrontEnd::from_conf(path)?;
         let why = if (1..=4).contains(&static_dim.saturating_sub(given)) {
@@ -82,6 +82,18 @@ fn front_end(folder: &Path, objects: &Objects, options: &OpenOptions) -> Result<
     let mfcc = conf.as_deref().map(mfcc).filter(|found| found.is_ok() || !options.ready_features).transpose()?;
     let projection = objects.projection.clone();
     Ok(FrontEnd { normalisation, expansion, projection, ..FrontEnd::plain(static_dim, mfcc) })
+}
+
+fn mfcc_conf(folder: &Path, options: &OpenOptions) -> Option<PathBuf> {
+    options.mfcc_config.clone().or(Some(folder.join("mfcc.conf")).filter(|path| is_present(path)))
+}
+
+/// Kaldi's, with the channel that `mfcc.conf` names. A fault in that file is for [`import`] to report.
+pub(crate) fn search_settings(folder: &Path, options: &OpenOptions) -> Settings {
+    let channel = || MfccConf::parse(&text::read(mfcc_conf(folder, options)?).ok()?).ok()?.channel;
+    let mut settings = Settings::kaldi();
+    settings.channel = channel().or(settings.channel);
+    settings
 }
 
 pub(crate) fn import(folder: &Path, options: &OpenOptions) -> Result<Parts> {

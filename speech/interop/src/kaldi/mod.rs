@@ -5,16 +5,15 @@
 
 mod alignments;
 mod export;
-mod folder;
 mod import;
 mod lang;
 mod lang_files;
 mod lexicon_fst;
 pub(crate) mod objects;
 
-pub use alignments::{Alignments, read_alignments};
+pub use alignments::{Alignments, alignment_inputs, read_alignments};
 pub use export::export;
-pub(crate) use import::import;
+pub(crate) use import::{import, search_settings};
 pub use lang::read_lang;
 
 use std::path::Path;

@@ -2,9 +2,10 @@
 
 use super::SPLICE;
 use super::members::open_zip;
-use crate::kaldi::{is_present, objects};
+use crate::kaldi::objects;
 use crate::{Error, Result};
 use frontend::{Expansion, MfccOptions, Window};
+use io_formats::guard::Guard;
 use io_formats::kaldi::{Format, Object};
 use io_formats::lexicon::{self, Entry};
 use senone_model::{Model, Normalisation};
@@ -125,7 +126,7 @@ fn pack(files: &[objects::File]) -> std::io::Result<Vec<u8>> {
 
 /// Writes a zip, and returns the names of its members. Among them is `lexicon.dict`, the model's words with their
 /// probabilities as an MFA dictionary. The only file that may be replaced is an earlier export.
-pub fn export(model: &Model, path: &Path) -> Result<Vec<String>> {
+pub fn export(model: &Model, path: &Path, guard: &Guard) -> Result<Vec<String>> {
     let mut files = objects::files(model, "lda.mat")?;
     let mut words = Vec::new();
     lexicon::write(&mut words, &dictionary(model)).map_err(Error::io(path))?;
@@ -137,12 +138,9 @@ pub fn export(model: &Model, path: &Path) -> Result<Vec<String>> {
     if path.extension().is_none_or(|extension| extension != "zip") {
         return Err(Error::input(path, "MFA opens an archive only if its name ends in .zip"));
     }
-    if is_present(path) && !open_zip(path).is_ok_and(|zip| zip.comment() == SIGNATURE.as_bytes()) {
-        return Err(Error::input(path, "exists and is not an earlier export; give a new name"));
-    }
-    if let Some(folder) = path.parent() {
-        std::fs::create_dir_all(folder).map_err(Error::io(folder))?;
-    }
+    guard.check_successor(path, "export", |path| {
+        open_zip(path).is_ok_and(|zip| zip.comment() == SIGNATURE.as_bytes())
+    })?;
     io_formats::write_atomic(path, |out| out.write_all(&pack(&files)?))?;
     Ok(files.into_iter().map(|(name, _)| name).collect())
 }

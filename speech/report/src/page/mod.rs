@@ -1,8 +1,10 @@
 //! The page and its data. Users' text reaches the page only as JSON, and the scripts only ever show it as text.
 
+use crate::scripts::{self, write_script};
 use crate::sound::{self, Clip};
-use crate::{Audio, Interval, Report, Utterance, write_script};
+use crate::{Audio, Interval, Report, Utterance};
 use frontend::Span;
+use io_formats::{Error, ErrorKind};
 use serde::Serialize;
 use std::path::Path;
 
@@ -129,31 +131,21 @@ fn clips(rows: &[Row], hours: f64) -> Vec<Clip> {
     rows.iter().map_while(clip).collect()
 }
 
-/// Makes the folder, and takes out the scripts of an earlier report, whose speech must not travel with this one.
-fn clear(files: &Path) -> std::io::Result<()> {
-    std::fs::create_dir_all(files)?;
-    for entry in std::fs::read_dir(files)? {
-        let name = entry?.file_name();
-        let parts =
-            name.to_str().and_then(|name| name.strip_suffix(".js")).map(|stem| stem.split('-').collect::<Vec<_>>());
-        if let Some(parts @ (["tiers", _] | ["sound", _, _])) = parts.as_deref()
-            && parts[1..].iter().all(|number| number.parse::<usize>().is_ok())
-        {
-            std::fs::remove_file(files.join(&name))?;
-        }
-    }
-    Ok(())
-}
-
-pub(crate) fn write(
+pub(crate) fn render(
     report: &Report,
     utterances: &mut dyn Iterator<Item = Utterance>,
     audio: &Audio<'_>,
     page: &Path,
-) -> io_formats::Result<()> {
-    let files_name = format!("{}_files", page.file_stem().unwrap_or_default().display());
-    let files = page.with_file_name(&files_name);
-    clear(&files).map_err(|error| io_formats::Error::from(error).in_file(files.display()))?;
+) -> io_formats::Result<Vec<u8>> {
+    let files_name = scripts::folder_name(page);
+    let files = scripts::folder(page);
+    if !scripts::has_room_for_scripts(page) {
+        let message = "holds other files under the names of a report's scripts; give the page another name";
+        return Err(Error::new(ErrorKind::Io(std::io::ErrorKind::AlreadyExists), message).in_file(files.display()));
+    }
+    // The speech of an earlier report must not travel with this one.
+    scripts::remove_scripts(page)?;
+    io_formats::guard::create_folder(&files)?;
     let (mut rows, words) = write_tiers(utterances, &files)?;
     let rank =
         |row: &Row| (row.flags.is_empty(), row.confidence.map(|confidence| (confidence * 1000.0).round() as u32));
@@ -175,12 +167,10 @@ pub(crate) fn write(
         Index { title, unknown_words, skipped, sound_hours, files: &files_name, rate, piece, words, rows: &rows };
     // Without a `<`, nothing in the data can end its element or open a comment.
     let index = to_json(&index).replace('<', "\\u003c");
-    io_formats::write_atomic(page, |out| {
-        out.write_all(include_str!("page.html").as_bytes())?;
-        writeln!(out, "<style>\n{}</style>", include_str!("page.css"))?;
-        writeln!(out, "<script id=\"index\" type=\"application/json\">{index}</script>")?;
-        let scripts =
-            [include_str!("data.js"), include_str!("draw.js"), include_str!("viewer.js"), include_str!("lists.js")];
-        writeln!(out, "<script>\n\"use strict\";\n{}</script>", scripts.join("\n"))
-    })
+    let code = [include_str!("data.js"), include_str!("draw.js"), include_str!("viewer.js"), include_str!("lists.js")];
+    let mut html = String::from(include_str!("page.html"));
+    html += &format!("<style>\n{}</style>\n", include_str!("page.css"));
+    html += &format!("<script id=\"index\" type=\"application/json\">{index}</script>\n");
+    html += &format!("<script>\n\"use strict\";\n{}</script>\n", code.join("\n"));
+    Ok(html.into_bytes())
 }

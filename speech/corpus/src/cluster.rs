@@ -36,7 +36,7 @@ impl Cluster for Alone {
 
 impl dyn Cluster + '_ {
     /// Sums many slices in one message.
-    pub(crate) fn sum_all<'a>(&self, slices: impl IntoIterator<Item = &'a mut [f64]>) {
+    pub fn sum_all<'a>(&self, slices: impl IntoIterator<Item = &'a mut [f64]>) {
         if self.size() > 1 {
             let slices: Vec<_> = slices.into_iter().collect();
             let mut flat: Vec<f64> = slices.iter().flat_map(|slice| slice.iter().copied()).collect();
@@ -48,7 +48,7 @@ impl dyn Cluster + '_ {
     }
 
     /// The sum of one count from each process.
-    pub(crate) fn total(&self, count: usize) -> usize {
+    pub fn total(&self, count: usize) -> usize {
         self.share(count).into_iter().sum()
     }
 
@@ -59,5 +59,10 @@ impl dyn Cluster + '_ {
         }
         let all = self.gather(&postcard::to_stdvec(&value).expect("shared values are plain data"));
         all.iter().map(|bytes| postcard::from_bytes(bytes).expect("every process runs the same program")).collect()
+    }
+
+    /// The lists of every process, one after the other.
+    pub fn join<T: Serialize + DeserializeOwned>(&self, list: Vec<T>) -> Vec<T> {
+        self.share(list).into_iter().flatten().collect()
     }
 }
