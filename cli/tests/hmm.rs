@@ -58,6 +58,9 @@ fn mistakes_have_their_exit_codes_and_replace_nothing() {
         ("fit data.csv --states 2 --classes 2 -o new.json", 2, "--covariance semitied"),
         ("fit data.csv --states 2 --init true.json -o new.json", 2, "--init"),
         ("decode data.csv --model true.json -o ./data.csv", 2, "would replace an input"),
+        ("fit data.csv --states 2 -o new.json", 1, "choose the columns to use (see --columns)"),
+        ("fit data.csv --columns level --states 2 -o new.xlsx", 2, "a model is JSON"),
+        ("decode data.csv --model true.json -o new.png", 2, ".png cannot be written"),
         ("score data.csv --model data.csv", 1, "data.csv: not a valid model"),
     ] {
         let output = run(folder.path(), words);
@@ -65,5 +68,20 @@ fn mistakes_have_their_exit_codes_and_replace_nothing() {
         assert!(String::from_utf8_lossy(&output.stderr).contains(message), "{output:?}");
     }
     assert_eq!(std::fs::read(folder.path().join("data.csv")).unwrap(), data);
-    assert!(!folder.path().join("new.json").exists());
+    assert!(["new.json", "new.xlsx", "new.png"].iter().all(|name| !folder.path().join(name).exists()));
+}
+
+#[test]
+fn the_summary_says_what_was_left_out() {
+    let folder = tempfile::tempdir().unwrap();
+    let rows: String =
+        (0..30).map(|row| format!("{row},{},{}\n", 1871 + row, row * 7 % 5 + row / 5 % 2 * 50)).collect();
+    std::fs::write(folder.path().join("flow.csv"), format!(",year,flow\n{rows}Total,,810\n")).unwrap();
+    let summary = stdout(folder.path(), "fit flow.csv --states 2 -o model.json");
+    let read = "flow.csv: 30 frames; left out: what follows line 31, column 1, column 2 (\"year\")\n";
+    assert!(summary.starts_with(read) && summary.contains("1 column (flow)"), "{summary}");
+
+    let states = stdout(folder.path(), "decode flow.csv --model model.json");
+    let states: Vec<&str> = states.lines().skip(1).map(|row| row.rsplit(',').next().unwrap()).collect();
+    assert!((0..30).all(|row| (states[row] == states[0]) == (row % 10 < 5)), "{states:?}");
 }

@@ -1,20 +1,16 @@
 //! The text files that people edit, .npy arrays and specifiers. Nothing that they name is opened or run.
 #![no_main]
 
+use hmm_tables::{Dataset, ReadOptions};
 use io_formats::any::Kind::*;
 use io_formats::data_dir::DataDir;
 use io_formats::table::{ReadSpecifier, WriteSpecifier};
-use io_formats::tables::{Csv, CsvOptions, npy};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     senone_fuzz::read_as(bytes, [Lexicon, Arpa, TextGrid, Ctm]);
-    let _ = npy::parse(bytes);
+    let _ = Dataset::from_bytes("input", bytes, &ReadOptions::default());
     let Ok(text) = io_formats::text::decode(bytes) else { return };
     let _ = (text.parse::<ReadSpecifier>(), text.parse::<WriteSpecifier>());
-    if let Ok(csv) = Csv::new(&text, &CsvOptions::default()) {
-        let (numbers, words): (Vec<usize>, Vec<usize>) = (0..csv.width()).partition(|&column| csv.is_numeric(column));
-        let _ = csv.read(&numbers, &words);
-    }
     for only in ["feats.scp", "segments", "text", "utt2spk", "spk2utt"] {
         let _ = DataDir::parse("data".as_ref(), |name| Ok((name == only).then(|| text.to_string())));
     }

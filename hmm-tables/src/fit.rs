@@ -1,19 +1,25 @@
 //! Choosing a starting model from options, and training it.
 
 use crate::dataset::Values;
+use crate::delimited::Words;
 use crate::error::check_size;
+use crate::notes::Setting;
 use crate::{AnyHmm, Dataset, Error, MAX_PARAMETERS, Model, Result};
 use gmm::{CovarianceKind, EmissionOptions, GaussianEmission, GmmError, UpdateOptions};
 use hmm_core::rand::{Rng, RngExt};
 use hmm_core::{Chain, Discrete, Emission, Fit, FitOptions, Hmm, HmmError, best_of};
-use io_formats::tables::Words;
 use primitives::Matrix;
 use semitied::{SemiTiedEmission, Sharing};
 use serde::{Deserialize, Serialize};
 
+/// A left-to-right state starts with its own counts and a random share, in this range, of an average state's. That keeps
+/// every symbol possible in every state, and makes restarts differ.
+const SMOOTHING_SHARE: std::ops::Range<f64> = 0.1..0.5;
+
 /// The form of the Gaussians' covariances.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Covariance {
     /// A variance for each column.
     #[default]
@@ -32,6 +38,7 @@ pub enum Covariance {
 
 /// Which transitions are possible.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Topology {
     /// All.
     #[default]
@@ -41,6 +48,8 @@ pub enum Topology {
 }
 
 /// The shape of a new model.
+///
+/// Set the fields that you need and end with `..Design::new(states)`, since later versions may add more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Design {
     /// Hidden states.
@@ -62,13 +71,21 @@ pub struct Design {
 impl Design {
     /// The defaults, with this many states.
     pub fn new(states: usize) -> Self {
-        let (topology, covariance) = Default::default();
-        Self { states, topology, mixtures: 1, covariance, classes: 1, restarts: 1, seed: 0 }
+        Self {
+            states,
+            topology: Topology::default(),
+            mixtures: 1,
+            covariance: Covariance::default(),
+            classes: 1,
+            restarts: 1,
+            seed: 0,
+        }
     }
 }
 
 /// Where training starts.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum Start {
     /// From the data: clusters for an ergodic model, and equal parts of each sequence for a left-to-right one.
     New(Design),
@@ -84,6 +101,8 @@ impl Start {
 }
 
 /// How to train.
+///
+/// Set the fields that you need and end with `..Default::default()`, since later versions may add more.
 #[derive(Clone, Debug, Default)]
 pub struct Recipe {
     /// The method, when to stop and what to hold fixed. Its pseudo-count is added to symbols too.
@@ -102,11 +121,15 @@ fn new_discrete(words: &Words, labels: Option<&[usize]>, states: usize, rng: &mu
     check_size(&[states, symbols], MAX_PARAMETERS, "probabilities", "use fewer states or symbols")?;
     let observed = || words.codes.iter().enumerate().filter(|(_, code)| **code != Words::EMPTY);
     let mut totals = vec![0.0; symbols];
-    observed().for_each(|(_, &code)| totals[code as usize] += 1.0);
+    for (_, &code) in observed() {
+        totals[code as usize] += 1.0;
+    }
     let Some(labels) = labels else { return Ok(Discrete::random(states, &totals, rng)?) };
-    // A share of the overall counts keeps every symbol possible in every state.
-    let mut table = Matrix::from_fn(states, symbols, |_, k| totals[k] * rng.random_range(0.1..0.5) / states as f64);
-    observed().for_each(|(frame, &code)| table[(labels[frame], code as usize)] += 1.0);
+    let mut table =
+        Matrix::from_fn(states, symbols, |_, k| totals[k] * rng.random_range(SMOOTHING_SHARE) / states as f64);
+    for (frame, &code) in observed() {
+        table[(labels[frame], code as usize)] += 1.0;
+    }
     for row in table.iter_rows_mut() {
         let sum: f64 = row.iter().sum();
         row.iter_mut().for_each(|count| *count /= sum);
@@ -153,7 +176,9 @@ fn new_hmm(data: &Dataset, design: &Design, rng: &mut dyn Rng) -> Result<AnyHmm>
     let frames = match &data.values {
         Values::Numbers(frames) => frames,
         Values::Symbols(_) if design.mixtures > 1 || design.covariance != Covariance::default() => {
-            return Err(Error::Options("--mixtures and --covariance are for numbers, and the data is symbols".into()));
+            return Err(Error::Options(
+                "mixtures and forms of covariance are for numbers, and the data is symbols".into(),
+            ));
         }
         Values::Symbols(words) => {
             let emission = new_discrete(words, labels.as_deref(), design.states, rng)?;
@@ -218,7 +243,7 @@ fn check_observed(data: &Dataset) -> Result<()> {
     };
     let Some(column) = empty else { return Ok(()) };
     let name = data.columns.get(column).map_or_else(|| (column + 1).to_string(), |name| format!("{name:?}"));
-    Err(data.fault(format!("column {name} has no values; leave it out with --columns")))
+    Err(data.fault(format!("column {name} has no values; choose the others")).settled_by(Setting::Columns))
 }
 
 impl Model {

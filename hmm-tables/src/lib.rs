@@ -1,8 +1,8 @@
 //! Fits and applies a hidden Markov model, chosen by options, to a table of data: what `senone hmm` does.
 //!
-//! A [`Dataset`] comes from CSV or TSV, a `.npy` array or a Kaldi table. A [`Model`] joins `hmm-core` to one of the
+//! A [`Dataset`] comes from CSV or TSV, FASTA, a `.npy` array or a Kaldi table. A [`Model`] joins `hmm-core` to one of the
 //! emission models of `hmm-core`, `gmm` and `semitied`, knows its columns and symbols by name, and is saved as JSON
-//! that a person can read and write. Errors and notes speak in terms of the command's flags.
+//! that a person can read and write. An error or a note that an option would settle names it, as a [`Setting`].
 //!
 //! ```
 //! use hmm_tables::{Dataset, Model, ReadOptions, Recipe, Start};
@@ -16,21 +16,31 @@
 //! # Ok::<(), hmm_tables::Error>(())
 //! ```
 
+mod counter;
 mod dataset;
+pub mod delimited;
 mod error;
+mod file_names;
 mod fit;
 mod json;
 mod model;
+mod notes;
+pub mod npy;
 mod output;
 
 pub use dataset::{Dataset, EmissionKind, ReadOptions};
+pub use delimited::CsvOptions;
 pub use error::{Error, Result};
 pub use fit::{Covariance, Design, Recipe, Start, Topology};
-pub use gmm::UpdateOptions;
-pub use hmm_core::{Fit, FitOptions, Method, Stop};
-pub use io_formats::tables::CsvOptions;
+pub use gmm::{GaussianEmission, GmmError, UpdateOptions};
+pub use hmm_core::{BestPaths, Chain, Discrete, Fit, FitOptions, Hmm, HmmError, Method, Posteriors, Stop};
 pub use model::{AnyHmm, Model};
+pub use notes::{Note, Setting};
 pub use output::Table;
+pub use primitives::Matrix;
+pub use semitied::{SemiTiedEmission, TransformError};
+/// The crates of the types above, and of those within them, in the versions that this crate uses.
+pub use {gmm, hmm_core, io_formats, semitied, serde_json};
 
 /// The most parameters of an emission model.
 pub const MAX_PARAMETERS: usize = 1 << 24;

@@ -1,17 +1,21 @@
 //! A model of a table, and applying it to one.
 
 use crate::dataset::Values;
+use crate::delimited::Words;
 use crate::error::check_size;
 use crate::{Dataset, EmissionKind, MAX_OUTPUT_VALUES, ReadOptions, Result};
 use gmm::GaussianEmission;
 use hmm_core::rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
 use hmm_core::{BestPaths, Chain, Discrete, Emission, Hmm, Posteriors, Sample};
-use io_formats::tables::Words;
 use primitives::Matrix;
 use semitied::{SemiTiedEmission, Sharing};
 
+/// The most names of columns that fit a line.
+const MAX_COLUMNS_DESCRIBED: usize = 12;
+
 /// An HMM with any of the emission models that a table can have.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum AnyHmm {
     /// Of symbols, with their names.
     Discrete(Hmm<Discrete>, Vec<String>),
@@ -98,7 +102,8 @@ impl Model {
                 gaussians(hmm.emission().gaussians().components(), if rotated { "rotated" } else { "semi-tied" })
             }
         };
-        let names: Vec<String> = self.columns.iter().take(12).map(|name| name.escape_debug().to_string()).collect();
+        let names: Vec<String> =
+            self.columns.iter().take(MAX_COLUMNS_DESCRIBED).map(|name| name.escape_debug().to_string()).collect();
         let more = if names.len() < self.columns.len() { " …" } else { "" };
         let names = if names.is_empty() { String::new() } else { format!(" ({}{more})", names.join(", ")) };
         format!("{} state{}, {emission}{names}", self.names.len(), if self.names.len() == 1 { "" } else { "s" })
@@ -111,7 +116,9 @@ impl Model {
 
     /// Adds to `options` what the model knows about its data: its kind, its columns and its symbols.
     pub fn read_options(&self, mut options: ReadOptions) -> ReadOptions {
-        (options.model_columns, options.model_sequence) = (self.columns.clone(), self.sequence_column.clone());
+        options.model_columns.clone_from(&self.columns);
+        options.model_dim = Some(self.dim());
+        options.model_sequence.clone_from(&self.sequence_column);
         options.kind = Some(EmissionKind::Gaussian);
         if let AnyHmm::Discrete(_, symbols) = &self.hmm {
             (options.kind, options.csv.known_words) = (Some(EmissionKind::Discrete), symbols.clone());

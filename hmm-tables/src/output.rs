@@ -1,10 +1,12 @@
 //! Results as CSV, TSV, `.npy` or JSON.
 
-use crate::dataset::Values;
-use crate::error::fault;
-use crate::{Dataset, Model, Result};
+use crate::dataset::{Dataset, Values};
+use crate::delimited::{Row, write_csv};
+use crate::error::Result;
+use crate::file_names::{FileFormat, table_format};
+use crate::model::Model;
+use crate::npy;
 use io_formats::Output;
-use io_formats::tables::{Row, npy, write_csv};
 use primitives::Matrix;
 use serde_json::{Value, json};
 use std::io::{self, Write};
@@ -12,6 +14,7 @@ use std::path::Path;
 
 /// A result about a dataset, ready to be written. As text or `.npy` its rows are in the order of the source's.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub enum Table<'a> {
     /// The log-likelihood of each sequence.
     Scores(&'a [f64]),
@@ -28,7 +31,7 @@ impl Dataset {
         self.frame_of_row.get(row).copied().unwrap_or(row)
     }
 
-    fn write_npy<T: npy::Element>(&self, out: &mut dyn Write, values: &[T], axes: &[usize]) -> io::Result<()> {
+    fn write_npy<T: npy::Element + Copy>(&self, out: &mut dyn Write, values: &[T], axes: &[usize]) -> io::Result<()> {
         let (rows, width) = (self.num_frames(), axes.iter().product());
         let reordered: Vec<T> =
             self.frame_of_row.iter().flat_map(|frame| &values[frame * width..][..width]).copied().collect();
@@ -37,14 +40,20 @@ impl Dataset {
 }
 
 impl Table<'_> {
+    /// Refuses a name that promises a format which cannot be written, such as `.xlsx`. Call it before the work.
+    pub fn check_name(path: &Path) -> Result<()> {
+        table_format(path).map(drop)
+    }
+
     /// Writes to standard output or to a file: `.npy`, `.json` or `.tsv` if its name ends so, else CSV.
     pub fn write(self, model: &Model, data: &Dataset, path: Option<&Path>) -> Result<()> {
         let output = path.map_or(Output::Stdout, |path| Output::File(path.into()));
-        let ending = path.and_then(Path::extension).unwrap_or_default().to_ascii_lowercase();
-        let written = output.write(|out| match ending.to_str() {
-            Some("npy") => self.write_npy(data, out),
-            Some("json") => writeln!(out, "{}", self.to_json(data)),
-            ending => self.write_text(model, data, if ending == Some("tsv") { b'\t' } else { b',' }, out),
+        let format = path.map_or(Ok(FileFormat::Csv), table_format)?;
+        let written = output.write(|out| match format {
+            FileFormat::Csv => self.write_text(model, data, b',', out),
+            FileFormat::Tsv => self.write_text(model, data, b'\t', out),
+            FileFormat::Npy => self.write_npy(data, out),
+            FileFormat::Json => writeln!(out, "{}", self.to_json(data)),
         });
         match written {
             // A reader such as `head` may stop listening; that is not a failure.
@@ -54,8 +63,10 @@ impl Table<'_> {
     }
 
     fn write_npy(self, data: &Dataset, out: &mut dyn Write) -> io::Result<()> {
-        let refuse =
-            |what| Err(io::Error::other(fault(format!(".npy holds numbers only; write {what} to a .csv file"))));
+        let refuse = |what| {
+            let message = format!(".npy holds numbers only; write {what} to a .csv file");
+            Err(io::Error::other(io_formats::Error::malformed(message)))
+        };
         let stacked = |frames: &Matrix<f64>, out: &mut dyn Write| match data.lengths[..] {
             [length, _, ..] if data.lengths.iter().all(|&other| other == length) => {
                 npy::write(out, &[data.lengths.len(), length, frames.cols()], frames.as_slice())
@@ -93,7 +104,8 @@ impl Table<'_> {
             (Self::Frames(_), Values::Symbols(_)) => own(&["symbol"]),
         };
         let sequence = self.names_sequences(data).then(|| data.sequence_column.clone().unwrap_or("sequence".into()));
-        sequence.into_iter().chain(rest).chain(matches!(self, Self::Frames(Some(_))).then(|| "state".into())).collect()
+        let state = matches!(self, Self::Frames(Some(_))).then(|| "state".into());
+        sequence.into_iter().chain(rest).chain(state).collect()
     }
 
     fn names_sequences(self, data: &Dataset) -> bool {

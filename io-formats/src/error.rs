@@ -146,11 +146,13 @@ impl From<std::io::Error> for Error {
 }
 
 /// The start of `text` in quotes, safe to show on a terminal.
-pub(crate) fn excerpt(text: &str) -> String {
+pub fn excerpt(text: &str) -> String {
+    /// Enough to recognise a line by.
+    const MAX_LETTERS: usize = 100;
     let mut shown = String::from('"');
     for (count, letter) in text.chars().enumerate() {
         match letter {
-            _ if count == 100 => return shown + "…\"",
+            _ if count == MAX_LETTERS => return shown + "…\"",
             _ if letter.is_control() => shown.extend(letter.escape_debug()),
             _ => shown.push(letter),
         }

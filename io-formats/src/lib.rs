@@ -7,7 +7,6 @@
 //! | [`fst`], [`symbols`] | OpenFst's transducers and symbol tables |
 //! | [`lexicon`], [`arpa`] | Pronunciations and n-gram models |
 //! | [`textgrid`], [`ctm`] | Alignments |
-//! | `tables` (a feature) | CSV, TSV and `.npy` tables of observations |
 //! | [`any`] | Recognising, describing and converting all of these |
 //!
 //! ```
@@ -50,12 +49,10 @@ pub mod script;
 mod shell;
 pub mod symbols;
 pub mod table;
-#[cfg(feature = "tables")]
-pub mod tables;
 pub mod text;
 pub mod textgrid;
 
-pub use error::{Error, ErrorKind, Place, Result};
+pub use error::{Error, ErrorKind, Place, Result, excerpt};
 pub use input::{Bytes, Input};
 pub use output::{Output, folder_of, write_atomic};
 pub use primitives::{Matrix, MatrixView};

@@ -23,9 +23,9 @@ fn separator(text: &str) -> std::result::Result<u8, &'static str> {
 
 #[derive(clap::Args)]
 pub struct DataArgs {
-    /// CSV or TSV (- for standard input), .npy, or a Kaldi table such as ark:feats.ark. A row is a frame; an empty cell is missing
+    /// CSV or TSV (- for standard input), FASTA, .npy, or a Kaldi table such as ark:feats.ark. A row is a frame; an empty cell is missing
     pub data: PathBuf,
-    /// The columns to model, by name or by number from 1 [default: the model's, or all]
+    /// The columns to model, by name or by number from 1 [default: the model's, or all but indices, dates and times]
     #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Data")]
     columns: Vec<String>,
     /// The column that tells sequences apart [default: the model's, or one named `sequence`]
@@ -67,9 +67,14 @@ impl DataArgs {
         });
         let (columns, sequence) = (self.columns.clone(), self.sequence.clone());
         let options = ReadOptions { columns, sequence, kind, csv, ..ReadOptions::default() };
-        let data =
-            Dataset::read(&self.data, &model.iter().fold(options, |options, model| model.read_options(options)))?;
-        data.notes().iter().for_each(|note| eprintln!("note: {note}"));
+        let options = match model {
+            Some(model) => model.read_options(options),
+            None => options,
+        };
+        let data = Dataset::read(&self.data, &options)?;
+        for note in super::flags::notes(&data) {
+            eprintln!("note: {note}");
+        }
         Ok(data)
     }
 }

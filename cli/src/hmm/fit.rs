@@ -152,17 +152,20 @@ impl FitArgs {
             Method::BaumWelch => hmm_tables::Method::BaumWelch,
             Method::Viterbi => hmm_tables::Method::Viterbi,
         };
-        (training.max_iterations, training.tolerance) = (self.iterations, self.tolerance);
-        (training.pseudo_count, gaussians.variance_floor) = (self.pseudo_count, self.variance_floor);
+        training.max_iterations = self.iterations;
+        training.tolerance = self.tolerance;
+        training.pseudo_count = self.pseudo_count;
+        gaussians.variance_floor = self.variance_floor;
         for part in &self.fix {
-            *match part {
+            let is_fixed = match part {
                 Part::Start => &mut training.fixed.start,
                 Part::Transitions => &mut training.fixed.transitions,
                 Part::Emission => &mut training.fixed.emission,
                 Part::Weights => &mut gaussians.fixed.weights,
                 Part::Means => &mut gaussians.fixed.means,
                 Part::Covariances => &mut gaussians.fixed.covariances,
-            } = true;
+            };
+            *is_fixed = true;
         }
         Recipe { training, gaussians }
     }
@@ -171,6 +174,7 @@ impl FitArgs {
         let design = self.design()?;
         let inputs: Vec<_> = self.init.iter().chain([&self.data.data]).map(PathBuf::as_path).collect();
         check_output(Some(&self.output), &inputs)?;
+        Model::check_name(&self.output).map_err(|error| usage(&error.to_string()))?;
         let init = self.init.as_deref().map(Model::load).transpose()?;
         let data = self.data.read(init.as_ref(), self.emission)?;
         let start = init.map_or(Start::New(design), |model| Start::From(model.into()));
@@ -187,7 +191,8 @@ impl FitArgs {
             "log_likelihood": fit.log_likelihood, "history": fit.history, "parameters": fit.parameters,
             "aic": fit.aic(), "bic": fit.bic(), "occupancy": fit.occupancy, "starved": fit.starved, "warnings": fit.notes,
         });
-        let text = format!("{}\n{}wrote {}", fit.model.describe(), fit.summary(), self.output.display());
+        let text =
+            format!("{}\n{}\n{}wrote {}", data.describe(), fit.model.describe(), fit.summary(), self.output.display());
         Ok(summary(text, json, &data))
     }
 }

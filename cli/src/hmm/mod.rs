@@ -2,8 +2,9 @@
 
 mod data;
 mod fit;
+mod flags;
 
-use crate::outcome::{Result, Summary};
+use crate::outcome::{Result, Summary, usage};
 use data::DataArgs;
 use fit::FitArgs;
 use hmm_tables::{Dataset, Model, Table};
@@ -89,11 +90,19 @@ fn check_output(output: Option<&Path>, inputs: &[&Path]) -> Result<()> {
 
 fn summary(text: String, mut json: Value, data: &Dataset) -> Summary {
     (json["frames"], json["sequences"]) = (data.num_frames().into(), data.ids().len().into());
-    json["notes"] = data.notes().into();
+    json["notes"] = flags::notes(data).into();
+    json["left_out"] = data.notes().iter().filter_map(|note| note.left_out.clone()).collect();
     Summary { text, json, partial: false }
 }
 
 impl ModelArgs {
+    fn check_output(&self, inputs: &[&Path]) -> Result<()> {
+        if let Some(path) = &self.output {
+            Table::check_name(path).map_err(|error| usage(&error.to_string()))?;
+        }
+        check_output(self.output.as_deref(), inputs)
+    }
+
     /// Sends a table to the file, or else into the JSON summary, or else to standard output.
     fn deliver(&self, table: Table, model: &Model, data: &Dataset, mut json: Value, as_json: bool) -> Result {
         json["state_names"] = model.state_names().into();
@@ -103,7 +112,8 @@ impl ModelArgs {
             None => table.write(model, data, None)?,
             Some(path) => {
                 table.write(model, data, Some(path))?;
-                (text, json["output"]) = (format!("wrote {}", path.display()), path.to_string_lossy().into());
+                text = format!("wrote {}", path.display());
+                json["output"] = path.to_string_lossy().into();
             }
         }
         Ok(summary(text, json, data))
@@ -112,10 +122,19 @@ impl ModelArgs {
 
 impl ApplyArgs {
     fn load(&self) -> Result<(Model, Dataset)> {
-        check_output(self.files.output.as_deref(), &[&self.data.data, &self.files.model])?;
+        self.files.check_output(&[&self.data.data, &self.files.model])?;
         let model = Model::load(&self.files.model)?;
         let data = self.data.read(Some(&model), None)?;
         Ok((model, data))
+    }
+
+    /// Delivers a table and, unless that takes standard output, says what was read.
+    fn deliver(&self, table: Table, model: &Model, data: &Dataset, json: Value, as_json: bool) -> Result {
+        let mut summary = self.files.deliver(table, model, data, json, as_json)?;
+        if self.files.output.is_some() {
+            summary.text = format!("{}\n{}", data.describe(), summary.text);
+        }
+        Ok(summary)
     }
 
     fn score(&self) -> Result {
@@ -123,7 +142,7 @@ impl ApplyArgs {
         let scores = model.log_likelihoods(&data)?;
         let (total, frames) = (scores.iter().sum::<f64>(), data.num_frames());
         let json = json!({ "log_likelihood": total, "per_frame": total / frames as f64 });
-        let summary = self.files.deliver(Table::Scores(&scores), &model, &data, json, true)?;
+        let summary = self.deliver(Table::Scores(&scores), &model, &data, json, true)?;
         let line = format!("log-likelihood {total:.6} ({:.6} a frame, {frames} frames)", total / frames as f64);
         Ok(Summary { text: format!("{line}\n{}", summary.text), ..summary })
     }
@@ -137,20 +156,20 @@ impl ApplyArgs {
                 (paths.states, json!({ "log_probability": paths.log_probabilities.iter().sum::<f64>() }))
             }
         };
-        self.files.deliver(Table::States(&states), &model, &data, json, as_json)
+        self.deliver(Table::States(&states), &model, &data, json, as_json)
     }
 
     fn posteriors(&self, as_json: bool) -> Result {
         let (model, data) = self.load()?;
         let posteriors = model.posteriors(&data)?;
         let json = json!({ "log_likelihood": posteriors.log_likelihoods.iter().sum::<f64>() });
-        self.files.deliver(Table::Posteriors(&posteriors.states), &model, &data, json, as_json)
+        self.deliver(Table::Posteriors(&posteriors.states), &model, &data, json, as_json)
     }
 }
 
 impl SampleArgs {
     fn run(&self, as_json: bool) -> Result {
-        check_output(self.files.output.as_deref(), &[&self.files.model])?;
+        self.files.check_output(&[&self.files.model])?;
         let model = Model::load(&self.files.model)?;
         let (data, states) = model.sample(self.sequences.get(), self.length.get(), self.seed)?;
         self.files.deliver(Table::Frames(self.with_states.then_some(&states)), &model, &data, json!({}), as_json)
@@ -158,11 +177,15 @@ impl SampleArgs {
 }
 
 pub fn run(command: &Command, as_json: bool) -> Result {
-    match command {
+    let result = match command {
         Command::Fit(args) => args.run(),
         Command::Score(args) => args.score(),
         Command::Decode { apply, method } => apply.decode(*method, as_json),
         Command::Posteriors(args) => args.posteriors(as_json),
         Command::Sample(args) => args.run(as_json),
-    }
+    };
+    result.map_err(|error| match error.downcast_ref::<hmm_tables::Error>() {
+        Some(error) => flags::with_flag(error, error.setting()).into(),
+        None => error,
+    })
 }

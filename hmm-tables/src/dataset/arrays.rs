@@ -1,10 +1,13 @@
 //! A dataset from a NumPy array or a Kaldi table.
 
-use super::{Dataset, EmissionKind, ReadOptions, Values, only_column};
-use crate::error::fault;
-use io_formats::Result;
+use super::columns::{COUNTS, Unwanted, only_column, without_unwanted};
+use super::{Dataset, EmissionKind, ReadOptions, Values};
+use crate::counter::Trend;
+use crate::delimited::Words;
+use crate::error::{Result, fault};
+use crate::notes::Setting;
+use crate::npy;
 use io_formats::table::{ReadSpecifier, TableReader};
-use io_formats::tables::{Words, npy};
 use primitives::Matrix;
 use std::collections::HashMap;
 
@@ -22,31 +25,57 @@ fn as_words(numbers: &Matrix<f64>, column: usize) -> Words {
     Words { codes: codes.collect(), distinct }
 }
 
+/// Those of `columns` that only count, within the sequences that `keys` name or else that have these `lengths`.
+fn counters(numbers: &Matrix<f64>, columns: &[usize], keys: Option<&Words>, lengths: &[usize]) -> Vec<Unwanted> {
+    let counts = |column: usize| {
+        let values = numbers.iter_rows().map(|row| row[column]);
+        let trend = match keys {
+            Some(keys) => Trend::of(keys.codes.iter().map(|&code| keys.distinct.len().min(code as usize)).zip(values)),
+            None => {
+                let sequences =
+                    lengths.iter().enumerate().flat_map(|(index, &length)| std::iter::repeat_n(index, length));
+                Trend::of(sequences.zip(values))
+            }
+        };
+        trend.counts()
+    };
+    let unwanted = |column: usize| Unwanted { column, name: format!("column {}", column + 1), reason: COUNTS };
+    columns.iter().copied().filter(|&column| counts(column)).map(unwanted).collect()
+}
+
 fn from_numbers(numbers: Matrix<f64>, lengths: Vec<usize>, options: &ReadOptions) -> Result<Dataset> {
     let width = numbers.cols();
-    let column = |name: &String| {
-        let number = name.trim().parse::<usize>().ok().filter(|number| (1..=width).contains(number));
-        let unknown =
-            || fault(format!("there is no column {name:?}; an array's columns are numbered from 1 to {width}"));
-        number.map(|number| number - 1).ok_or_else(unknown)
+    let column = |name: &String| match name.trim().parse::<usize>() {
+        Ok(number) if (1..=width).contains(&number) => Ok(number - 1),
+        _ => Err(fault(format!("there is no column {name:?}; an array's columns are numbered from 1 to {width}"))),
     };
     let sequence = options.sequence.as_ref().map(column).transpose()?;
-    let chosen: Vec<usize> = match &options.columns[..] {
-        [] => (0..width).filter(|&column| Some(column) != sequence).collect(),
-        names => names.iter().map(column).collect::<Result<_>>()?,
+    if sequence.is_some() && lengths.len() > 1 {
+        return Err(
+            fault("it is divided into sequences already; name no column for that").settled_by(Setting::Sequence)
+        );
+    }
+    let keys = sequence.map(|column| as_words(&numbers, column));
+    let mut notes = Vec::new();
+    let chosen: Vec<usize> = if options.columns.is_empty() {
+        let all = (0..width).filter(|&column| Some(column) != sequence).collect();
+        without_unwanted(all, options, |columns| counters(&numbers, columns, keys.as_ref(), &lengths), &mut notes)
+    } else {
+        options.columns.iter().map(column).collect::<Result<_>>()?
     };
     if chosen.is_empty() {
         return Err(fault("no column is left to model"));
-    } else if sequence.is_some() && lengths.len() > 1 {
-        return Err(fault("it is divided into sequences already; leave out --sequence"));
     }
-    let keys = sequence.map(|column| as_words(&numbers, column));
     let values = match options.kind {
         Some(EmissionKind::Discrete) => Values::Symbols(as_words(&numbers, only_column(&chosen)?)),
         _ if chosen.iter().copied().eq(0..width) => Values::Numbers(numbers),
         _ => Values::Numbers(Matrix::from_fn(numbers.rows(), chosen.len(), |row, index| numbers[(row, chosen[index])])),
     };
-    keys.into_iter().try_fold(Dataset::new(values, lengths), Dataset::group)
+    let data = Dataset { notes, ..Dataset::new(values, lengths) };
+    match keys {
+        Some(keys) => data.group(keys),
+        None => Ok(data),
+    }
 }
 
 fn matrix(width: usize, values: Vec<f64>) -> Result<Matrix<f64>> {

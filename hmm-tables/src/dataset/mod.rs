@@ -1,21 +1,35 @@
 //! Observations in sequences, with the names and places that messages and outputs need.
 
 mod arrays;
+mod columns;
+mod fasta;
+mod symbols;
 mod text;
 
-use crate::error::fault;
-use crate::{Error, Result};
+pub(crate) use symbols::plain_symbol;
+
+use crate::delimited::{CsvOptions, Words};
+use crate::error::{Error, Result, fault};
+use crate::notes::{Note, Setting};
+use crate::npy;
 use hmm_core::{HmmError, Sequences};
-use io_formats::Input;
 use io_formats::table::ReadSpecifier;
-use io_formats::tables::{CsvOptions, Words, npy};
+use io_formats::{Input, excerpt};
 use primitives::{Matrix, MatrixView};
-use std::collections::HashMap;
 use std::path::Path;
-use unicode_normalization::UnicodeNormalization;
+use symbols::{recode, sorted_symbols};
+
+/// The first bytes of tables that we can name but not read.
+const FOREIGN: [(&[u8], &str); 4] = [
+    (b"PK\x03\x04", "a zip file, such as .xlsx or .npz"),
+    (b"\xd0\xcf\x11\xe0", "an Excel 97 workbook"),
+    (b"PAR1\x15", "a Parquet file"),
+    (b"\x89HDF", "an HDF5 file"),
+];
 
 /// What a frame is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum EmissionKind {
     /// One symbol: a word, or a number taken as a name.
     Discrete,
@@ -24,10 +38,12 @@ pub enum EmissionKind {
 }
 
 /// Which parts of a table to read, and how.
+///
+/// Set the fields that you need and end with `..Default::default()`, since later versions may add more.
 #[derive(Clone, Debug, Default)]
 pub struct ReadOptions {
     /// The columns to model, by name or by number from 1. Default: those of `model_columns` if the table has a
-    /// header, else all that hold something, apart from the sequence column.
+    /// header, else all but the sequence column and those that are unnamed, hold dates or only count.
     pub columns: Vec<String>,
     /// The column whose values tell sequences apart. Default: `model_sequence`, or a column named `sequence`, if
     /// the table has one; else the table is one sequence.
@@ -36,6 +52,8 @@ pub struct ReadOptions {
     pub kind: Option<EmissionKind>,
     /// The names of the columns that a model was fitted to.
     pub model_columns: Vec<String>,
+    /// How many columns a model was fitted to.
+    pub model_dim: Option<usize>,
     /// The name of the sequence column that a model was fitted with.
     pub model_sequence: Option<String>,
     /// The layout of a text table.
@@ -63,42 +81,7 @@ pub struct Dataset {
     pub(crate) frame_of_row: Vec<usize>,
     /// The line of each frame of a text table.
     lines: Vec<usize>,
-    notes: Vec<String>,
-}
-
-/// A symbol with its accents composed, and without the `.0` that whole numbers gain in a column of floats.
-pub(crate) fn plain_symbol(symbol: &str) -> String {
-    match symbol.split_once(['.', ',']) {
-        Some((whole, "0")) if whole.parse::<i64>().is_ok() => whole.into(),
-        _ => symbol.nfc().collect(),
-    }
-}
-
-/// Two symbols that may be one, typed in two ways.
-fn lookalikes(symbols: &[String]) -> Option<[&String; 2]> {
-    let mut seen = HashMap::new();
-    let gist = |symbol: &String| symbol.trim_end_matches('.').nfkc().flat_map(char::to_lowercase).collect::<String>();
-    symbols.iter().find_map(|symbol| Some([seen.insert(gist(symbol), symbol)?, symbol]))
-}
-
-/// The same column with its symbols plain and sorted: numbers by value, then words.
-fn sorted_symbols(words: Words) -> Words {
-    let mut distinct: Vec<String> = words.distinct.iter().map(|word| plain_symbol(word)).collect();
-    let value = |symbol: &str| symbol.parse().unwrap_or(f64::INFINITY);
-    distinct.sort_by(|a, b| f64::total_cmp(&value(a), &value(b)).then(a.cmp(b)));
-    distinct.dedup();
-    Words { codes: recode(&words, &distinct).expect("every symbol is in the list"), distinct }
-}
-
-/// The codes of `words` in another alphabet, or the first row whose word is not in it.
-fn recode(words: &Words, alphabet: &[String]) -> Result<Vec<u32>, usize> {
-    let index: HashMap<String, u32> = alphabet.iter().map(|symbol| plain_symbol(symbol)).zip(0..).collect();
-    let codes: Vec<Option<u32>> = words.distinct.iter().map(|word| index.get(&plain_symbol(word)).copied()).collect();
-    let mut recoded = words.codes.clone();
-    for (row, code) in recoded.iter_mut().enumerate().filter(|(_, code)| **code != Words::EMPTY) {
-        *code = codes[*code as usize].ok_or(row)?;
-    }
-    Ok(recoded)
+    notes: Vec<Note>,
 }
 
 impl Dataset {
@@ -119,53 +102,79 @@ impl Dataset {
         Self::finish(&name, arrays::from_kaldi(&specifier, options))
     }
 
-    /// Reads CSV, TSV or `.npy`, told apart by content. `name` is for messages.
+    /// Reads CSV, TSV, FASTA or `.npy`, told apart by content. `name` is for messages.
     pub fn from_bytes(name: &str, bytes: &[u8], options: &ReadOptions) -> Result<Self> {
-        let read = match bytes {
-            _ if bytes.starts_with(npy::MAGIC) => arrays::from_npy(bytes, options),
-            [b'P', b'K', 3, 4, ..] => Err(fault("this is a zip file, such as .xlsx or .npz; save it as CSV or .npy")),
-            _ => text::read(bytes, options),
+        let read = match FOREIGN.iter().find(|(magic, _)| bytes.starts_with(magic)) {
+            Some((_, what)) => Err(fault(format!("this is {what}; save it as CSV or .npy"))),
+            None if bytes.starts_with(npy::MAGIC) => arrays::from_npy(bytes, options),
+            None => Self::from_text(bytes, options),
         };
         Self::finish(name, read)
     }
 
-    fn finish(name: &str, read: io_formats::Result<Self>) -> Result<Self> {
-        let mut data = Self { source: name.into(), ..read.map_err(|error| error.in_file(name))? };
+    fn from_text(bytes: &[u8], options: &ReadOptions) -> Result<Self> {
+        let text = io_formats::text::decode(bytes)?;
+        let is_said_to_be_table = options.csv.separator.is_some() || options.csv.header.is_some();
+        if !is_said_to_be_table && fasta::is_fasta(&text) {
+            fasta::read(&text, options)
+        } else if !is_said_to_be_table && fasta::is_fastq(&text) {
+            Err(fault("this is FASTQ; convert it to FASTA"))
+        } else {
+            text::read(&text, options)
+        }
+    }
+
+    fn finish(name: &str, read: Result<Self>) -> Result<Self> {
+        let mut data = read.map_err(|error| error.in_file(name))?;
+        data.source = name.into();
         if data.num_frames() == 0 {
             return Err(data.fault("it holds no frames"));
         }
         if let Values::Symbols(words) = &mut data.values {
             *words = sorted_symbols(std::mem::take(words));
-            let note = |[a, b]: [&String; 2]| {
-                format!("{a:?} and {b:?} count as two symbols; if they are one, spell them alike")
-            };
-            data.notes.extend(lookalikes(&words.distinct).map(note));
+            data.notes.extend(symbols::doubts(words));
         }
-        data.notes.iter_mut().for_each(|note| *note = format!("{name}: {note}"));
+        for note in &mut data.notes {
+            note.text = format!("{name}: {}", note.text);
+        }
         Ok(data)
     }
 
     /// Sequences named by their numbers.
     pub(crate) fn new(values: Values, lengths: Vec<usize>) -> Self {
         let ids = (0..lengths.len()).map(|index| index.to_string()).collect();
-        let (source, columns, sequence_column, frame_of_row, lines, notes) = Default::default();
-        Self { source, values, columns, sequence_column, lengths, ids, frame_of_row, lines, notes }
+        Self {
+            source: String::new(),
+            values,
+            columns: Vec::new(),
+            sequence_column: None,
+            lengths,
+            ids,
+            frame_of_row: Vec::new(),
+            lines: Vec::new(),
+            notes: Vec::new(),
+        }
     }
 
     /// Gathers the rows that share a key into a sequence, keeping their order.
-    fn group(mut self, keys: Words) -> io_formats::Result<Self> {
+    fn group(mut self, keys: Words) -> Result<Self> {
         if let Some(row) = keys.codes.iter().position(|&code| code == Words::EMPTY) {
             return Err(self.at(row, fault("the sequence column is empty; every row must name its sequence")));
         }
-        (self.lengths, self.ids) = (vec![0; keys.distinct.len()], keys.distinct);
-        keys.codes.iter().for_each(|&code| self.lengths[code as usize] += 1);
+        self.ids = keys.distinct;
+        self.lengths = vec![0; self.ids.len()];
+        for &code in &keys.codes {
+            self.lengths[code as usize] += 1;
+        }
         if keys.codes.is_sorted() {
             return Ok(self);
         }
         let mut rows: Vec<usize> = (0..keys.codes.len()).collect();
         rows.sort_by_key(|&row| keys.codes[row]);
         self.frame_of_row = vec![0; rows.len()];
-        rows.iter().enumerate().for_each(|(frame, &row)| self.frame_of_row[row] = frame);
+        for (frame, &row) in rows.iter().enumerate() {
+            self.frame_of_row[row] = frame;
+        }
         self.lines = rows.iter().filter_map(|&row| self.lines.get(row).copied()).collect();
         match &mut self.values {
             Values::Numbers(all) => *all = Matrix::from_fn(all.rows(), all.cols(), |t, column| all[(rows[t], column)]),
@@ -189,9 +198,25 @@ impl Dataset {
         &self.ids
     }
 
-    /// What was guessed or left out in reading, a sentence each.
-    pub fn notes(&self) -> &[String] {
+    /// What was guessed or left out in reading. Each note names the source.
+    pub fn notes(&self) -> &[Note] {
         &self.notes
+    }
+
+    /// One line on what was read: the frames, their sequences, and what was left out.
+    pub fn describe(&self) -> String {
+        let mut line = format!("{}: {} frames", self.source, self.num_frames());
+        if self.ids.len() > 1 {
+            line += &format!(" in {} sequences", self.ids.len());
+        }
+        if let Some(column) = &self.sequence_column {
+            line += &format!(" by {}", excerpt(column));
+        }
+        let left_out: Vec<&str> = self.notes.iter().filter_map(|note| note.left_out.as_deref()).collect();
+        if !left_out.is_empty() {
+            line += &format!("; left out: {}", left_out.join(", "));
+        }
+        line
     }
 
     /// Where the sequences lie, without their values.
@@ -207,10 +232,12 @@ impl Dataset {
     pub(crate) fn numbers(&self, dim: usize) -> Result<&Matrix<f64>> {
         match &self.values {
             Values::Numbers(numbers) if numbers.cols() == dim => Ok(numbers),
-            Values::Numbers(numbers) => Err(self.fault(format!(
-                "columns of numbers: the model has {dim} and the table {}; choose them with --columns",
-                numbers.cols()
-            ))),
+            Values::Numbers(numbers) => {
+                let counts = format!("the model has {dim} and the table {}", numbers.cols());
+                Err(self
+                    .fault(format!("columns of numbers: {counts}; choose the ones to use"))
+                    .settled_by(Setting::Columns))
+            }
             Values::Symbols(_) => Err(self.fault("it was read as symbols, but the model is of numbers")),
         }
     }
@@ -221,20 +248,19 @@ impl Dataset {
             return Err(self.fault("it was read as numbers, but the model is of symbols"));
         };
         let codes = recode(words, alphabet).map_err(|frame| {
-            let symbol: String = words.distinct[words.codes[frame] as usize].chars().take(100).collect();
+            let symbol = excerpt(&words.distinct[words.codes[frame] as usize]);
             let remedy = "leave the cell empty to treat it as missing, or fit the model to data that has it";
-            self.at(frame, fault(format!("{symbol:?} is not one of the model's symbols; {remedy}")))
-                .in_file(&self.source)
+            self.at(frame, fault(format!("{symbol} is not one of the model's symbols; {remedy}"))).in_file(&self.source)
         })?;
         Ok(Matrix::new(codes.len(), 1, codes).expect("one column fits any length"))
     }
 
     pub(crate) fn fault(&self, message: impl ToString) -> Error {
-        fault(message).in_file(&self.source).into()
+        fault(message).in_file(&self.source)
     }
 
     /// Places an error at a frame, counted over all sequences.
-    fn at(&self, frame: usize, error: io_formats::Error) -> io_formats::Error {
+    fn at(&self, frame: usize, error: Error) -> Error {
         if let Some(&line) = self.lines.get(frame) {
             return error.at_line(line);
         }
@@ -262,19 +288,10 @@ impl Dataset {
             other => return other.into(),
         };
         let error = fault(format!("{}: {problem}", self.name_frame(sequence, frame))).in_file(&self.source);
-        let line = self.lines.get(self.lengths[..sequence].iter().sum::<usize>() + frame);
-        line.into_iter().fold(error, |error, &line| error.at_line(line)).into()
-    }
-}
-
-/// The one column that a discrete model takes.
-fn only_column(columns: &[usize]) -> io_formats::Result<usize> {
-    match columns {
-        [column] => Ok(*column),
-        _ => Err(fault(format!(
-            "a discrete model takes one column of symbols, not {}; choose it with --columns, and give --sequence if \
-             another names the sequences",
-            columns.len()
-        ))),
+        let frames_before: usize = self.lengths[..sequence].iter().sum();
+        match self.lines.get(frames_before + frame) {
+            Some(&line) => error.at_line(line),
+            None => error,
+        }
     }
 }

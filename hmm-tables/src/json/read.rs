@@ -12,11 +12,11 @@ use std::collections::HashSet;
 use std::path::Path;
 
 fn require(holds: bool, message: impl FnOnce() -> String) -> Result<()> {
-    if holds { Ok(()) } else { Err(fault(message()).into()) }
+    if holds { Ok(()) } else { Err(fault(message())) }
 }
 
 fn matrix(rows: &[Vec<f64>], what: &str) -> Result<Matrix<f64>> {
-    Matrix::from_rows(rows).map_err(|_| fault(format!("{what} are not all of one length")).into())
+    Matrix::from_rows(rows).map_err(|_| fault(format!("{what} are not all of one length")))
 }
 
 fn check_distinct(mut names: impl Iterator<Item = String>, what: &str) -> Result<()> {
@@ -75,13 +75,13 @@ fn numbers(field: &Option<Numbers>, name: &str, repeats: usize) -> Result<Vec<f6
     match field {
         Some(Numbers::One(number)) => Ok(vec![*number; repeats]),
         Some(Numbers::Many(numbers)) if !numbers.is_empty() => Ok(numbers.clone()),
-        _ => Err(fault(format!("{name:?} is missing")).into()),
+        _ => Err(fault(format!("{name:?} is missing"))),
     }
 }
 
 impl File {
     fn each_state<T>(&self, mut read: impl FnMut(&Entry) -> Result<T>) -> Result<Vec<T>> {
-        let state = |(index, state)| read(state).map_err(|error| fault(format!("state {index}: {error}")).into());
+        let state = |(index, state)| read(state).map_err(|error| fault(format!("state {index}: {error}")));
         self.states.iter().enumerate().map(state).collect()
     }
 
@@ -89,7 +89,7 @@ impl File {
         require(self.covariance.is_none(), || "a model of symbols has no \"covariance\"".into())?;
         let rows = self.each_state(|state| {
             state.allow(&["name", "probabilities"])?;
-            Ok(state.probabilities.clone().ok_or_else(|| fault("\"probabilities\" is missing"))?)
+            state.probabilities.clone().ok_or_else(|| fault("\"probabilities\" is missing"))
         })?;
         let emission = Discrete::new(matrix(&rows, "the lists of probabilities")?)?;
         let name = |symbol: &Symbol| match symbol {
@@ -189,8 +189,10 @@ impl Model {
         serde_json::from_str::<File>(text).map_err(|error| fault(format!("not a valid model: {error}")))?.into_model()
     }
 
-    /// Reads and checks a model file.
+    /// Reads and checks a model file, plain or gzipped.
     pub fn load(path: &Path) -> Result<Self> {
-        Self::from_json(&io_formats::text::read(path)?).map_err(|error| fault(error).in_file(path.display()).into())
+        let bytes = io_formats::Input::from(path).read()?;
+        let text = io_formats::text::decode(&bytes).map_err(|error| error.in_file(path.display()))?;
+        Self::from_json(&text).map_err(|error| fault(error).in_file(path.display()))
     }
 }

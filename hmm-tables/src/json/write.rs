@@ -81,13 +81,11 @@ fn fold_lists(indented: &str) -> String {
             true => !bare.starts_with(']'),
             false => line.ends_with('[') && lines.peek().is_some_and(|next| !next.trim_start().starts_with(['[', '{'])),
         };
-        out += if !in_list {
-            "\n"
+        if !in_list {
+            out.push('\n');
         } else if line.ends_with(',') {
-            " "
-        } else {
-            ""
-        };
+            out.push(' ');
+        }
     }
     out
 }
@@ -103,12 +101,20 @@ impl Model {
             transitions: rows(self.chain().transitions()),
             ..emission_part(&self.hmm)
         };
-        file.states.iter_mut().zip(&self.names).for_each(|(state, name)| state.name.clone_from(name));
+        for (state, name) in file.states.iter_mut().zip(&self.names) {
+            state.name.clone_from(name);
+        }
         fold_lists(&serde_json::to_string_pretty(&file).expect("plain structs always serialise"))
+    }
+
+    /// Refuses a name that promises another format than JSON, such as `.csv`. Call it before the work.
+    pub fn check_name(path: &Path) -> Result<()> {
+        crate::file_names::check_model_name(path)
     }
 
     /// Writes the model file, whole or not at all.
     pub fn save(&self, path: &Path) -> Result<()> {
+        Self::check_name(path)?;
         Ok(io_formats::write_atomic(path, |out| out.write_all(self.to_json().as_bytes()))?)
     }
 }

@@ -1,5 +1,7 @@
 //! Tables to models and back, through the public API.
 
+mod delimited;
+mod dialects;
 mod files;
 mod fitting;
 mod reading;

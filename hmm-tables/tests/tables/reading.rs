@@ -67,7 +67,7 @@ fn spellings_of_a_symbol_are_joined_or_pointed_out() {
     let data = Dataset::from_bytes("data.csv", table.as_bytes(), &ReadOptions::default()).unwrap();
     let expected = serde_json::json!(["3", "3", "café", "café", "sun", "Sun", "sun"]);
     assert_eq!(Table::Frames(None).to_json(&data)[0]["values"], expected);
-    assert!(data.notes().iter().any(|note| note.contains(r#""Sun" and "sun" count as two symbols"#)));
+    assert!(data.notes().iter().any(|note| note.text.contains(r#""Sun" and "sun" count as two symbols"#)));
 }
 
 #[test]

@@ -25,6 +25,15 @@ pub fn is_digits(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
+/// Whether a cell is a date or a time of day, such as `2024-03-01`, `1.3.2024` or `14:05`.
+pub fn is_date_or_time(text: &str) -> bool {
+    let groups = || text.split(['-', '/', '.', ':', ' ', 'T', 'Z', '+']).filter(|group| !group.is_empty());
+    // A second group of three digits would be thousands.
+    let has_month_or_minute = groups().nth(1).is_some_and(|group| group.len() <= 2);
+    let is_number = |group: &str| is_digits(group) || matches!(group, "AM" | "PM");
+    has_month_or_minute && groups().all(is_number) && (text.contains(':') || groups().count() >= 3)
+}
+
 impl Cell {
     /// Reads a trimmed cell.
     #[inline]
@@ -49,6 +58,11 @@ impl Cell {
 
     pub fn is_number(self) -> bool {
         matches!(self, Self::Number(..))
+    }
+
+    /// NaN for all but a number.
+    pub fn value(self) -> f64 {
+        if let Self::Number(value, _) = self { value } else { f64::NAN }
     }
 }
 

@@ -1,28 +1,28 @@
-//! Tables of observations: delimited text as spreadsheets and scripts save it, and NumPy's `.npy` arrays.
+//! Delimited text, as spreadsheets, R and pandas save it.
 //!
 //! ```
-//! use io_formats::tables::{Csv, CsvOptions};
+//! use hmm_tables::delimited::{Csv, CsvOptions};
 //!
 //! let csv = Csv::new("Weather log;\r\n\r\nsky;temp\r\nclear;21,5\r\nrain;\r\n", &CsvOptions::default())?;
 //! let columns = csv.read(&[csv.column("Temp")?], &[csv.column("sky")?])?;
 //! assert_eq!(columns.numbers[(0, 0)], 21.5);
 //! assert!(columns.numbers[(1, 0)].is_nan());
 //! assert_eq!(columns.words[0].distinct, ["clear", "rain"]);
-//! # Ok::<(), io_formats::Error>(())
+//! # Ok::<(), hmm_tables::Error>(())
 //! ```
 
 mod cell;
 mod layout;
-pub mod npy;
+mod margins;
+mod options;
 mod read;
-#[cfg(test)]
-mod tests;
+mod sample;
+mod separator;
 mod write;
 
-pub use cell::is_missing;
-pub use layout::{Csv, CsvOptions};
+pub(crate) use cell::is_missing;
+pub use layout::Csv;
+pub use options::CsvOptions;
 pub use read::{Columns, Words};
+pub use sample::MAX_COLUMNS;
 pub use write::{Row, write_csv};
-
-/// The most columns of a text table.
-pub const MAX_COLUMNS: usize = 1 << 16;

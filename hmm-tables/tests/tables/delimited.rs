@@ -1,5 +1,7 @@
-use super::*;
-use crate::Result;
+//! Finding and reading the cells of text tables, and NumPy's arrays.
+
+use hmm_tables::delimited::{Csv, CsvOptions, Row, Words, write_csv};
+use hmm_tables::{Result, npy};
 
 fn numbers_with(text: &str, options: &CsvOptions) -> Result<String> {
     let csv = Csv::new(text, options)?;
@@ -36,6 +38,8 @@ fn every_way_of_saving_a_table_gives_the_same_numbers() {
         "sep=;\nx;y\n1.5;-2\n3;\n0.25;4\n",
         "x , y ,\n 1.5, -2,\n   \n3, ,\n2.5e-1, 4,\n",
         ",x,y\n0,1.5,-2\n1,3,\n2,0.25,4\n",
+        "x,y\nm,kg\n1.5,-2\n3,\n0.25,4\n",
+        "id,x,y\na,1.5,-2\na,3,\nb,0.25,4\nTotal,4.75,2\n",
         "0,1\n1.5,-2\n3,\n0.25,4\n",
         "# x y\n 1.5  -2\n 3    nan\n 0.25 4\n",
         "id,x,y\n\"two\nlines\",1.5,-2\nb,3,\nc,0.25,4\n",
@@ -103,13 +107,11 @@ fn errors_name_the_line_and_the_column() {
         "x,y\n1,2\n3,oops\n4,5\n",
         "1.5,oops\n3,4\n4,5\n",
         "x\noops\n1\n2\n",
-        "x,y\nm,kg\n1,2\n3,4\n",
         "x,y\n1,inf\n",
         "day,x\nMon,1\nTue,2\n",
         "x;y\n1.234,5;2\n3;4\n5;6\n",
         "x;y\n1,5;2\n1.234;4\n",
         "x\ty\n1,234\t2\n",
-        "id,x\na,1\na,2\nTotal,3\n",
         "x,id\n1,a\n2,\"a\n3,a\n",
     ];
     let csv = Csv::new("x,X ,y,y\n1,2,3,4\n", &CsvOptions::default()).unwrap();
@@ -131,7 +133,8 @@ fn a_table_of_many_parts_is_read_back_with_its_lines() {
     let columns = Csv::new(&text, &CsvOptions::default()).unwrap().read(&[1], &[0]).unwrap();
     assert!((0..rows).all(|row| columns.numbers[(row, 0)] == row as f64 / 7.0 && columns.lines[row] == row + 2));
     assert!((0..rows).all(|row| columns.words[0].codes[row] as usize == row / 1000) && columns.skipped.is_empty());
-    assert_eq!(numbers(&(text + "\nw,?\n")).unwrap_err().place(), Some(crate::Place::Line(rows + 3)));
+    let error = numbers(&(text + "\nw,?\n")).unwrap_err().to_string();
+    assert!(error.starts_with(&format!("line {}: ", rows + 3)), "{error}");
 }
 
 #[test]
@@ -147,15 +150,31 @@ fn formulas_are_written_as_text_and_read_back() {
 #[test]
 fn arrays_written_by_numpy_are_read() {
     let expected = npy::Array { shape: vec![2, 3, 4], values: (-5..19).map(f64::from).collect() };
-    let plain = include_bytes!("samples/f4.npy");
+    let plain = include_bytes!("arrays/f4.npy");
     for bytes in
-        [&plain[..], include_bytes!("samples/big-endian-i2-fortran.npy"), include_bytes!("samples/i8-version-2.npy")]
+        [&plain[..], include_bytes!("arrays/big-endian-i2-fortran.npy"), include_bytes!("arrays/i8-version-2.npy")]
     {
         assert_eq!(npy::parse(bytes).unwrap(), expected);
         assert!((0..bytes.len()).all(|end| npy::parse(&bytes[..end]).is_err()));
     }
-    assert_eq!(npy::parse(include_bytes!("samples/strings.npy")).unwrap_err().kind(), crate::ErrorKind::Unsupported);
+    assert!(npy::parse(include_bytes!("arrays/strings.npy")).unwrap_err().to_string().contains("astype(float)"));
     let mut written = Vec::new();
     npy::write(&mut written, &expected.shape, &expected.values.iter().map(|&x| x as f32).collect::<Vec<_>>()).unwrap();
     assert_eq!((npy::parse(&written).unwrap(), &written[128..]), (expected, &plain[128..]));
+}
+
+#[test]
+fn an_array_header_cannot_claim_more_than_its_file_holds() {
+    let file = |shape: &str| {
+        let header = format!("{{'descr': '<f8', 'fortran_order': False, 'shape': {shape}}}\n");
+        [npy::MAGIC, &[1, 0], &(header.len() as u16).to_le_bytes(), header.as_bytes(), &[0; 16]].concat()
+    };
+    assert_eq!(npy::parse(&file("(2,)")).unwrap().values, [0.0, 0.0]);
+    let nested = "(".repeat(4000) + &")".repeat(4000);
+    for shape in
+        ["(3,)", "(999999999999,)", "(4294967296, 4294967296)", "(0xffffffffff, 0xffffffffff)", "(-1,)", &nested]
+    {
+        assert!(npy::parse(&file(shape)).is_err(), "{shape}");
+    }
+    assert!(npy::parse(b"\x93NUMPY\x02\0\xff\xff\xff\xff{").is_err());
 }
