@@ -105,6 +105,7 @@ pub fn run(args: &Args, cluster: &dyn Cluster) -> Result {
 
     let started = Instant::now();
     let graph = args.graph(&model)?;
+    graph.notes().iter().for_each(|note| eprintln!("note: {note}"));
     if let Some(folder) = graph_folder {
         graph.save(folder)?;
     }

@@ -129,6 +129,7 @@ impl Args {
             (None, None, Some(units)) => Language::from_units(corpus.texts(), units)?,
             _ => return Err(usage("--lexicon and --lang both give the words to start from; give only one")),
         };
+        language.notes.iter().for_each(|note| eprintln!("note: {note}"));
         Ok((corpus, Start::Flat(language)))
     }
 }

@@ -1,12 +1,14 @@
 //! Back-off n-gram models in the ARPA format, plain or gzipped, read as a stream.
 //!
 //! Anything above the line `\data\` is a preamble. A section may hold fewer n-grams than the header says, as it does
-//! after lines are filtered out, but not more; a file without `\end\` is cut off.
+//! after lines are filtered out, but not more; a file without `\end\` is cut off. An n-gram that is not UTF-8 text
+//! is left out and reported. All that hold the same word go with it, so no history is left without its start.
 
 use crate::error::{ensure, excerpt};
 use crate::feed::Feed;
 use crate::kaldi::{check_word, checked_serde};
-use crate::{Bytes, Error, ErrorKind, Input, Result, limits, text};
+use crate::text::{self, Undecodable};
+use crate::{Bytes, Error, ErrorKind, Input, Result, limits};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use std::io::{self, Write};
@@ -45,15 +47,25 @@ pub struct NGram<'a> {
     pub log10_backoff: f32,
 }
 
-/// Reads a file, plain or gzipped.
-pub fn read(path: impl AsRef<Path>) -> Result<Arpa> {
+/// What an ARPA file holds.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ArpaFile {
+    /// The model.
+    pub model: Arpa,
+    /// The n-grams that were left out, if any were.
+    pub undecodable: Option<Undecodable>,
+}
+
+/// Reads a file, plain or gzipped. It is an error if most n-grams are not text.
+pub fn read(path: impl AsRef<Path>) -> Result<ArpaFile> {
     let input = Input::from(path.as_ref());
     from_feed(Feed::open(&input)?).map_err(|error| error.in_file(input))
 }
 
 /// Parses the text of a model.
 pub fn parse(text: &str) -> Result<Arpa> {
-    from_feed(Bytes::from(text.as_bytes().to_vec()).into())
+    from_feed(Bytes::from(text.as_bytes().to_vec()).into()).map(|file| file.model)
 }
 
 impl Arpa {
@@ -97,7 +109,7 @@ impl Arpa {
     }
 }
 
-pub(crate) fn from_feed(mut feed: Feed) -> Result<Arpa> {
+pub(crate) fn from_feed(mut feed: Feed) -> Result<ArpaFile> {
     let mut parser = Parser::default();
     let (mut number, mut last_ngram_end) = (0, 0);
     while parser.stage != Stage::Ended {
@@ -109,14 +121,19 @@ pub(crate) fn from_feed(mut feed: Feed) -> Result<Arpa> {
                 _ => Error::new(ErrorKind::Truncated, "the model is cut off: it has no line \\end\\").at_line(number),
             });
         };
-        if parser.line(line.trim_ascii()).map_err(|error| error.at_line(number))? {
+        if parser.line(number, line.trim_ascii()).map_err(|error| error.at_line(number))? {
             last_ngram_end = feed.offset();
         } else if feed.offset() - last_ngram_end > limits::ARPA_GAP_BYTES as u64 {
             let message = format!("this is not an ARPA model: {} bytes hold no n-gram", limits::ARPA_GAP_BYTES);
             return Err(Error::new(ErrorKind::Limit, message).at_line(number));
         }
     }
-    feed.finish().map(|()| parser.model)
+    feed.finish()?;
+    let Parser { model, undecodable, .. } = parser;
+    if let Some(undecodable) = &undecodable {
+        undecodable.check(model.orders.iter().map(|ngrams| ngrams.log10_probs.len()).sum())?;
+    }
+    Ok(ArpaFile { model, undecodable })
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -134,18 +151,25 @@ struct Parser {
     declared: Vec<usize>,
     ids: FxHashMap<Box<str>, u32>,
     model: Arpa,
+    undecodable: Option<Undecodable>,
 }
 
 impl Parser {
     /// Says whether the line was an n-gram.
-    fn line(&mut self, line: &[u8]) -> Result<bool> {
+    fn line(&mut self, number: usize, line: &[u8]) -> Result<bool> {
         if line.is_empty() || self.stage == Stage::Preamble {
             if line.eq_ignore_ascii_case(b"\\data\\") {
                 self.stage = Stage::Header;
             }
             return Ok(false);
         }
-        let line = std::str::from_utf8(line).map_err(|_| text::not_text())?;
+        let Ok(line) = std::str::from_utf8(line) else {
+            if self.stage == Stage::Header {
+                return Err(text::not_text());
+            }
+            Undecodable::add(&mut self.undecodable, number, &String::from_utf8_lossy(line));
+            return Ok(true);
+        };
         match self.stage {
             _ if line.starts_with('\\') => self.section(&line.to_ascii_lowercase())?,
             Stage::Order(order) => return self.ngram(order, line).map(|()| true),

@@ -2,6 +2,9 @@
 
 use std::fmt;
 
+/// What stands for the file in an error about standard output.
+pub(crate) const STANDARD_OUTPUT: &str = "standard output";
+
 /// The result of reading or writing.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -102,8 +105,7 @@ impl Error {
 
     /// Whether all that happened is that the reader of standard output stopped listening.
     pub fn is_closed_stdout(&self) -> bool {
-        self.0.kind == ErrorKind::Io(std::io::ErrorKind::BrokenPipe)
-            && self.0.file == Some(crate::Output::Stdout.to_string())
+        self.0.kind == ErrorKind::Io(std::io::ErrorKind::BrokenPipe) && self.0.file.as_deref() == Some(STANDARD_OUTPUT)
     }
 
     /// The file that holds the fault.

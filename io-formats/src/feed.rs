@@ -3,9 +3,10 @@
 //! A parser that meets the end of what a stream has delivered is run again on twice as much, so the work stays
 //! linear and only one value is in memory at a time.
 
+use crate::decoder::Decoder;
 use crate::input::{Source, over_limit, read_more};
-use crate::kaldi::Decoder;
 use crate::{Bytes, Error, Input, Result, text};
+use encoding_rs::{Encoding, UTF_8};
 use std::io::Read;
 
 pub(crate) struct Feed {
@@ -52,8 +53,15 @@ impl Feed {
                 Self { more: More::Stream { reader, limit }, ..Self::from(Bytes::from(Vec::new())) }
             }
         };
-        if feed.peek(|input| Ok(encoding_rs::Encoding::for_bom(input.ahead(3)).is_some()))? {
-            feed = Bytes::from(text::decode(feed.rest()?)?.into_owned().into_bytes()).into();
+        if let Some((encoding, mark_length)) = feed.peek(|input| Ok(Encoding::for_bom(input.ahead(3))))? {
+            let bytes = feed.rest()?;
+            // UTF-8 is left for each parser to judge, as it is without a mark.
+            let utf8 = if encoding == UTF_8 {
+                bytes[mark_length..].to_vec()
+            } else {
+                text::decode(bytes)?.into_owned().into()
+            };
+            feed = Bytes::from(utf8).into();
         }
         Ok(feed)
     }

@@ -9,9 +9,11 @@
 //! - A field such as `0.25` or `1e-3` is a number. A bare digit may be a phone (X-SAMPA has several), so it is a
 //!   number only in a lexicon that has probabilities, and there only as a first `1`, before another number, or as one
 //!   of four.
+//! - An entry of a file that is not UTF-8 text, as one line of CMUdict 0.7b is not, is left out and reported.
 
 use crate::error::{ensure, excerpt};
-use crate::{Result, text};
+use crate::text::{self, Undecodable};
+use crate::{Input, Result};
 use serde::{Deserialize, Serialize};
 use std::io::{self, Write};
 use std::path::Path;
@@ -23,7 +25,7 @@ pub struct Entry {
     pub word: String,
     /// At least one.
     pub phones: Vec<String>,
-    /// Of this pronunciation, from 0 to 1.
+    /// Of this pronunciation, from 0 to 1, if the line gives one.
     pub probability: Option<f32>,
     /// The probability that silence follows.
     pub silence_after: Option<f32>,
@@ -35,23 +37,65 @@ pub struct Entry {
     pub line: usize,
 }
 
-/// Reads a lexicon file. See [`parse`].
-pub fn read(path: impl AsRef<Path>) -> Result<Vec<Entry>> {
-    text::parse_file(path.as_ref(), parse)
+/// What a lexicon file holds.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct LexiconFile {
+    /// In the file's order and with any repeats: at least one.
+    pub entries: Vec<Entry>,
+    /// The entries that were left out, if any were.
+    pub undecodable: Option<Undecodable>,
 }
 
-/// Parses a lexicon, in its own order and with any repeats.
+/// Reads a lexicon file, plain or gzipped. See [`decode`].
+pub fn read(path: impl AsRef<Path>) -> Result<LexiconFile> {
+    let input = Input::from(path.as_ref());
+    decode(&input.read()?).map_err(|error| error.in_file(input))
+}
+
+/// Parses the bytes of a lexicon file. It is an error if there is no entry, or if most are not text.
+pub fn decode(bytes: &[u8]) -> Result<LexiconFile> {
+    let text = text::decode_with_replacement(bytes)?;
+    let is_damaged = |text: &str| text.contains(char::REPLACEMENT_CHARACTER);
+    let has_damage = is_damaged(&text);
+    let mut entries = Vec::new();
+    let mut undecodable = None;
+    for (number, line, entry) in parse_lines(&text) {
+        // Damage in a comment does no harm.
+        let is_lost = has_damage
+            && match &entry {
+                Ok(entry) => is_damaged(&entry.word) || entry.phones.iter().any(|phone| is_damaged(phone)),
+                Err(_) => is_damaged(line),
+            };
+        if is_lost {
+            Undecodable::add(&mut undecodable, number, line);
+        } else {
+            entries.push(entry?);
+        }
+    }
+    if let Some(undecodable) = &undecodable {
+        undecodable.check(entries.len())?;
+    }
+    ensure!(!entries.is_empty(), "the lexicon has no entry; each line needs a word and then its phones");
+    Ok(LexiconFile { entries, undecodable })
+}
+
+/// Parses the text of a lexicon, in its own order and with any repeats.
 pub fn parse(text: &str) -> Result<Vec<Entry>> {
+    parse_lines(text).map(|(_, _, entry)| entry).collect()
+}
+
+/// The number, the text and the entry of each line that is not a comment.
+fn parse_lines(text: &str) -> impl Iterator<Item = (usize, &str, Result<Entry>)> {
     let lines = text::lines(text).filter(|(_, line)| !is_comment(line));
-    let mut seconds = lines.clone().filter_map(|(_, line)| line.split_whitespace().nth(1));
-    let weighted = seconds.clone().any(is_fraction) || seconds.all(|field| field == "1");
+    let mut second_fields = lines.clone().filter_map(|(_, line)| line.split_whitespace().nth(1));
+    let weighted = second_fields.clone().any(is_fraction) || second_fields.all(|field| field == "1");
     let mut fields = Vec::new();
-    let parse = |(number, line): (usize, _)| {
+    lines.map(move |(number, line)| {
         fields.clear();
-        fields.extend(str::split_whitespace(line));
-        entry(&fields, weighted, number).map_err(|error| error.at_line(number))
-    };
-    lines.map(parse).collect()
+        fields.extend(line.split_whitespace());
+        (number, line, entry(&fields, weighted, number).map_err(|error| error.at_line(number)))
+    })
 }
 
 /// Writes the word, its numbers and its phones, with a tab between the columns.

@@ -1,11 +1,12 @@
 //! Script (`.scp`) files: a key on each line, and where its value is found.
 
 use crate::error::{ensure, excerpt};
-use crate::kaldi::{self, Decoder, Object};
-use crate::{Bytes, Error, ErrorKind, Input, Result, text};
+use crate::kaldi::{self, Decoder, Object, WaveExtent};
+use crate::{Bytes, Error, ErrorKind, Input, Result, limits, text};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
-use std::ops::RangeInclusive;
+
+pub use crate::range::Range;
 
 /// Whether a command that stands inside a file may run. Running it gives the file's author the user's shell.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -35,46 +36,6 @@ impl Commands {
     }
 }
 
-/// A part of a matrix, written `[r0:r1]`, `[r0:r1,c0:c1]` or `[:,c0:c1]`. Both ends count, from 0.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Range {
-    /// The rows, or `None` for all.
-    pub rows: Option<RangeInclusive<u32>>,
-    /// The columns, or `None` for all.
-    pub cols: Option<RangeInclusive<u32>>,
-}
-
-impl Range {
-    /// Splits a range off the end of a name. Brackets that hold no colon belong to the name.
-    pub fn split(name: &str) -> Result<(&str, Option<Self>)> {
-        let split = name.strip_suffix(']').and_then(|rest| rest.rsplit_once('['));
-        let Some((name, inside)) = split.filter(|(_, inside)| inside.contains(':')) else { return Ok((name, None)) };
-        let span = |part: &str| {
-            let (first, last) = part.split_once(':').unwrap_or((part, "?"));
-            match (first.trim().parse(), last.trim().parse()) {
-                _ if part.trim() == ":" => Ok(None),
-                (Ok(first), Ok(last)) if first <= last => Ok(Some(first..=last)),
-                _ => Err(Error::malformed(format!("expected a range like [0:9] or [0:9,0:12], found [{inside}]"))),
-            }
-        };
-        let (rows, cols) = inside.split_once(',').unwrap_or((inside, ":"));
-        Ok((name, Some(Self { rows: span(rows)?, cols: span(cols)? })))
-    }
-
-    /// The rows and columns that this names in a matrix of the given shape. As in Kaldi, the last row may be up to
-    /// three too high, since frame counts that are worked out from times often are.
-    pub(crate) fn resolve(&self, rows: usize, cols: usize) -> Result<[std::ops::Range<usize>; 2]> {
-        let resolve = |span: &Option<RangeInclusive<u32>>, size: usize, slack: usize, what: &str| {
-            let Some(span) = span else { return Ok(0..size) };
-            let (first, last) = (*span.start() as usize, *span.end() as usize);
-            let fits = first <= last && first < size && last < size + slack;
-            ensure!(fits, "the range asks for {what} {first} to {last}, counted from 0, and there are {size}");
-            Ok(first..size.min(last + 1))
-        };
-        Ok([resolve(&self.rows, rows, 3, "rows")?, resolve(&self.cols, cols, 0, "columns")?])
-    }
-}
-
 /// One line of a script.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Entry {
@@ -98,14 +59,44 @@ impl Entry {
     /// The value, or the part of it that the range names. To load many, a [`Table`](crate::table::Table) is quicker.
     pub fn load<T: Object>(&self, commands: Commands) -> Result<T> {
         self.check(commands)?;
-        let decode = |input: &mut Decoder| kaldi::decode(input, self.range.as_ref());
-        kaldi::load_with(&self.input, decode).map_err(|error| self.explain(error))
+        self.load_with(|input| kaldi::decode(input, self.range.as_ref())).map_err(|error| self.explain(error))
     }
 
-    /// The bytes of the value, such as a WAV file that a command prints.
+    pub(crate) fn load_with<T>(&self, mut decode: impl FnMut(&mut Decoder) -> Result<T>) -> Result<T> {
+        kaldi::load_with(&self.input, |input| self.refuse_archive(input).and_then(|()| decode(input)))
+    }
+
+    /// Fails if this line names a whole file, and that starts with a key and a value.
+    fn refuse_archive(&self, input: &mut Decoder) -> Result<()> {
+        if !matches!(self.input, Input::File { offset: 0, .. }) {
+            return Ok(());
+        }
+        let head = input.ahead(limits::TOKEN_BYTES);
+        let (key, rest) = head.split_at(head.iter().take_while(|&&byte| byte > b' ').count());
+        let is_key = !key.is_empty() && !key.starts_with(b"<") && !key.starts_with(b"[");
+        let opens_value = [&b" \0B"[..], b" RIFF", b"  [", b" [\n", b" [ "].iter().any(|start| rest.starts_with(start));
+        ensure!(
+            !(is_key && opens_value),
+            "the script names this archive with no offset; write {}:OFFSET, as a script that is made with the archive does",
+            self.input
+        );
+        Ok(())
+    }
+
+    /// The bytes of the value: a whole file, all that a command prints, or the one WAV file at an offset of an archive.
     pub fn read(&self, commands: Commands) -> Result<Bytes> {
         self.check(commands)?;
-        self.input.read().map_err(|error| self.explain(error))
+        let read = || {
+            let bytes = self.input.read()?;
+            let mut input = Decoder::new(&bytes);
+            self.refuse_archive(&mut input)?;
+            let Input::File { offset: 1.., .. } = self.input else { return Ok(bytes) };
+            match WaveExtent::of(&mut input)?.length {
+                Some(length) => Ok(input.take(length)?.to_vec().into()),
+                None => Ok(bytes),
+            }
+        };
+        read().map_err(|error: Error| self.explain(error.in_file(&self.input)))
     }
 
     /// Adds what this line knows to an error in reading its value.

@@ -1,8 +1,8 @@
 //! OpenFst's symbol tables: `words.txt` and `phones.txt`, and the binary form that an FST may hold.
 
 use crate::error::{ensure, excerpt};
-use crate::fst::raw;
 use crate::kaldi::{Codec, Decoder, Encoder, check_ids, check_word, checked_serde};
+use crate::openfst;
 use crate::{Error, Result, text};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
@@ -52,9 +52,9 @@ impl SymbolTable {
 
     pub(crate) fn decode_binary(input: &mut Decoder) -> Result<Self> {
         ensure!(input.array()? == MAGIC, "expected a symbol table");
-        let (name, _next_free_id) = (raw::string(input)?, input.array::<8>()?);
-        let count = raw::size(input)?;
-        Ok(Self { name, symbols: input.list(count, |input| Ok((raw::string(input)?, raw::size(input)?)))? })
+        let (name, _next_free_id) = (openfst::string(input)?, input.array::<8>()?);
+        let count = openfst::size(input)?;
+        Ok(Self { name, symbols: input.list(count, |input| Ok((openfst::string(input)?, openfst::size(input)?)))? })
     }
 }
 
@@ -93,10 +93,10 @@ impl Codec for SymbolTable {
             return;
         }
         let next_free_id = self.symbols.iter().map(|(_, id)| i64::from(*id) + 1).max().unwrap_or(0);
-        raw::put_string(out.raw(&MAGIC), &self.name);
+        openfst::put_string(out.raw(&MAGIC), &self.name);
         out.raw(&next_free_id.to_le_bytes()).raw(&(self.symbols.len() as i64).to_le_bytes());
         for (symbol, id) in &self.symbols {
-            raw::put_string(out, symbol);
+            openfst::put_string(out, symbol);
             out.raw(&i64::from(*id).to_le_bytes());
         }
     }

@@ -3,12 +3,14 @@
 use crate::error::excerpt;
 use crate::{Error, Result};
 use std::borrow::Cow;
+use std::fmt::Display;
 use std::path::Path;
 use std::str::FromStr;
 
 /// Reads a whole text file. See [`decode`].
 pub fn read(path: impl AsRef<Path>) -> Result<String> {
-    parse_file(path.as_ref(), |text| Ok(text.to_owned()))
+    let read = || Ok(decode(&std::fs::read(&path)?)?.into_owned());
+    read().map_err(|error: Error| error.in_file(path.as_ref().display()))
 }
 
 /// Decodes UTF-8, or what a byte-order mark says. Bytes that are not text are an error with their line.
@@ -17,6 +19,52 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
     match text.find(if damaged { char::REPLACEMENT_CHARACTER } else { '\0' }) {
         Some(offset) => Err(not_text().at_line(line_at(&text, offset))),
         None => Ok(text),
+    }
+}
+
+/// As [`decode`], but with U+FFFD for what cannot be decoded. A zero byte still shows that the file is not text.
+pub(crate) fn decode_with_replacement(bytes: &[u8]) -> Result<Cow<'_, str>> {
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    match text.find('\0') {
+        Some(offset) => Err(not_text().at_line(line_at(&text, offset))),
+        None => Ok(text),
+    }
+}
+
+/// The entries of a lexicon or a language model that were left out because they are not UTF-8 text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Undecodable {
+    /// How many there are.
+    pub count: usize,
+    /// The line of the first, from 1.
+    pub first_line: usize,
+    /// Its text, with U+FFFD for what cannot be decoded.
+    pub first_text: String,
+}
+
+impl Undecodable {
+    /// Counts one more entry.
+    pub(crate) fn add(so_far: &mut Option<Self>, line: usize, text: &str) {
+        so_far.get_or_insert_with(|| Self { count: 0, first_line: line, first_text: text.to_owned() }).count += 1;
+    }
+
+    /// Refuses a file in which these outnumber the entries that were `kept`. It is in another encoding.
+    pub(crate) fn check(&self, kept: usize) -> Result<()> {
+        if self.count > kept { Err(self.to_error()) } else { Ok(()) }
+    }
+
+    /// For a use of the file that must lose nothing.
+    pub(crate) fn to_error(&self) -> Error {
+        not_text().at_line(self.first_line)
+    }
+
+    /// A sentence that tells a person what was left out of `file`.
+    pub fn note(&self, file: impl Display) -> String {
+        let others = if self.count > 1 { format!(", with {} more like it", self.count - 1) } else { String::new() };
+        let place = format!("{file}, line {}", self.first_line);
+        let text = excerpt(&self.first_text);
+        format!("{place}: {text} is not UTF-8 text and is left out{others}; to use every entry, save the file as UTF-8")
     }
 }
 
@@ -34,12 +82,6 @@ pub fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> + Clone {
 pub(crate) fn line_at(text: &str, offset: usize) -> usize {
     let before = &text[..offset];
     1 + before.matches(['\n', '\r']).count() - before.matches("\r\n").count()
-}
-
-/// Runs `parse` on a file's text, and names the file in any error.
-pub(crate) fn parse_file<T>(path: &Path, parse: impl FnOnce(&str) -> Result<T>) -> Result<T> {
-    let run = || parse(&decode(&std::fs::read(path)?)?);
-    run().map_err(|error| error.in_file(path.display()))
 }
 
 /// Runs `parse` on each of [`lines`], and names the line in any error.

@@ -2,8 +2,10 @@
 
 use super::in_place::Source;
 use super::{Content, Kind, Options};
+use crate::arpa::ArpaFile;
 use crate::error::ensure;
 use crate::kaldi::Format;
+use crate::lexicon::LexiconFile;
 use crate::table::{Destination, ReadSpecifier, TableWriter, WriteSpecifier};
 use crate::{Error, Output, Result, ctm, lexicon};
 
@@ -70,8 +72,13 @@ pub fn copy(source: &str, destination: &str, format: Format, options: Options) -
             ctm::parse(&text)?.iter().for_each(|row| row.write(&mut bytes));
             (Kind::Ctm, bytes)
         }
-        Content::Lexicon(entries) => return write(&output, Kind::Lexicon, &|out| lexicon::write(out, &entries)),
-        Content::Arpa(model) => return write(&output, Kind::Arpa, &|out| model.write(out)),
+        // A copy, which may replace its source, must lose nothing.
+        Content::Lexicon(LexiconFile { undecodable: Some(lost), .. })
+        | Content::Arpa(ArpaFile { undecodable: Some(lost), .. }) => return Err(lost.to_error().in_file(source)),
+        Content::Lexicon(LexiconFile { entries, .. }) => {
+            return write(&output, Kind::Lexicon, &|out| lexicon::write(out, &entries));
+        }
+        Content::Arpa(ArpaFile { model, .. }) => return write(&output, Kind::Arpa, &|out| model.write(out)),
     };
     write(&output, kind, &|out| out.write_all(&bytes))
 }

@@ -1,9 +1,11 @@
 //! What there is to say about each kind of file.
 
 use super::{AnyTable, Content, Description, Kind, Options, Value};
+use crate::arpa::ArpaFile;
 use crate::data_dir::{DataDir, Utterance};
 use crate::fst::Layout;
 use crate::kaldi::{Node, PdfAccs, TransitionModel};
+use crate::lexicon::LexiconFile;
 use crate::{Result, ctm};
 use std::collections::{BTreeSet, HashSet};
 
@@ -27,16 +29,17 @@ impl Content {
             Self::Value(value) => value.describe(),
             Self::Table(table) => of_table(table)?,
             Self::DataDir(dir) => of_data_dir(&dir),
-            Self::Lexicon(entries) => Description::new(Kind::Lexicon)
+            Self::Lexicon(LexiconFile { entries, undecodable }) => Description::new(Kind::Lexicon)
                 .count("words", distinct(entries.iter().map(|entry| &*entry.word)))
                 .count("pronunciations", entries.len())
                 .count("with a probability", entries.iter().filter(|entry| entry.probability.is_some()).count())
-                .count("phones", distinct(entries.iter().flat_map(|entry| &entry.phones).map(String::as_str))),
-            Self::Arpa(model) => {
+                .count("phones", distinct(entries.iter().flat_map(|entry| &entry.phones).map(String::as_str)))
+                .left_out(undecodable),
+            Self::Arpa(ArpaFile { model, undecodable }) => {
                 let start = Description::new(Kind::Arpa).count("order", model.orders.len());
                 let add =
                     |so_far: Description, order| so_far.count(&format!("{order}-grams"), model.ngrams(order).len());
-                (1..=model.orders.len()).fold(start.count("words", model.words.len()), add)
+                (1..=model.orders.len()).fold(start.count("words", model.words.len()), add).left_out(undecodable)
             }
             Self::TextGrid(grid) => {
                 let start = Description::new(Kind::TextGrid).number("start", grid.start).number("end", grid.end);

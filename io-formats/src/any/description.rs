@@ -1,5 +1,6 @@
 //! A few named facts about a file.
 
+use crate::text::Undecodable;
 use serde::{Serialize, Serializer};
 use std::fmt;
 
@@ -43,6 +44,12 @@ impl Description {
     /// Adds a text.
     pub fn text(self, name: &str, text: impl ToString) -> Self {
         self.with(name, Fact::Text(text.to_string()))
+    }
+
+    /// Adds the entries that reading left out, if it left any.
+    pub(super) fn left_out(self, undecodable: Option<Undecodable>) -> Self {
+        let Some(Undecodable { count, first_line, .. }) = undecodable else { return self };
+        self.count("left out as not UTF-8", count).count("first line left out", first_line)
     }
 
     fn with(mut self, name: &str, fact: Fact) -> Self {

@@ -2,7 +2,7 @@
 
 use super::recognise::{self, Shape};
 use super::{Kind, Value};
-use crate::arpa::{self, Arpa};
+use crate::arpa::{self, ArpaFile};
 use crate::data_dir::DataDir;
 use crate::feed::Feed;
 use crate::input::Source;
@@ -30,9 +30,9 @@ pub enum Content {
     /// An archive or a script, not yet read.
     Table(AnyTable),
     /// A pronunciation lexicon.
-    Lexicon(Vec<lexicon::Entry>),
+    Lexicon(lexicon::LexiconFile),
     /// A language model.
-    Arpa(Arpa),
+    Arpa(ArpaFile),
     /// A TextGrid.
     TextGrid(TextGrid),
     /// Text that [`ctm::parse`] accepts.
@@ -91,7 +91,7 @@ impl Content {
         };
         let content = match kind {
             Some(Kind::Arpa) => return arpa::from_feed(feed).map(Self::Arpa),
-            Some(Kind::Lexicon) => Self::Lexicon(lexicon::parse(&text::decode(feed.rest()?)?)?),
+            Some(Kind::Lexicon) => Self::Lexicon(lexicon::decode(feed.rest()?)?),
             Some(Kind::TextGrid) => Self::TextGrid(TextGrid::parse(&text::decode(feed.rest()?)?)?),
             Some(Kind::Ctm) => {
                 let text = text::decode(feed.rest()?)?;

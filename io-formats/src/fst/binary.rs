@@ -1,8 +1,9 @@
 //! The binary layouts.
 
-use super::{Arc, Fst, Layout, final_cost, raw};
+use super::{Arc, Fst, Layout, final_cost};
 use crate::error::{ensure, excerpt};
 use crate::kaldi::{Codec, Decoder, Encoder};
+use crate::openfst;
 use crate::symbols::SymbolTable;
 use crate::{Error, ErrorKind, Result};
 
@@ -19,7 +20,7 @@ pub fn decode(input: &mut Decoder) -> Result<Fst> {
     let origin = input.position;
     ensure!(input.array()? == MAGIC, "expected an FST");
     let unsupported = |message| Err(Error::new(ErrorKind::Unsupported, message));
-    let layout = match (raw::string(input)?.as_str(), raw::string(input)?.as_str()) {
+    let layout = match (openfst::string(input)?.as_str(), openfst::string(input)?.as_str()) {
         ("vector", "standard") => Layout::Vector,
         ("const", "standard") => Layout::Const,
         (other, "standard") => {
@@ -35,7 +36,8 @@ pub fn decode(input: &mut Decoder) -> Result<Fst> {
         return unsupported(format!("this FST has the unknown version {version}"));
     }
     let properties = u64::from_le_bytes(input.array()?) & !(EXPANDED | MUTABLE);
-    let (start, states, arcs) = (raw::optional_size(input)?, raw::optional_size(input)?, raw::optional_size(input)?);
+    let (start, states, arcs) =
+        (openfst::optional_size(input)?, openfst::optional_size(input)?, openfst::optional_size(input)?);
     let mut symbols = |flag: u32| (flags & flag != 0).then(|| SymbolTable::decode_binary(input)).transpose();
     let (input_symbols, output_symbols) = (symbols(HAS_INPUT_SYMBOLS)?, symbols(HAS_OUTPUT_SYMBOLS)?);
     let aligned = flags & ALIGNED != 0 || version == 1;
@@ -44,7 +46,7 @@ pub fn decode(input: &mut Decoder) -> Result<Fst> {
     if layout == Layout::Vector {
         input.need(12 * u64::from(states.unwrap_or(0)))?;
         while states.map_or_else(|| input.peek().is_some(), |states| fst.num_states() < states as usize) {
-            let (cost, count) = (f32::from_le_bytes(input.array()?), raw::size(input)?);
+            let (cost, count) = (f32::from_le_bytes(input.array()?), openfst::size(input)?);
             fst.push_state(final_cost(cost), arcs_in(input.take(16 * u64::from(count))?));
         }
         return Ok(fst);
@@ -56,7 +58,7 @@ pub fn decode(input: &mut Decoder) -> Result<Fst> {
     };
     let (states, arcs) = (section(states, 20)?, section(arcs, 16)?);
     let mut end = 0;
-    for [cost, first, count, _, _] in raw::records(states) {
+    for [cost, first, count, _, _] in openfst::records(states) {
         ensure!(first as usize == end, "the arcs of state {} do not follow those before", fst.num_states());
         end += count as usize;
         fst.final_costs.push(final_cost(f32::from_bits(cost)));
@@ -67,7 +69,7 @@ pub fn decode(input: &mut Decoder) -> Result<Fst> {
 }
 
 fn arcs_in(bytes: &[u8]) -> impl Iterator<Item = Arc> {
-    raw::records(bytes).map(|[input, output, cost, next]| Arc { input, output, cost: f32::from_bits(cost), next })
+    openfst::records(bytes).map(|[input, output, cost, next]| Arc { input, output, cost: f32::from_bits(cost), next })
 }
 
 fn padding(aligned: bool, length: usize) -> usize {
@@ -76,12 +78,12 @@ fn padding(aligned: bool, length: usize) -> usize {
 
 pub fn encode(fst: &Fst, out: &mut Encoder) {
     let (origin, vector) = (out.bytes.len(), fst.layout == Layout::Vector || out.in_archive);
-    raw::put_string(out.raw(&MAGIC), if vector { "vector" } else { "const" });
-    raw::put_string(out, "standard");
+    openfst::put_string(out.raw(&MAGIC), if vector { "vector" } else { "const" });
+    openfst::put_string(out, "standard");
     let flags = (HAS_INPUT_SYMBOLS * u32::from(fst.input_symbols.is_some()))
         | (HAS_OUTPUT_SYMBOLS * u32::from(fst.output_symbols.is_some()))
         | (ALIGNED * u32::from(fst.aligned));
-    raw::put_record(out, [if fst.aligned && !vector { 1 } else { 2 }, flags]);
+    openfst::put_record(out, [if fst.aligned && !vector { 1 } else { 2 }, flags]);
     out.raw(&(fst.properties | EXPANDED | if vector { MUTABLE } else { 0 }).to_le_bytes());
     for size in
         [fst.start.map_or(-1, i64::from), fst.num_states() as i64, if vector { 0 } else { fst.arcs.len() as i64 }]
@@ -91,7 +93,7 @@ pub fn encode(fst: &Fst, out: &mut Encoder) {
     fst.input_symbols.iter().chain(&fst.output_symbols).for_each(|symbols| symbols.encode(out));
 
     let put_arcs = |out: &mut Encoder, arcs: &[Arc]| {
-        arcs.iter().for_each(|arc| raw::put_record(out, [arc.input, arc.output, arc.cost.to_bits(), arc.next]));
+        arcs.iter().for_each(|arc| openfst::put_record(out, [arc.input, arc.output, arc.cost.to_bits(), arc.next]));
     };
     let pad = |out: &mut Encoder| {
         let count = padding(fst.aligned && !vector, out.bytes.len() - origin);
@@ -105,7 +107,7 @@ pub fn encode(fst: &Fst, out: &mut Encoder) {
         } else {
             let epsilons = |label: fn(&Arc) -> u32| arcs.iter().filter(|arc| label(arc) == 0).count() as u32;
             let (first, count) = (fst.first_arc[state] as u32, arcs.len() as u32);
-            raw::put_record(out, [cost, first, count, epsilons(|arc| arc.input), epsilons(|arc| arc.output)]);
+            openfst::put_record(out, [cost, first, count, epsilons(|arc| arc.input), epsilons(|arc| arc.output)]);
         }
     }
     if !vector {

@@ -1,7 +1,6 @@
 //! OpenFst's transducers with standard (tropical) arcs: vector and const, binary and text.
 
 mod binary;
-pub(crate) mod raw;
 mod text;
 
 pub(crate) use binary::MAGIC;

@@ -1,10 +1,11 @@
 //! Matrices: float (`FM`), double (`DM`), compressed or text, whole or in part, owned or lent.
 
-use super::compressed::{self, Packing, Scale};
-use super::decoder::{not_negative, unexpected};
-use super::{Codec, Decoder, Encoder, Real, real};
+use super::quantise::{Packing, Quantised, Scale};
+use super::{Codec, Decoder, Encoder, Real};
+use crate::decoder::{not_negative, unexpected};
 use crate::error::ensure;
-use crate::script::Range;
+use crate::range::Range;
+use crate::real;
 use crate::{Matrix, MatrixView, Result};
 
 /// A binary matrix where it lies in its file.
@@ -52,7 +53,10 @@ impl<'a> Stored<'a> {
     pub fn unpack<T: Real>(&self, [rows, cols]: [std::ops::Range<usize>; 2], out: &mut Vec<T>) {
         let width = match self.cells {
             Cells::Floats(width) => width,
-            Cells::Compressed(packing, scale) => return compressed::unpack(self, packing, scale, [rows, cols], out),
+            Cells::Compressed(packing, scale) => {
+                let quantised = Quantised { packing, scale, rows: self.rows, cols: self.cols, data: self.data };
+                return quantised.unpack(rows, cols, out);
+            }
         };
         out.clear();
         let bytes = |row: usize, col: usize| (row * self.cols + col) * width;

@@ -20,11 +20,10 @@
 
 mod accumulators;
 mod compressed;
-pub(crate) mod decoder;
 mod encoder;
 mod gmm;
 pub(crate) mod matrix;
-mod real;
+mod quantise;
 mod sequences;
 mod topology;
 mod transitions;
@@ -33,12 +32,13 @@ mod tree_stats;
 mod vector;
 mod wave;
 
+pub(crate) use crate::decoder::Decoder;
+pub use crate::real::Real;
 pub use accumulators::{GmmAccs, LdaAccs, MlltAccs, PdfAccs};
-pub use compressed::{CompressedMatrix, Compression, Packing};
-pub(crate) use decoder::Decoder;
+pub use compressed::{CompressedMatrix, Compression};
 pub(crate) use encoder::Encoder;
 pub use gmm::{DiagGmm, FullGmm, Model};
-pub use real::Real;
+pub use quantise::Packing;
 pub(crate) use sealed::Codec;
 pub use sequences::Posterior;
 pub(crate) use sequences::check_word;
@@ -48,9 +48,10 @@ pub use tree::{Node, PDF_CLASS_KEY, Tree};
 pub use tree_stats::{GaussianStats, KeyQuestions, Questions, TreeStats, TreeStatsItem};
 pub use vector::Packed;
 pub use wave::Wave;
+pub(crate) use wave::WaveExtent;
 
 use crate::feed::Feed;
-use crate::script::Range;
+use crate::range::Range;
 use crate::{Error, Input, Result, write_atomic};
 use std::path::Path;
 

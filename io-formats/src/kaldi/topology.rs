@@ -1,7 +1,7 @@
 //! The shapes of the phones' HMMs.
 
-use super::decoder::{not_negative, unexpected};
 use super::{Codec, Decoder, Encoder, checked_serde};
+use crate::decoder::{not_negative, unexpected};
 use crate::error::ensure;
 use crate::{Error, ErrorKind, Result, limits};
 use serde::{Deserialize, Serialize};

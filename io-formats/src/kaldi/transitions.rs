@@ -1,7 +1,7 @@
 //! Transition models, which give meaning to the transition-ids of alignments and graphs.
 
-use super::decoder::unexpected;
 use super::{Codec, Decoder, Encoder, HmmState, Topology, check_ids, checked_serde};
+use crate::decoder::unexpected;
 use crate::error::ensure;
 use crate::{Error, Result};
 use serde::{Deserialize, Serialize};

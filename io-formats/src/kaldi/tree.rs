@@ -1,7 +1,7 @@
 //! Decision trees, held flat and walked without recursion.
 
-use super::decoder::unexpected;
 use super::{Codec, Decoder, Encoder, check_ids, checked_serde};
+use crate::decoder::unexpected;
 use crate::error::ensure;
 use crate::{Error, ErrorKind, Result, limits};
 use serde::{Deserialize, Serialize};

@@ -1,9 +1,10 @@
 //! Float vectors (`FV`, `DV`) and packed symmetric matrices (`FP`, `DP`).
 
-use super::decoder::unexpected;
-use super::{Codec, Decoder, Encoder, Real, matrix, real};
+use super::{Codec, Decoder, Encoder, Real, matrix};
+use crate::decoder::unexpected;
 use crate::error::ensure;
-use crate::script::Range;
+use crate::range::Range;
+use crate::real;
 use crate::{Error, Matrix, Result};
 use serde::{Deserialize, Serialize};
 

@@ -81,7 +81,7 @@ impl Output {
 impl fmt::Display for Output {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Stdout => f.write_str("standard output"),
+            Self::Stdout => f.write_str(crate::error::STANDARD_OUTPUT),
             Self::Command(command) => write!(f, "| {command}"),
             Self::File(path) => path.display().fmt(f),
         }

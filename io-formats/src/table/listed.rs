@@ -2,7 +2,7 @@
 
 use super::{Commands, ReadSpecifier};
 use crate::feed::Feed;
-use crate::kaldi::{self, Decoder};
+use crate::kaldi::Decoder;
 use crate::script::{self, Entry, Range};
 use crate::{Bytes, Error, ErrorKind, Input, Result, text};
 use std::collections::HashMap;
@@ -57,8 +57,7 @@ impl Listed {
                 decode_at(archive, offset, |input| decode(input, range.as_ref(), Stay::Mapped))
                     .map_err(|error| error.in_file(path.display()))
             }
-            None => kaldi::load_with(input, |input| decode(input, range.as_ref(), Stay::Passing))
-                .map(|value| (value, &[][..])),
+            None => entry.load_with(|input| decode(input, range.as_ref(), Stay::Passing)).map(|value| (value, &[][..])),
         };
         match loaded {
             Err(_) if self.permissive => Ok(None),

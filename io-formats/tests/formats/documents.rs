@@ -5,7 +5,7 @@ use io_formats::arpa::{self, NGram};
 use io_formats::data_dir::{DataDir, Segment};
 use io_formats::script::Commands;
 use io_formats::textgrid::{Interval, TextGrid, Tier, TierKind};
-use io_formats::{ctm, lexicon, text};
+use io_formats::{ErrorKind, ctm, lexicon, text};
 
 const LEXICON: &str = ";;; made up\n# so is this\ntomato T AH0 M EY1 T OW2\ntomato(2)  T AH0 M AA1 T OW2 # British\n\
     #sign S AY1 N\n(paren P ER0 EH1 N #1\n";
@@ -100,7 +100,7 @@ fn an_arpa_model_has_its_ngrams_in_order() {
     assert_eq!(model.ngrams(2).nth(1).unwrap(), NGram { words: &[1, 2], log10_prob: -0.2, log10_backoff: 0.0 });
     let folder = Folder::new();
     io_formats::write_atomic(folder.path("lm.gz"), |out| model.write(out)).unwrap();
-    assert_eq!(arpa::read(folder.path("lm.gz")).unwrap(), model);
+    assert_eq!(arpa::read(folder.path("lm.gz")).unwrap().model, model);
 }
 
 #[test]
@@ -135,7 +135,8 @@ fn faults_are_named_with_file_and_line() {
     let describe = |name, content: &[u8]| folder.message(any::describe(&folder.put(name, content), Options::default()));
     let messages = [
         folder.message(DataDir::read(folder.path(""))),
-        describe("lexicon.txt", b"a ah\ncaf\xe9 k ae f ey\n"),
+        describe("lexicon.txt", b"a ah\n\xe4\xe0 d a\n\xed\xe5\xf2 n e t\n"),
+        describe("lexicon.txt", b";;; nothing yet\n\n"),
         describe("lexicon.txt", b"a ah\nb\n"),
         describe("lexicon.txt", b"a 1.5 ah\n"),
         describe("words.txt", b"<eps> 0\na 1\nb 1\n"),
@@ -154,4 +155,62 @@ fn faults_are_named_with_file_and_line() {
         folder.message(TextGrid::read(folder.put("b.TextGrid", b"ooBinaryFile\x08TextGrid\0"))),
     ];
     insta::assert_snapshot!(messages.join("\n"));
+}
+
+#[test]
+fn an_entry_that_is_not_text_is_left_out_and_reported() {
+    let folder = Folder::new();
+    for mark in [&b""[..], "\u{feff}".as_bytes()] {
+        let words = b";;; \xa9 1993\nDEJA D EY1\nD\xc9J\xc0 D EY2\nCAFE K AE1 # caf\xe9\nZO\xcb\nZO\xc3\x8b Z OW1\n";
+        let path = folder.put("lexicon.txt", [mark, words].concat());
+        let read = lexicon::read(&path).unwrap();
+        assert_eq!(Vec::from_iter(read.entries.iter().map(|entry| &*entry.word)), ["DEJA", "CAFE", "ZOË"]);
+        let note = read.undecodable.unwrap().note("cmudict");
+        assert!(note.starts_with("cmudict, line 3: \"D�J� D EY2\" is not UTF-8") && note.contains("1 more"), "{note}");
+
+        let (unigrams, bigrams) = ARPA.split_once("\n\n\\2-grams:\n").unwrap();
+        let unigrams = unigrams.replace("1=3", "1=4").replace("2=2", "2=3");
+        let added = b"\n-2 caf\xe9 -0.3\n\n\\2-grams:\n-0.7 caf\xe9 yes\n";
+        let lm = folder.put("lm.arpa", [mark, unigrams.as_bytes(), added, bigrams.as_bytes()].concat());
+        let read = arpa::read(&lm).unwrap();
+        assert_eq!(read.model, arpa::parse(ARPA).unwrap());
+        assert_eq!(read.undecodable.map(|lost| (lost.count, lost.first_line)), Some((2, 11)));
+
+        for file in [path, lm] {
+            assert!(any::describe(&file, Options::default()).unwrap().to_string().contains("not UTF-8: 2"));
+            let before = bytes(&file);
+            assert!(any::copy(&file, &file, Format::Text, Options::default()).is_err());
+            assert_eq!(bytes(&file), before);
+        }
+    }
+}
+
+#[test]
+fn a_script_line_gives_one_value_of_an_archive_and_needs_its_offset() {
+    use io_formats::kaldi::Wave;
+    use io_formats::script;
+    use io_formats::table::{ReadSpecifier, TableReader};
+
+    let folder = Folder::new();
+    let mut archive = TableReader::open(&ReadSpecifier::archive(fixture("wave.ark"))).unwrap();
+    let (_, Wave { bytes: wave }) = archive.next_value().unwrap().unwrap();
+    let path = folder.put("wav.ark", [b"a ", &wave[..], b"b ", &wave, b"c ", &wave[..wave.len() - 1]].concat());
+    let read = |name: String| script::parse(&format!("utt {name}")).unwrap()[0].read(Commands::Refuse);
+    let step = wave.len() + 2;
+    for offset in [2, 2 + step] {
+        assert_eq!(*read(format!("{path}:{offset}")).unwrap(), *wave);
+    }
+    assert_eq!(read(format!("{path}:{}", 2 + 2 * step)).unwrap_err().kind(), ErrorKind::Truncated);
+    assert!(read(format!("{path}:3")).unwrap_err().to_string().contains("expected a WAV file"));
+    assert!(read(path).unwrap_err().to_string().contains("archive with no offset"));
+
+    for name in ["feats.ark", "feats.ark.txt", "ali.ark"] {
+        let line = format!("utt {}", fixture(name).display());
+        let loaded = script::parse(&line).unwrap()[0].load::<io_formats::Matrix<f32>>(Commands::Refuse).unwrap_err();
+        let described = any::describe(&folder.put("a.scp", line), Options::default()).unwrap_err();
+        assert!([loaded, described].iter().all(|error| error.to_string().contains("archive with no offset")), "{name}");
+    }
+    for name in ["lda.mat", "lda.mat.txt", "sums.vec.txt", "final.mdl.txt", "tri.tree.txt", "diag.ubm.txt"] {
+        any::describe(&folder.put("a.scp", format!("utt {}", fixture(name).display())), Options::default()).unwrap();
+    }
 }

@@ -22,7 +22,7 @@ pub fn read(bytes: &[u8], kind: Option<Kind>) -> Result<()> {
             let again = TextGrid::parse(std::str::from_utf8(&grid.to_bytes()).unwrap()).unwrap();
             assert_eq!(again.to_bytes(), grid.to_bytes());
         }
-        Content::Arpa(model) => {
+        Content::Arpa(arpa::ArpaFile { model, .. }) => {
             let mut text = Vec::new();
             model.write(&mut text).unwrap();
             assert_eq!(arpa::parse(std::str::from_utf8(&text).unwrap()).unwrap(), *model);

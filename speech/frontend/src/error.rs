@@ -2,6 +2,7 @@
 
 /// Settings that make no sense, or that we cannot honour.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
 pub enum OptionsError {
     /// A value is outside its range.
     #[error("{option} is {value}, but must be {allowed}")]
@@ -38,6 +39,7 @@ fn place(preposition: &str, seconds: f64) -> String {
 
 /// Audio that cannot be read.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum AudioError {
     /// The file cannot be opened or read.
     #[error("cannot read the audio: {0}")]
@@ -48,6 +50,9 @@ pub enum AudioError {
     /// No format that we know.
     #[error("not audio in a known format (WAV, FLAC, Ogg Vorbis, MP3, AIFF, M4A or SPHERE)")]
     NotAudio,
+    /// A whole Kaldi archive, where one of its values is needed.
+    #[error("this is a Kaldi archive, named with no offset; a script names one of its recordings as FILE:OFFSET")]
+    Archive,
     /// A known codec that we cannot decode.
     #[error("{codec} audio is not supported; convert it with: {command}")]
     Unsupported {

@@ -28,8 +28,8 @@ impl Origin {
     }
 }
 
-/// Opens a model file, a Kaldi model directory, or an MFA archive or folder. Also returns the notes of
-/// [`Model::with_lexicon`].
+/// Opens a model file, a Kaldi model directory, or an MFA archive or folder. Also returns notes on what was left out
+/// of its lexicon, as [`Model::with_lexicon`] does.
 pub fn open(path: &Path, options: &OpenOptions) -> Result<(Model, Vec<String>)> {
     let origin = Origin::of(path);
     if origin.is_some_and(|it| it != Origin::Kaldi) && (options.lang.is_some() || options.mfcc_config.is_some()) {
@@ -38,9 +38,10 @@ pub fn open(path: &Path, options: &OpenOptions) -> Result<(Model, Vec<String>)> 
     let adopt = |parts: Result<Parts>, settings| {
         parts.and_then(|parts| Ok(Model::new(parts)?.with_settings(settings))).map_err(|error| error.within(path))
     };
+    let mut notes = Vec::new();
     let model = match origin {
         Some(Origin::Kaldi) => adopt(kaldi::import(path, options), kaldi::search_settings(path, options))?,
-        Some(Origin::Mfa) => adopt(mfa::import(path, options), Settings::mfa())?,
+        Some(Origin::Mfa) => adopt(mfa::import(path, options, &mut notes), Settings::mfa())?,
         None if path.is_dir() => {
             return Err(Error::input(path, "holds no final.mdl, so it is not a model of Kaldi's or MFA's"));
         }
@@ -51,6 +52,6 @@ pub fn open(path: &Path, options: &OpenOptions) -> Result<(Model, Vec<String>)> 
     };
     match &options.lexicon {
         Some(lexicon) => Ok(model.with_lexicon(lexicon)?),
-        None => Ok((model, Vec::new())),
+        None => Ok((model, notes)),
     }
 }

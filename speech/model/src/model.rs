@@ -134,9 +134,10 @@ impl Model {
     }
 
     /// The model with the words of a lexicon file in place of its own. Also returns a line about each
-    /// phone of the file that the model lacks; pronunciations with such a phone are left out.
+    /// phone of the file that the model lacks; pronunciations with such a phone are left out, as are
+    /// entries that are not text.
     pub fn with_lexicon(self, path: &Path) -> Result<(Self, Vec<String>)> {
-        let entries = io_formats::lexicon::read(path)?;
+        let io_formats::lexicon::LexiconFile { entries, undecodable, .. } = io_formats::lexicon::read(path)?;
         let phones = self.transition_model.phones();
         let (lexicon, unusable) = self.lexicon.with_entries(&entries, phones)?;
         let mut lacking = std::collections::BTreeMap::new();
@@ -158,8 +159,9 @@ impl Model {
                 ),
             ));
         }
-        let notes =
+        let mut notes: Vec<_> =
             notes.iter().map(|note| format!("{}, {note}; those pronunciations are left out", path.display())).collect();
+        notes.extend(undecodable.map(|lost| lost.note(path.display())));
         let settings = self.settings.clone();
         Ok((Self::new(Parts { lexicon, ..self.into_parts() })?.with_settings(settings), notes))
     }

@@ -12,7 +12,7 @@ use std::time::Instant;
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let path = std::env::args().nth(1).ok_or("usage: g2p LEXICON")?;
     let (mut words, mut ids) = (BTreeMap::<String, Vec<Vec<u32>>>::new(), HashMap::new());
-    for entry in io_formats::lexicon::read(path)? {
+    for entry in io_formats::lexicon::read(path)?.entries {
         let mut id = |phone: &String| {
             let next = ids.len() as u32;
             *ids.entry(phone.trim_end_matches(['0', '1', '2']).to_owned()).or_insert(next)

@@ -84,7 +84,7 @@ pub fn front_end_for(corpus: &Corpus) -> FrontEnd {
 }
 
 /// Monophones whose every state is a standard normal, for the flat start to replace.
-fn untrained_monophones(Language { phones, topology, lexicon }: Language, front: FrontEnd) -> Result<Parts> {
+fn untrained_monophones(Language { phones, topology, lexicon, .. }: Language, front: FrontEnd) -> Result<Parts> {
     let tree = Tree::monophone(&tree_roots(&phones, &topology))?;
     let mean = Matrix::zeros(1, front.dim());
     let variance = Matrix::from_fn(1, front.dim(), |_, _| 1.0);

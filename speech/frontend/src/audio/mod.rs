@@ -21,6 +21,9 @@ use symphonia::core::io::MediaSource;
 /// The most channels that a file may have.
 const MAX_CHANNELS: usize = 256;
 
+/// How much of a file tells its format: enough for the key that opens a Kaldi archive.
+const HEAD_BYTES: usize = 512;
+
 /// Where an audio file's bytes are.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum AudioSource {
@@ -115,8 +118,13 @@ fn open(source: &AudioSource) -> Result<(AudioInfo, Box<dyn Decoder>), AudioErro
         AudioSource::Path(path) => Box::new(std::fs::File::open(path)?),
         AudioSource::Bytes(bytes) => Box::new(Cursor::new(Arc::clone(bytes))),
     };
-    let mut head = Vec::with_capacity(64);
-    input.by_ref().take(64).read_to_end(&mut head)?;
+    let mut head = Vec::with_capacity(HEAD_BYTES);
+    input.by_ref().take(HEAD_BYTES as u64).read_to_end(&mut head)?;
+    // Symphonia would pass over the key, and take the archive's first recording for the one that was meant.
+    let key_length = head.iter().take_while(|&&byte| byte > b' ').count();
+    if head[key_length..].starts_with(b" RIFF") {
+        return Err(AudioError::Archive);
+    }
     if let Some((_, name)) = FOREIGN.iter().find(|(magic, _)| head.starts_with(magic)) {
         return Err(source.unsupported(*name));
     }

@@ -111,6 +111,7 @@ fn bad_files_are_explained() {
         ("empty", vec![]),
         ("no samples", wav_bytes(1, 16, 1, 8000, &[])),
         ("text", b"The ferry left the harbour.\n".repeat(99)),
+        ("an archive", [b"utt-1 ", &plain()[..], b"utt-2 ", &plain()].concat()),
         ("half a header", plain()[..30].to_vec()),
         ("half a WAV", plain()[..3244].to_vec()),
         ("half a SPHERE", sphere("", &[0; 3200])),

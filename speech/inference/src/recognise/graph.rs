@@ -17,6 +17,7 @@ pub struct Graph {
     inner: DecodingGraph,
     digests: Digests,
     source: PathBuf,
+    notes: Vec<String>,
 }
 
 impl std::ops::Deref for Graph {
@@ -41,7 +42,7 @@ impl Graph {
 
     fn new(made: Result<DecodingGraph, speech_graph::Error>, model: &Model, source: &Path) -> Result<Self> {
         let inner = made.map_err(|error| Error::input(source, error))?;
-        Ok(Self { inner, digests: digests(model), source: source.into() })
+        Ok(Self { inner, digests: digests(model), source: source.into(), notes: Vec::new() })
     }
 
     /// The graph of a language model in memory, with the words of the model's lexicon.
@@ -52,11 +53,15 @@ impl Graph {
 
     /// Builds the graph of an ARPA language model, plain or gzipped, with the words of the model's lexicon.
     pub fn build(model: &Model, arpa: &Path) -> Result<Self> {
-        Self::new(
-            DecodingGraph::new(&model.transition_model, &model.lexicon, &io_formats::arpa::read(arpa)?, model.scales),
-            model,
-            arpa,
-        )
+        let file = io_formats::arpa::read(arpa)?;
+        let notes = file.undecodable.iter().map(|lost| lost.note(arpa.display())).collect();
+        let made = DecodingGraph::new(&model.transition_model, &model.lexicon, &file.model, model.scales);
+        Ok(Self { notes, ..Self::new(made, model, arpa)? })
+    }
+
+    /// What [`build`](Self::build) left out of its file, a sentence each.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
     }
 
     /// Whether `path` is a file that starts as a saved graph does.
@@ -93,7 +98,7 @@ impl Graph {
             return Err(Error::input(&file, "is not a saved graph; a language model has to be built into one first"));
         }
         let (digests, inner) = ENVELOPE.open(&bytes).map_err(|problem| Error::input(&file, problem))?;
-        let graph = Self { inner, digests, source: file };
+        let graph = Self { inner, digests, source: file, notes: Vec::new() };
         graph.check(model).map(|()| graph)
     }
 

@@ -3,7 +3,7 @@
 use super::objects::{Objects, phone_symbols};
 use super::{is_present, lang};
 use crate::{Error, OpenOptions, Result};
-use frontend::{Expansion, MfccConf};
+use frontend::{Expansion, KaldiOption, MfccConf, OptionsError};
 use io_formats::kaldi::Object;
 use io_formats::symbols::SymbolTable;
 use io_formats::text;
@@ -24,41 +24,41 @@ fn optional<T: Object>(path: &Path) -> Result<Option<T>> {
     Ok(is_present(path).then(|| T::read(path)).transpose()?)
 }
 
-/// The values of the options in a file such as `splice_opts`, from their names and defaults. Switches are 0 or 1.
-fn settings<const N: usize>(path: &Path, known: [(&str, usize); N]) -> Result<[usize; N]> {
-    let mut values = known.map(|(_, default)| default);
+/// The values of the options in a file such as `splice_opts`, from their names and defaults.
+fn option_values<T: Copy, const N: usize>(
+    path: &Path,
+    known: [(&str, T); N],
+    value_of: fn(&KaldiOption) -> Result<T, OptionsError>,
+) -> Result<[T; N]> {
     let text = if is_present(path) { text::read(path)? } else { String::new() };
-    for option in text::lines(&text).flat_map(|(_, line)| line.split('#').take(1)).flat_map(str::split_whitespace) {
-        let plain = option.to_ascii_lowercase().replace('_', "-").replace(['"', '\''], "");
-        let (name, value) = plain.split_once('=').unwrap_or((&plain, "true"));
-        let index = known.iter().position(|known| name.strip_prefix("--") == Some(known.0));
-        let value = match value {
-            "true" | "t" => Some(1),
-            "false" | "f" => Some(0),
-            number => number.parse().ok(),
-        };
-        let Some((index, value)) = index.zip(value) else {
-            let names = known.map(|(name, _)| format!("--{name}=VALUE")).join(" and ");
-            return Err(Error::input(path, format!("cannot honour {option:?}; this file may set {names}")));
-        };
-        values[index] = value;
+    let explain = |error: OptionsError| {
+        let names = known.map(|(name, _)| format!("--{name}=VALUE")).join(" and ");
+        Error::input(path, format!("{error}; this file may set {names}"))
+    };
+    let mut values = known.map(|(_, default)| default);
+    for option in KaldiOption::parse_all(&text).map_err(explain)? {
+        let index = known.iter().position(|(name, _)| *name == option.name());
+        let index = index.ok_or_else(|| explain(option.refuse("cannot be honoured")))?;
+        values[index] = value_of(&option).map_err(explain)?;
     }
     Ok(values)
 }
 
 fn front_end(folder: &Path, objects: &Objects, options: &OpenOptions) -> Result<FrontEnd> {
     let path = folder.join("cmvn_opts");
-    let normalisation = match settings(&path, [("norm-means", 1), ("norm-vars", 0)])? {
-        [0, 0] => Normalisation::None,
-        [0, _] => return Err(Error::input(&path, "variances cannot be normalised without means")),
-        [_, 0] => Normalisation::Mean,
-        _ => Normalisation::MeanAndVariance,
+    let normalisation = match option_values(&path, [("norm-means", true), ("norm-vars", false)], KaldiOption::switch)? {
+        [false, false] => Normalisation::None,
+        [false, true] => return Err(Error::input(&path, "variances cannot be normalised without means")),
+        [true, false] => Normalisation::Mean,
+        [true, true] => Normalisation::MeanAndVariance,
     };
     let expansion = if objects.projection.is_some() {
-        let [left, right] = settings(&folder.join("splice_opts"), [("left-context", 4), ("right-context", 4)])?;
+        let known = [("left-context", 4), ("right-context", 4)];
+        let [left, right] = option_values(&folder.join("splice_opts"), known, KaldiOption::value)?;
         Expansion::Splice { left, right }
     } else {
-        match settings(&folder.join("delta_opts"), [("delta-order", 2), ("delta-window", 2)])? {
+        match option_values(&folder.join("delta_opts"), [("delta-order", 2), ("delta-window", 2)], KaldiOption::value)?
+        {
             [0, _] => Expansion::None,
             [order, window] => Expansion::Deltas { order, window },
         }
@@ -67,7 +67,8 @@ fn front_end(folder: &Path, objects: &Objects, options: &OpenOptions) -> Result<
     let static_dim = objects.static_dim(expansion)?;
     let conf = mfcc_conf(folder, options);
     let mfcc = |path: &Path| {
-        let FrontEnd { mfcc, static_dim: given, .. } = FrontEnd::from_conf(path)?;
+        let conf = MfccConf::parse(&text::read(path)?).map_err(|error| Error::input(path, error.to_string()))?;
+        let given = conf.options.num_ceps;
         let why = if (1..=4).contains(&static_dim.saturating_sub(given)) {
             "it was probably trained with pitch, which Senone does not compute"
         } else {
@@ -76,12 +77,13 @@ fn front_end(folder: &Path, objects: &Objects, options: &OpenOptions) -> Result<
         let problem = format!(
             "gives {given} values a frame, but the model takes {static_dim}: {why}; use Kaldi's feats.scp, with --features"
         );
-        mfcc.filter(|_| given == static_dim).ok_or_else(|| Error::input(path, problem))
+        if given == static_dim { Ok(conf) } else { Err(Error::input(path, problem)) }
     };
     // Ready-made features need only the frame shift, so settings that could not make them do no harm.
-    let mfcc = conf.as_deref().map(mfcc).filter(|found| found.is_ok() || !options.ready_features).transpose()?;
+    let conf = conf.as_deref().map(mfcc).filter(|found| found.is_ok() || !options.ready_features).transpose()?;
     let projection = objects.projection.clone();
-    Ok(FrontEnd { normalisation, expansion, projection, ..FrontEnd::plain(static_dim, mfcc) })
+    let plain = FrontEnd::plain(static_dim, conf.map(|conf| conf.options));
+    Ok(FrontEnd { normalisation, expansion, projection, ..plain })
 }
 
 fn mfcc_conf(folder: &Path, options: &OpenOptions) -> Option<PathBuf> {

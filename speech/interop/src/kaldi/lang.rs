@@ -60,5 +60,5 @@ pub fn read_lang(lang: &Path) -> Result<Language> {
     let path = lang.join("topo");
     let topology = objects::topology_from(&kaldi::Topology::read(&path)?).map_err(|it| it.within(&path))?;
     let (phones, lexicon) = read(lang, topology.hmm_of_phone().len(), true)?;
-    Ok(Language { phones, topology, lexicon })
+    Ok(Language { phones, topology, lexicon, notes: Vec::new() })
 }

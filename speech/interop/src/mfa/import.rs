@@ -8,7 +8,7 @@ use crate::{Error, OpenOptions, Result};
 use frontend::{Expansion, MfccOptions};
 use io_formats::kaldi::Object;
 use io_formats::symbols::SymbolTable;
-use io_formats::{lexicon, text};
+use io_formats::lexicon;
 use primitives::PhoneId;
 use senone_model::{FrontEnd, Normalisation, Parts};
 use speech_graph::{Lexicon, Pauses, PhoneSet, Position};
@@ -86,7 +86,7 @@ fn phone_set(members: &mut Members, meta: &Meta, count: usize, options: &OpenOpt
     } else {
         let mut speech: BTreeSet<_> = meta.names("phones").into_iter().collect();
         if let Some(path) = options.lexicon.as_ref().filter(|_| speech.is_empty()) {
-            speech.extend(lexicon::read(path)?.into_iter().flat_map(|entry| entry.phones));
+            speech.extend(lexicon::read(path)?.entries.into_iter().flat_map(|entry| entry.phones));
         }
         // The number of phones tells, more surely than the metadata, whether they have word positions.
         let layouts = [true, false].map(|positioned| numbered(&silences, &speech, positioned));
@@ -119,7 +119,7 @@ fn pauses(meta: &Meta) -> Result<Pauses> {
     })
 }
 
-pub(crate) fn import(path: &Path, options: &OpenOptions) -> Result<Parts> {
+pub(crate) fn import(path: &Path, options: &OpenOptions, notes: &mut Vec<String>) -> Result<Parts> {
     let mut members = Members::open(path)?;
     let meta = match members.optional("meta.json", Meta::from_json)? {
         Some(meta) => meta,
@@ -134,7 +134,11 @@ pub(crate) fn import(path: &Path, options: &OpenOptions) -> Result<Parts> {
     let front = front_end(&meta, &objects)?;
     let phones = phone_set(&mut members, &meta, objects.num_phones(), options)?;
     let entries = match members.dictionary() {
-        Some(name) => members.parse(&name, |bytes| lexicon::parse(&text::decode(bytes)?))?,
+        Some(name) => {
+            let dictionary = members.parse(&name, lexicon::decode)?;
+            notes.extend(dictionary.undecodable.map(|lost| lost.note(path.join(&name).display())));
+            dictionary.entries
+        }
         None if options.lexicon.is_some() || options.wordless => Vec::new(),
         None => {
             return Err(Error::input(path, "is an MFA model, which has no words; give its dictionary with --lexicon"));

@@ -1,7 +1,7 @@
 //! Kaldi's primitives, from binary or text.
 
-use super::Real;
 use crate::error::{ensure, excerpt};
+use crate::real::Real;
 use crate::{Error, ErrorKind, Result, limits, text};
 use std::str::FromStr;
 
