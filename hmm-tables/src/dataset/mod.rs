@@ -161,6 +161,8 @@ impl Dataset {
         if let Some(row) = keys.codes.iter().position(|&code| code == Words::EMPTY) {
             return Err(self.at(row, fault("the sequence column is empty; every row must name its sequence")));
         }
+        let keys = symbols::with_accents_joined(keys);
+        self.notes.extend(symbols::note_lookalikes(&keys.distinct, "sequences"));
         self.ids = keys.distinct;
         self.lengths = vec![0; self.ids.len()];
         for &code in &keys.codes {

@@ -44,13 +44,21 @@ pub fn recode(words: &Words, alphabet: &[String]) -> Result<Vec<u32>, usize> {
     Ok(recoded)
 }
 
+/// Points out two of `names` that may be one. `what` says what they name.
+pub fn note_lookalikes(names: &[String], what: &str) -> Option<Note> {
+    let [a, b] = lookalikes(names)?.map(|name| excerpt(name));
+    Some(Note::new(format!("{a} and {b} count as two {what}; if they are one, spell them alike")))
+}
+
+/// The same column, with names that differ only in how their accents are stored made one, spelt as it first was.
+pub fn with_accents_joined(words: Words) -> Words {
+    let mut index = HashMap::<String, u32>::new();
+    words.recoded(|word, next_code| Some(*index.entry(word.nfc().collect()).or_insert(next_code)))
+}
+
 /// Signs that a column's cells are not the symbols that were meant.
 pub fn doubts(words: &Words) -> Vec<Note> {
-    let mut notes = Vec::new();
-    if let Some([a, b]) = lookalikes(&words.distinct) {
-        let [a, b] = [excerpt(a), excerpt(b)];
-        notes.push(Note::new(format!("{a} and {b} count as two symbols; if they are one, spell them alike")));
-    }
+    let mut notes = Vec::from_iter(note_lookalikes(&words.distinct, "symbols"));
     if words.distinct.len() == words.codes.len() && words.distinct.len() >= MIN_UNREPEATED_SYMBOLS {
         notes.push(Note::new(
             "no symbol occurs twice; if a row holds a whole sequence, give each symbol a row of its own",

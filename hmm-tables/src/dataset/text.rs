@@ -78,27 +78,11 @@ fn default_columns(csv: &Csv, sequence: Option<usize>, options: &ReadOptions, no
     without_unwanted(columns, options, find_unwanted, notes)
 }
 
-/// The column with empty cells in place of some words.
-fn without(words: Words, is_gap: impl Fn(&String) -> bool) -> Words {
-    let mut distinct = Vec::new();
-    let mut new_codes = Vec::new();
-    for word in words.distinct {
-        if is_gap(&word) {
-            new_codes.push(Words::EMPTY);
-        } else {
-            new_codes.push(distinct.len() as u32);
-            distinct.push(word);
-        }
-    }
-    let codes = words.codes.into_iter().map(|code| *new_codes.get(code as usize).unwrap_or(&code)).collect();
-    Words { distinct, codes }
-}
-
 /// Among numbers that are taken for symbols, NA and NaN are missing. Among words they may be words.
 fn symbols(words: Words, are_numbers: bool, options: &CsvOptions, notes: &mut Vec<Note>) -> Words {
-    let looks_missing = |word: &String| is_missing(word) && !options.known_words.contains(word);
+    let looks_missing = |word: &str| is_missing(word) && !options.known_words.iter().any(|known| known == word);
     if are_numbers {
-        return without(words, looks_missing);
+        return words.recoded(|word, code| (!looks_missing(word)).then_some(code));
     }
     if let Some(word) = words.distinct.iter().find(|word| looks_missing(word)) {
         notes.push(Note::new(format!("{word:?} counts as a symbol; if it means a missing one, leave its cells empty")));

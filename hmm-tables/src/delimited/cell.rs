@@ -2,6 +2,9 @@
 
 use std::borrow::Cow;
 
+/// How R, people and spreadsheets write a missing value.
+const NOT_AVAILABLE: [&str; 3] = ["NA", "n/a", "#N/A"];
+
 /// How a number shows where its fraction starts.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mark {
@@ -15,7 +18,7 @@ pub enum Mark {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Cell {
     Empty,
-    /// NA or NaN.
+    /// NaN, or one of [`NOT_AVAILABLE`].
     Missing,
     Number(f64, Mark),
     Word,
@@ -23,6 +26,12 @@ pub enum Cell {
 
 pub fn is_digits(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// Whether the `mark` in a number may as well group thousands, as in `1,234`.
+pub fn may_group_thousands(number: &str, mark: char) -> bool {
+    let Some((whole, fraction)) = number.trim_start_matches(['-', '−', '+']).split_once(mark) else { return false };
+    (1..=3).contains(&whole.len()) && !whole.starts_with('0') && fraction.len() == 3 && is_digits(fraction)
 }
 
 /// Whether a cell is a date or a time of day, such as `2024-03-01`, `1.3.2024` or `14:05`.
@@ -42,18 +51,17 @@ impl Cell {
             Ok(value) if value.is_nan() => Self::Missing,
             Ok(value) => Self::Number(value, if text.bytes().any(|b| b == b'.') { Mark::Point } else { Mark::None }),
             Err(_) if text.is_empty() => Self::Empty,
-            Err(_) if text.eq_ignore_ascii_case("na") => Self::Missing,
+            Err(_) if NOT_AVAILABLE.iter().any(|mark| text.eq_ignore_ascii_case(mark)) => Self::Missing,
             Err(_) => Self::localised(text),
         }
     }
 
     fn localised(text: &str) -> Self {
         let Ok(value) = text.replacen(',', ".", 1).replace('−', "-").parse() else { return Self::Word };
-        let Some((whole, fraction)) = text.trim_start_matches(['-', '−', '+']).split_once(',') else {
+        if !text.contains(',') {
             return Self::Number(value, if text.contains('.') { Mark::Point } else { Mark::None });
-        };
-        let doubtful = (1..=3).contains(&whole.len()) && !whole.starts_with('0') && fraction.len() == 3;
-        Self::Number(value, if doubtful && is_digits(fraction) { Mark::DoubtfulComma } else { Mark::Comma })
+        }
+        Self::Number(value, if may_group_thousands(text, ',') { Mark::DoubtfulComma } else { Mark::Comma })
     }
 
     pub fn is_number(self) -> bool {

@@ -1,6 +1,6 @@
 //! Finding the table in a text: its separator, its header, and what lies above and below it.
 
-use super::cell::{Cell, is_date_or_time};
+use super::cell::{Cell, is_date_or_time, is_digits, may_group_thousands};
 use super::margins::{self, Evidence, Top, Units};
 use super::options::CsvOptions;
 use super::sample::{SampleRow, same_name, sample, usual_width};
@@ -201,6 +201,27 @@ impl<'a> Csv<'a> {
     pub(super) fn quotes_its_words(&self, column: usize) -> bool {
         let mut words = self.sample.iter().filter(|row| row.kind(column) == Cell::Word).peekable();
         words.peek().is_some() && words.all(|row| row.is_quoted(column))
+    }
+
+    /// Where semicolons part the cells, a point often groups thousands. Refuses a column whose first rows show that it
+    /// does, and gives a note if they leave it open.
+    pub(super) fn check_points(&self, column: usize) -> Result<Option<Note>> {
+        let pointed = || self.sample.iter().filter(|row| row.cell(column).contains('.'));
+        if self.separator != b';' || !pointed().all(|row| may_group_thousands(row.cell(column), '.')) {
+            return Ok(None);
+        }
+        // A writer that keeps a fraction's last zero would not write a whole number without any.
+        let has_whole_number = self.sample.iter().any(|row| is_digits(row.cell(column)));
+        if let Some(row) = pointed().find(|row| has_whole_number && row.cell(column).ends_with('0')) {
+            let found = format!("{} holds {}", self.describe(column), excerpt(row.cell(column)));
+            let message =
+                format!("{found}, whose point seems to group thousands; save the table without thousands separators");
+            return Err(fault(message).at_line(row.line));
+        }
+        Ok(pointed().next().map(|row| {
+            let number = excerpt(row.cell(column));
+            Note::new(format!("the point of {number} is taken for a decimal point; if it groups thousands, remove it"))
+        }))
     }
 
     /// Whether the last column is empty from top to bottom, as a separator at the end of each row makes it.

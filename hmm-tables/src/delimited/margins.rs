@@ -11,7 +11,7 @@ const TOTAL_LABELS: [&str; 4] = ["total", "totals", "grand total", "subtotal"];
 /// More such labels. They are ordinary words too, so they count only beside a number.
 const STATISTIC_LABELS: [&str; 9] = ["sum", "count", "mean", "average", "median", "summe", "gesamt", "somme", "suma"];
 /// What people type for a missing number. It is no unit.
-const GAP_MARKS: [&str; 7] = ["-", "--", "?", ".", "n/a", "#n/a", "null"];
+const GAP_MARKS: [&str; 3] = ["?", ".", "null"];
 
 /// Where the data starts, as indices into the sample.
 pub struct Top {
@@ -82,12 +82,18 @@ impl Evidence<'_> {
         (0..last).find(|&index| !is_title(index)).unwrap_or(last)
     }
 
-    /// From `first` up to the first full row of numbers, the fullest row of words.
+    /// From `first` up to the first full row of numbers, the row of words with a known name, or else the fullest.
     fn header_above_numbers(&self, first: usize) -> Option<usize> {
         let is_full = |index| self.among_numbers(index).all(|kind| kind.is_number() || kind == Cell::Missing);
         let end = (first..self.rows.len()).find(|&index| is_full(index)).unwrap_or(self.rows.len());
-        let wordy = (first..end).filter(|&index| self.is_wordy(index) && self.has_word_above_numbers(index));
-        wordy.rev().max_by_key(|&index| self.rows[index].filled().count())
+        let corner = self.is_corner_above_row_numbers(first).then_some(first);
+        // Below such a corner, a row whose words come again is data with a spoilt label.
+        let could_be_header = |index| self.is_wordy(index) && !(corner.is_some() && self.recurs(index));
+        let wordy = (first..end).filter(|&index| self.has_word_above_numbers(index) && could_be_header(index));
+        corner.into_iter().chain(wordy).rev().max_by_key(|&index| {
+            let row = &self.rows[index];
+            (row.has_any(&self.options.known_names), row.filled().count())
+        })
     }
 
     /// pandas calls the columns of a data frame 0, 1, 2 and so on if they have no names.
@@ -98,10 +104,10 @@ impl Evidence<'_> {
         cells.len() > 1 && has_fractions && names.iter().enumerate().all(|(column, name)| *name == column.to_string())
     }
 
-    /// The first cells below a row, apart from the empty one of a row of units.
+    /// The first cells below a row, apart from that of a row of units.
     fn labels_below(&self, index: usize) -> impl Iterator<Item = &str> {
         let mut labels = self.rows[index + 1..].iter().map(|row| row.cell(0)).peekable();
-        labels.next_if_eq(&"");
+        labels.next_if(|label| !Cell::of(label).is_number());
         labels
     }
 
@@ -140,7 +146,7 @@ impl Evidence<'_> {
         };
         let are_row_names = below.iter().all(|row| is_row_name(row) && seen.insert(row.cell(0)));
         // One cell may as well be a title.
-        are_row_numbers(self.labels_below(index)) || names > 1 && are_row_names
+        are_row_numbers(below.iter().map(|row| row.cell(0))) || names > 1 && are_row_names
     }
 
     fn header(&self, first: usize) -> Option<usize> {
@@ -148,9 +154,7 @@ impl Evidence<'_> {
             let is_header = self.rows[first].has_any(&self.options.known_names) || self.has_new_words(first);
             return is_header.then_some(first);
         }
-        let is_header = self.is_corner_above_row_numbers(first)
-            || self.is_corner_above_labels(first)
-            || self.is_numbered_header(first);
+        let is_header = self.is_corner_above_labels(first) || self.is_numbered_header(first);
         self.header_above_numbers(first).or(is_header.then_some(first))
     }
 

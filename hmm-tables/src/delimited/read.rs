@@ -30,6 +30,23 @@ pub struct Words {
 impl Words {
     /// The code of an empty cell.
     pub const EMPTY: u32 = u32::MAX;
+
+    /// The column with a new code for each word. `choose` gets the word and the next free code, and gives that, an
+    /// earlier one, or `None` for an empty cell.
+    pub(crate) fn recoded(self, mut choose: impl FnMut(&str, u32) -> Option<u32>) -> Self {
+        let mut distinct = Vec::new();
+        let mut new_codes = Vec::new();
+        for word in self.distinct {
+            let next_code = distinct.len() as u32;
+            let code = choose(&word, next_code).unwrap_or(Self::EMPTY);
+            if code == next_code {
+                distinct.push(word);
+            }
+            new_codes.push(code);
+        }
+        let codes = self.codes.into_iter().map(|code| *new_codes.get(code as usize).unwrap_or(&code)).collect();
+        Self { distinct, codes }
+    }
 }
 
 #[derive(Default)]
@@ -56,7 +73,7 @@ impl Interner {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Columns {
-    /// A cell that is empty, `NA` or `NaN` is NaN. All others are finite.
+    /// A cell that is empty, `NA`, `#N/A` or `NaN` is NaN. All others are finite.
     pub numbers: Matrix<f64>,
     /// One for each column of words. In a column whose words are all quoted, a bare `NA` is an empty cell.
     pub words: Vec<Words>,
@@ -64,7 +81,7 @@ pub struct Columns {
     pub lines: Vec<usize>,
     /// The lines of the empty rows that were left out from between others.
     pub skipped: Vec<usize>,
-    /// What else was left out.
+    /// What else was guessed or left out.
     pub notes: Vec<Note>,
 }
 
@@ -288,6 +305,8 @@ impl Csv<'_> {
         let parts = parts.into_iter().collect::<Result<Vec<Part>>>()?;
 
         let mut columns = self.join(parts, numbers.len(), words.len())?;
+        let doubts = numbers.iter().map(|&column| self.check_points(column)).collect::<Result<Vec<_>>>()?;
+        columns.notes.extend(doubts.into_iter().flatten().take(1));
         if ends_in_sums(&columns.numbers) {
             columns = columns.without_totals();
         }

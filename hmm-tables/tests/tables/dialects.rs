@@ -46,6 +46,7 @@ fn a_column_of_words_is_found_in_every_dialect() {
         table("\"act\"", |i| format!("\"{i}\"\t\"{}\"", ACTS[i]), ""),
         table("act", |i| format!("{i} {}", ACTS[i]), ""),
         table("date,act", |i| format!("{}.3.2024,{}", i + 1, ACTS[i]), ""),
+        table(",act\n-,", numbered, ""),
         table("act\n(label)", plain, ""),
         table("t,act\ns,", numbered, ""),
         table("t,act\ns,label", numbered, ""),
@@ -81,6 +82,7 @@ fn columns_of_numbers_are_found_in_every_dialect() {
         table("year,x,y", |i| row(&(2020 - 5 * i).to_string(), ",", i), ""),
         table("time,x,y", |i| row(&format!("{:.3}", 1871.0 + i as f64 / 12.0), ",", i), ""),
         table("when,x,y", |i| row(&format!("2024-03-01 14:0{i}:00"), ",", i), ""),
+        table("x,y\n-,-", pair, ""),
         table("x,y\nm/s,°C", pair, ""),
         table("t,x,y", |i| row(&i.to_string(), ",", i), "Sum,26.25,26.25\nMean,4.375,4.375\n"),
     ] {
@@ -211,4 +213,24 @@ fn a_name_never_promises_a_format_that_the_file_lacks() {
     }
     plane.save(&folder.path().join("model.json.gz")).unwrap();
     assert_eq!(Model::load(&folder.path().join("model.json.gz")).unwrap().to_json(), plane.to_json());
+}
+
+#[test]
+fn points_among_semicolons_are_never_guessed_at_in_silence() {
+    let error = Dataset::from_bytes("", b"x;y\n1.120;1\n963;2\n", &ReadOptions::default()).unwrap_err();
+    assert!(error.to_string().contains("group thousands"), "{error}");
+    assert!(read("x;y\n1.125;1\n963;2\n").notes()[0].text.contains("decimal point"));
+    assert!(read("x;y\n1.125;1\n0.5;2\n").notes().is_empty());
+}
+
+#[test]
+fn a_spreadsheets_missing_value_is_missing() {
+    assert_eq!(frames(&read("x,y\n1,#N/A\nn/a,2\n7,3\n")), json!([[1.0, null], [null, 2.0], [7.0, 3.0]]));
+}
+
+#[test]
+fn spellings_of_a_sequences_name_are_joined_or_pointed_out() {
+    let data = read("Who,Measured\nsequence,x\nZoe\u{308},1\nZoë,5\nann,2\nAnn,7\n");
+    assert_eq!(data.ids(), ["Zoe\u{308}", "ann", "Ann"]);
+    assert!(data.notes().iter().any(|note| note.text.contains("count as two sequences")));
 }
