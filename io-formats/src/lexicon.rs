@@ -9,14 +9,22 @@
 //! - A field such as `0.25` or `1e-3` is a number. A bare digit may be a phone (X-SAMPA has several), so it is a
 //!   number only in a lexicon that has probabilities, and there only as a first `1`, before another number, or as one
 //!   of four.
+//! - A spreadsheet's commas or semicolons between the cells, its quotes around them, and a header such as
+//!   `word,pronunciation` make no difference.
 //! - An entry of a file that is not UTF-8 text, as one line of CMUdict 0.7b is not, is left out and reported.
 
 use crate::error::{ensure, excerpt};
 use crate::text::{self, Undecodable};
-use crate::{Input, Result};
+use crate::{Input, Result, spreadsheet};
 use serde::{Deserialize, Serialize};
 use std::io::{self, Write};
 use std::path::Path;
+
+/// What a header calls the columns of words and of phones. No phone set has such names.
+const WORD_HEADINGS: [&str; 4] = ["word", "words", "orthography", "spelling"];
+const PHONE_HEADINGS: [&str; 7] = ["phones", "phonemes", "pronunciation", "pron", "transcription", "ipa", "arpabet"];
+/// A probability, the probability of silence after, and two corrections.
+const MAX_NUMBERS: usize = 4;
 
 /// One pronunciation, with the spelling and letter case of the file.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -56,6 +64,7 @@ pub fn read(path: impl AsRef<Path>) -> Result<LexiconFile> {
 /// Parses the bytes of a lexicon file. It is an error if there is no entry, or if most are not text.
 pub fn decode(bytes: &[u8]) -> Result<LexiconFile> {
     let text = text::decode_with_replacement(bytes)?;
+    let text = spreadsheet::as_plain_lines(&text, is_comment);
     let is_damaged = |text: &str| text.contains(char::REPLACEMENT_CHARACTER);
     let has_damage = is_damaged(&text);
     let mut entries = Vec::new();
@@ -82,12 +91,13 @@ pub fn decode(bytes: &[u8]) -> Result<LexiconFile> {
 
 /// Parses the text of a lexicon, in its own order and with any repeats.
 pub fn parse(text: &str) -> Result<Vec<Entry>> {
-    parse_lines(text).map(|(_, _, entry)| entry).collect()
+    parse_lines(&spreadsheet::as_plain_lines(text, is_comment)).map(|(_, _, entry)| entry).collect()
 }
 
 /// The number, the text and the entry of each line that is not a comment.
 fn parse_lines(text: &str) -> impl Iterator<Item = (usize, &str, Result<Entry>)> {
-    let lines = text::lines(text).filter(|(_, line)| !is_comment(line));
+    let mut lines = text::lines(text).filter(|(_, line)| !is_comment(line)).peekable();
+    lines.next_if(|(_, line)| is_header(line));
     let mut second_fields = lines.clone().filter_map(|(_, line)| line.split_whitespace().nth(1));
     let weighted = second_fields.clone().any(is_fraction) || second_fields.all(|field| field == "1");
     let mut fields = Vec::new();
@@ -121,6 +131,12 @@ fn is_comment(line: &str) -> bool {
     line.starts_with(";;;") || after_hashes.chars().next().is_none_or(char::is_whitespace)
 }
 
+fn is_header(line: &str) -> bool {
+    let mut names = line.split_whitespace().map(str::to_lowercase);
+    names.next().is_some_and(|name| WORD_HEADINGS.contains(&&*name))
+        && names.any(|name| PHONE_HEADINGS.contains(&&*name))
+}
+
 fn is_whole(field: &str) -> bool {
     field.bytes().all(|byte| byte.is_ascii_digit())
 }
@@ -133,13 +149,14 @@ fn is_fraction(field: &str) -> bool {
 
 fn entry(fields: &[&str], weighted: bool, line: usize) -> Result<Entry> {
     let (word, rest) = (fields[0], &fields[1..]);
-    let numeric = rest.iter().take(4).take_while(|field| weighted && (is_whole(field) || is_fraction(field))).count();
+    let numeric =
+        rest.iter().take(MAX_NUMBERS).take_while(|field| weighted && (is_whole(field) || is_fraction(field))).count();
     let count = match rest[..numeric].iter().rposition(|field| is_fraction(field)) {
-        _ if numeric == 4 && rest.len() > 4 => 4,
+        _ if numeric == MAX_NUMBERS && rest.len() > MAX_NUMBERS => MAX_NUMBERS,
         Some(last) => last + 1,
         None => usize::from(numeric > 0 && rest[0] == "1" && rest.len() > 1),
     };
-    let mut numbers = [None; 4];
+    let mut numbers = [None; MAX_NUMBERS];
     for (index, field) in rest[..count].iter().enumerate() {
         let (what, most) =
             if index < 2 { ("a probability from 0 to 1", 1.0) } else { ("a factor of at least 0", f32::MAX) };

@@ -51,6 +51,7 @@ mod range;
 mod real;
 pub mod script;
 mod shell;
+mod spreadsheet;
 pub mod symbols;
 pub mod table;
 pub mod text;

@@ -214,3 +214,20 @@ fn a_script_line_gives_one_value_of_an_archive_and_needs_its_offset() {
         any::describe(&folder.put("a.scp", format!("utt {}", fixture(name).display())), Options::default()).unwrap();
     }
 }
+
+#[test]
+fn a_lexicon_from_a_spreadsheet_is_the_same_lexicon() {
+    let clean = "the\t0.5\tD @\nit's\t1.0\t\"I t s\n1,000\t1.0\tw V n\n";
+    for saved in [
+        "\"the\"\t\"0.5\"\t\"D @\"\n\"it's\"\t\"1\"\t\"\"\"I t s\"\n\"1,000\"\t\"1\"\t\"w V n\"\n",
+        "Word,Probability,Pronunciation\r\nthe,0.5,D @\r\n,,\r\nit's,1,\"\"\"I t s\"\r\n\"1,000\",1,w V n\r\n",
+        "the;0,5;D @\nit's;1;\"I t s\n1,000;1;w V n\n",
+        "word\tprob\tphones\nthe\t0,5\tD @\t\t\nit's\t1\t\"I t s\n1,000\t1\tw\tV\tn\n",
+    ] {
+        assert_eq!(rewritten(saved), clean, "{saved}");
+    }
+    for plain in ["1,000\tw V n\n", "\"quote\tk w oU t\nword\tw 3 d\n", ",\tk A m @\n"] {
+        assert_eq!(rewritten(plain), plain);
+    }
+    assert_eq!(lexicon::parse("# two\n\na,@\n\nb,b i\n").unwrap()[1].line, 5);
+}
