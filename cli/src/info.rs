@@ -19,7 +19,8 @@ pub struct Args {
 
 fn describe_model(args: &Args, origin: Origin) -> outcome::Result {
     let options = OpenOptions { wordless: true, ready_features: true, ..args.companions.options() };
-    let summary = open_model(Path::new(&args.file), &options)?.summary();
+    let model = open_model(Path::new(&args.file), &options)?;
+    let summary = model.summary();
     let kind = match origin {
         Origin::Senone => "Senone model",
         Origin::Kaldi => "Kaldi model directory",
@@ -27,7 +28,10 @@ fn describe_model(args: &Args, origin: Origin) -> outcome::Result {
     };
     let mut json = serde_json::to_value(&summary)?;
     json["kind"] = kind.into();
-    Ok(Summary { text: format!("kind        {kind}\n{summary}"), json, partial: false })
+    json["history"] = serde_json::to_value(model.history())?;
+    let mut text = format!("kind        {kind}\n{summary}");
+    text.extend(model.history().iter().map(|record| format!("\n{record}")));
+    Ok(Summary { text, json, partial: false })
 }
 
 pub fn run(args: Args) -> outcome::Result {

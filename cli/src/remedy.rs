@@ -28,6 +28,22 @@ pub fn is_usage(error: &AnyError) -> bool {
     file_error(error).is_some_and(|error| error.kind() == ErrorKind::OutputIsInput)
 }
 
+/// What to add to an error about a model of Kaldi's or MFA's.
+fn interop_remedy(error: &AnyError) -> &'static str {
+    let inner = match error.downcast_ref() {
+        Some(Error::Interop(inner)) => Some(inner),
+        _ => error.downcast_ref(),
+    };
+    match inner {
+        Some(interop::Error::NeedsLexicon { .. }) => " as --lexicon",
+        Some(interop::Error::NeedsLang { .. }) => ", with --lang",
+        Some(interop::Error::NeedsReadyFeatures { .. }) => ", with --features",
+        Some(interop::Error::NotKaldi { .. }) => "; leave out --lang and --mfcc-config",
+        Some(interop::Error::NotDiagonal { .. }) => " (--covariance diagonal)",
+        _ => "",
+    }
+}
+
 /// What to add to the error's message.
 pub fn remedy(error: &AnyError) -> &'static str {
     match (file_error(error).map(io_formats::Error::kind), error.downcast_ref()) {
@@ -36,6 +52,6 @@ pub fn remedy(error: &AnyError) -> &'static str {
         (Some(ErrorKind::InTheWay), _) => ", or add --overwrite",
         (_, Some(Error::NoFeatures { .. })) => ", which --features asks for",
         (_, Some(Error::NoMfccConf { .. })) => " (see --mfcc-config)",
-        _ => "",
+        _ => interop_remedy(error),
     }
 }

@@ -48,6 +48,18 @@ impl Input {
         self.open().and_then(Source::into_bytes).map_err(|error| error.in_file(self))
     }
 
+    /// Whether it can be read and starts with `magic`. No more than that is unpacked. A pipe loses what was looked at.
+    pub fn starts_with(&self, magic: &[u8]) -> bool {
+        match self.open() {
+            Ok(Source::Whole(bytes)) => bytes.starts_with(magic),
+            Ok(Source::Stream { mut reader, .. }) => {
+                let mut head = vec![0; magic.len()];
+                reader.read_exact(&mut head).is_ok() && head == magic
+            }
+            Err(_) => false,
+        }
+    }
+
     pub(crate) fn open(&self) -> Result<Source> {
         match self {
             Self::Stdin => Source::of_stream(Box::new(io::stdin())),

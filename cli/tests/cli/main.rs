@@ -7,6 +7,8 @@ mod inputs;
 mod jobs;
 mod kaldi;
 mod long;
+mod mfa;
+mod models;
 mod outputs;
 mod snapshots;
 mod train;

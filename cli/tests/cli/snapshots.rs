@@ -19,8 +19,6 @@ fn help() {
 
 #[test]
 fn a_version_1_model_opens_whole() {
-    let model = acoustic::Model::load(&stored_model()).unwrap();
-    assert!(model.to_bytes() == std::fs::read(stored_model()).unwrap());
     insta::assert_snapshot!(Work::new().run_with("info", &[stored_model()]).expect(0).stdout);
 }
 

@@ -28,27 +28,67 @@ pub enum Error {
         /// What is wrong, and what to do.
         problem: String,
     },
-    /// The parts of a model do not fit together.
-    #[error("unusable model: {0}")]
-    Unusable(String),
-    /// The options ask for what cannot be done.
-    #[error("{0}")]
-    Options(String),
-    /// The model.
+    /// A model uses something that Senone lacks.
+    #[error("{}: it uses {what}, which Senone does not support", path.display())]
+    Unsupported {
+        /// The model, or its file that shows it.
+        path: PathBuf,
+        /// Such as pitch features.
+        what: String,
+    },
+    /// A model cannot be used without [`OpenOptions::lexicon`](crate::OpenOptions::lexicon).
+    #[error("{}: {problem}; give the lexicon that it was trained with", path.display())]
+    NeedsLexicon {
+        /// The model, or its file of words.
+        path: PathBuf,
+        /// Why.
+        problem: String,
+    },
+    /// A Kaldi model cannot be used without another [`OpenOptions::lang`](crate::OpenOptions::lang).
+    #[error("{}: {problem}; name the model's own, often data/lang", path.display())]
+    NeedsLang {
+        /// The lang directory that was tried.
+        path: PathBuf,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// A Kaldi model can be used only with [`OpenOptions::ready_features`](crate::OpenOptions::ready_features).
+    #[error("{}: {problem}; use Kaldi's feats.scp", path.display())]
+    NeedsReadyFeatures {
+        /// The MFCC settings.
+        path: PathBuf,
+        /// Why they will not do.
+        problem: String,
+    },
+    /// Options for a Kaldi model were given with another kind.
+    #[error("{}: is not a Kaldi model directory, so it takes no lang directory or MFCC settings", path.display())]
+    NotKaldi {
+        /// The model.
+        path: PathBuf,
+    },
+    /// A model cannot be exported because of its covariances.
+    #[error(
+        "Kaldi and MFA cannot express this model's {covariance} covariances; train with diagonal ones, which are the \
+         default and include LDA and MLLT"
+    )]
+    NotDiagonal {
+        /// As [`Summary::covariance`](senone_model::Summary::covariance).
+        covariance: &'static str,
+    },
+    /// A model cannot be exported because of its features.
+    #[error("{program} cannot make this model's features: {reason}")]
+    Features {
+        /// Kaldi, MFA or both.
+        program: &'static str,
+        /// Why, and what to do.
+        reason: &'static str,
+    },
+    /// A model file, or a lexicon for a model.
     #[error(transparent)]
     Model(#[from] senone_model::Error),
-    /// The phones, topology or lexicon.
-    #[error(transparent)]
-    Graph(#[from] speech_graph::Error),
-    /// The front end's settings.
-    #[error(transparent)]
-    FrontEnd(#[from] frontend::OptionsError),
-    /// A mixture's parameters.
+    /// A mixture cannot be put in Kaldi's form.
     #[error(transparent)]
     Gmm(#[from] gmm::GmmError),
-    /// A tree or its statistics.
-    #[error(transparent)]
-    Tree(#[from] tree_tying::TreeError),
 }
 
 impl Error {
@@ -56,13 +96,13 @@ impl Error {
         Self::Input { path: path.into(), problem: problem.into() }
     }
 
-    /// The same error under the name of `path`, unless it names a file already.
-    pub(crate) fn within(self, path: &Path) -> Self {
-        use senone_model::Error::{Format, Input};
-        match self {
-            Self::Format(_) | Self::Io { .. } | Self::Input { .. } | Self::Model(Format(_) | Input { .. }) => self,
-            other => Self::input(path, other.to_string()),
-        }
+    pub(crate) fn unsupported(path: &Path, what: impl Into<String>) -> Self {
+        Self::Unsupported { path: path.into(), what: what.into() }
+    }
+
+    /// For `map_err` on a constructor that was given values from `path`.
+    pub(crate) fn within<E: std::fmt::Display>(path: &Path) -> impl Fn(E) -> Self {
+        move |error| Self::input(path, error.to_string())
     }
 
     /// For `map_err`.

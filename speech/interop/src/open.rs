@@ -1,13 +1,13 @@
 //! Opening a model of any kind.
 
 use crate::{Error, OpenOptions, Result, kaldi, mfa};
-use senone_model::{Model, Parts, Settings};
+use senone_model::Model;
 use std::path::Path;
 
-/// The program in whose form a model was found.
+/// The program in whose form a model lies on disk. A model that has been opened does not know it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
-    /// A model file, or a model that was just made.
+    /// A model file, plain or gzipped.
     Senone,
     /// A Kaldi model directory.
     Kaldi,
@@ -28,27 +28,25 @@ impl Origin {
     }
 }
 
-/// Opens a model file, a Kaldi model directory, or an MFA archive or folder. Also returns notes on what was left out
-/// of its lexicon, as [`Model::with_lexicon`] does.
+/// Opens a model file, a Kaldi model directory, or an MFA archive or folder. Also returns a line about each thing that
+/// was left out of its lexicon.
 pub fn open(path: &Path, options: &OpenOptions) -> Result<(Model, Vec<String>)> {
     let origin = Origin::of(path);
-    if origin.is_some_and(|it| it != Origin::Kaldi) && (options.lang.is_some() || options.mfcc_config.is_some()) {
-        return Err(Error::input(path, "is not a Kaldi model directory, so it takes no --lang or --mfcc-config"));
+    let has_kaldi_options = options.lang.is_some() || options.mfcc_config.is_some();
+    if has_kaldi_options && matches!(origin, Some(Origin::Senone | Origin::Mfa)) {
+        return Err(Error::NotKaldi { path: path.into() });
     }
-    let adopt = |parts: Result<Parts>, settings| {
-        parts.and_then(|parts| Ok(Model::new(parts)?.with_settings(settings))).map_err(|error| error.within(path))
-    };
-    let mut notes = Vec::new();
-    let model = match origin {
-        Some(Origin::Kaldi) => adopt(kaldi::import(path, options), kaldi::search_settings(path, options))?,
-        Some(Origin::Mfa) => adopt(mfa::import(path, options, &mut notes), Settings::mfa())?,
+    let (model, notes) = match origin {
+        Some(Origin::Kaldi) => (kaldi::import(path, options)?, Vec::new()),
+        Some(Origin::Mfa) => mfa::import(path, options)?,
         None if path.is_dir() => {
             return Err(Error::input(path, "holds no final.mdl, so it is not a model of Kaldi's or MFA's"));
         }
         None if path.extension().is_some_and(|extension| extension == "mdl") => {
             return Err(Error::input(path, "is only part of a Kaldi model; name the directory that holds it"));
         }
-        _ => Model::load(path)?,
+        // A pipe may yet hold a model file, and for anything else the loader has the best message.
+        Some(Origin::Senone) | None => (Model::load(path)?, Vec::new()),
     };
     match &options.lexicon {
         Some(lexicon) => Ok(model.with_lexicon(lexicon)?),

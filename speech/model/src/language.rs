@@ -1,8 +1,8 @@
 //! What a model knows before it has heard anything: phones, the shapes of their HMMs, and words.
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 use io_formats::lexicon::LexiconFile;
-use speech_graph::{Lexicon, Pauses, PhoneSet, Topology, Units};
+use speech_graph::{Entry, Lexicon, Pauses, PhoneSet, Topology, Units};
 use std::path::Path;
 
 /// The starting point of training.
@@ -26,12 +26,23 @@ impl Language {
     /// From a lexicon file in Kaldi's, CMUdict's or MFA's form.
     pub fn read(path: &Path) -> Result<Self> {
         let LexiconFile { entries, undecodable, .. } = io_formats::lexicon::read(path)?;
-        let in_file = |error: speech_graph::Error| Error::input(path, error.to_string());
-        let phones =
-            PhoneSet::for_bases(entries.iter().flat_map(|entry| &entry.phones).map(String::as_str)).map_err(in_file)?;
-        let (lexicon, _) = Lexicon::from_entries(&entries, &phones, Pauses::default()).map_err(in_file)?;
-        let notes = undecodable.iter().map(|lost| lost.note(path.display())).collect();
-        Ok(Self { notes, ..Self::standard(phones, lexicon) })
+        let language = Self::from_entries(&entries).map_err(|error| Error::input(path, error.to_string()))?;
+        Ok(Self { notes: undecodable.iter().map(|lost| lost.note(path.display())).collect(), ..language })
+    }
+
+    /// From the entries of a lexicon, with all the phones that they use.
+    pub fn from_entries(entries: &[Entry]) -> Result<Self> {
+        let phones = PhoneSet::for_bases(entries.iter().flat_map(|entry| &entry.phones).map(String::as_str))?;
+        let (lexicon, _) = Lexicon::from_entries(entries, &phones, Pauses::default())?;
+        Ok(Self::standard(phones, lexicon))
+    }
+
+    /// From pairs of a spelling and its phones, with spaces between those. A word may come more than once.
+    pub fn from_pronunciations<'a>(pronunciations: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<Self> {
+        let pronunciations: Vec<_> = pronunciations.into_iter().collect();
+        let phones = PhoneSet::for_bases(pronunciations.iter().flat_map(|(_, bases)| bases.split_whitespace()))?;
+        let lexicon = Lexicon::from_pronunciations(pronunciations, &phones)?;
+        Ok(Self::standard(phones, lexicon))
     }
 
     /// From the transcripts alone.

@@ -10,20 +10,33 @@ mod error;
 mod file;
 mod frames;
 mod front_end;
+mod history;
 mod language;
+mod missing_phone;
 mod model;
 mod scorer;
 mod settings;
 mod summary;
+#[cfg(test)]
+mod testing;
 
 pub use background::sample_mixture;
 pub use densities::{Densities, Mixture};
-pub use error::{Error, Result};
+pub use error::{Error, FileError, Result};
 pub use file::Envelope;
 pub use frames::Frames;
 pub use front_end::{FrontEnd, Normalisation, compose};
+pub use history::TrainingRecord;
 pub use language::Language;
+pub use missing_phone::MissingPhone;
 pub use model::{Class, Model, Parts, Refinement};
 pub use scorer::{ScoreCache, Scorer};
 pub use settings::{AdaptationStyle, Pruning, Settings};
 pub use summary::Summary;
+
+pub use frontend::{Cmvn, Expansion, Mfcc, MfccOptions, OptionsError, Window};
+pub use gmm::{DiagGmm, DiagStats, FullGmm, MapOptions};
+pub use hmm_core::sparse::FrameScores;
+pub use primitives::blocks::Lane;
+pub use primitives::{Matrix, MatrixView, Moments, PdfId};
+pub use speech_graph::{self as graph, Entry, Lexicon, PhoneSet, Scales, Topology, TransitionModel, Units};

@@ -1,12 +1,20 @@
 //! The model, and the checks that its parts fit together.
 
-use crate::{Error, FrontEnd, Result, Settings};
+use crate::error::{Error, Result};
+use crate::front_end::FrontEnd;
+use crate::history::TrainingRecord;
+use crate::missing_phone::MissingPhone;
+use crate::settings::Settings;
 use gmm::{DiagGmm, FullGmm};
+use io_formats::lexicon::LexiconFile;
 use primitives::Matrix;
 use serde::{Deserialize, Serialize};
-use speech_graph::{Lexicon, Scales, TransitionModel};
+use speech_graph::{Entry, Lexicon, Scales, TransitionModel};
 use std::path::Path;
 use std::sync::Arc;
+
+/// Far above any useful scale, and low enough that scaled scores stay finite.
+const MAX_SCALE: f32 = 100.0;
 
 /// The transform that the mixtures of one covariance class share.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,7 +41,8 @@ pub enum Refinement {
     Full(Vec<FullGmm>),
 }
 
-/// The parts of a [`Model`].
+/// The parts of a [`Model`]. Their serde form is for passing them between processes of one release, and is not that of
+/// the model file.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Parts {
     /// How features are made.
@@ -57,6 +66,7 @@ pub struct Parts {
 pub struct Model {
     parts: Arc<Parts>,
     settings: Settings,
+    history: Vec<TrainingRecord>,
 }
 
 impl std::ops::Deref for Model {
@@ -67,55 +77,60 @@ impl std::ops::Deref for Model {
     }
 }
 
+impl Class {
+    fn fits(&self, dim: usize) -> bool {
+        let is_finite = self.log_det.is_finite() && self.transform.as_slice().iter().all(|value| value.is_finite());
+        is_finite && self.transform.rows() == dim && self.transform.cols() == dim
+    }
+}
+
 impl Parts {
     fn check(&self) -> Result<()> {
         self.front.check()?;
         self.lexicon.check(self.transition_model.phones())?;
-        let (pdfs, dim) = (self.transition_model.num_pdfs(), self.front.dim());
-        let fit = |dims: Vec<usize>| match dims.iter().find(|&&other| other != dim) {
-            Some(other) => Err(format!("its Gaussians have {other} dimensions, but its features have {dim}")),
-            None if dims.len() != pdfs => {
-                Err(format!("it has {} mixtures, but its tree has {pdfs} leaves", dims.len()))
-            }
-            None => Ok(()),
-        };
-        let dims = |mixtures: &[DiagGmm]| mixtures.iter().map(DiagGmm::dim).collect();
-        [&self.mixtures]
-            .into_iter()
-            .chain(&self.unadapted)
-            .try_for_each(|mixtures| fit(dims(mixtures)))
-            .map_err(Error::Unusable)?;
+        self.check_mixtures(&self.mixtures, DiagGmm::dim)?;
+        if let Some(mixtures) = &self.unadapted {
+            self.check_mixtures(mixtures, DiagGmm::dim)?;
+        }
         match &self.refinement {
             None => {}
-            Some(Refinement::Full(mixtures)) => {
-                fit(mixtures.iter().map(FullGmm::dim).collect()).map_err(Error::Unusable)?
-            }
+            Some(Refinement::Full(mixtures)) => self.check_mixtures(mixtures, FullGmm::dim)?,
             Some(Refinement::Classes { classes, class_of, mixtures }) => {
-                fit(dims(mixtures)).map_err(Error::Unusable)?;
-                let is_sound = |Class { transform, log_det }: &Class| {
-                    (transform.rows(), transform.cols()) == (dim, dim)
-                        && transform.as_slice().iter().chain([log_det]).all(|value| value.is_finite())
-                };
-                if !classes.iter().all(is_sound)
-                    || class_of.len() != pdfs
-                    || class_of.iter().any(|&class| class as usize >= classes.len())
-                {
+                self.check_mixtures(mixtures, DiagGmm::dim)?;
+                let covers_pdfs =
+                    class_of.len() == mixtures.len() && class_of.iter().all(|&class| (class as usize) < classes.len());
+                if !covers_pdfs || !classes.iter().all(|class| class.fits(self.front.dim())) {
                     return Err(Error::Unusable("its covariance classes do not fit its mixtures".into()));
                 }
             }
         }
         let Scales { acoustic, self_loop, transition } = self.scales;
-        if !(acoustic > 0.0 && [acoustic, self_loop, transition].iter().all(|scale| (0.0..=100.0).contains(scale))) {
+        let are_in_range = [acoustic, self_loop, transition].iter().all(|scale| (0.0..=MAX_SCALE).contains(scale));
+        if acoustic == 0.0 || !are_in_range {
             return Err(Error::Unusable("a scale is out of range".into()));
+        }
+        Ok(())
+    }
+
+    /// Checks that there is a mixture for each pdf, of the features' dimension.
+    fn check_mixtures<T>(&self, mixtures: &[T], dim_of: fn(&T) -> usize) -> Result<()> {
+        let dim = self.front.dim();
+        if let Some(other) = mixtures.iter().map(dim_of).find(|&other| other != dim) {
+            return Err(Error::Unusable(format!("its Gaussians have {other} dimensions, but its features have {dim}")));
+        }
+        let pdfs = self.transition_model.num_pdfs();
+        if mixtures.len() != pdfs {
+            return Err(Error::Unusable(format!("it has {} mixtures, but its tree has {pdfs} leaves", mixtures.len())));
         }
         Ok(())
     }
 }
 
 impl Model {
-    /// Checks that the parts fit together.
+    /// Checks that the parts fit together. The model has Senone's own settings, and no history.
     pub fn new(parts: Parts) -> Result<Self> {
-        parts.check().map(|()| Self { parts: Arc::new(parts), settings: Settings::senone() })
+        parts.check()?;
+        Ok(Self { parts: Arc::new(parts), settings: Settings::senone(), history: Vec::new() })
     }
 
     /// How it is searched and adapted.
@@ -123,9 +138,20 @@ impl Model {
         &self.settings
     }
 
-    /// The same model with other settings.
-    pub fn with_settings(self, settings: Settings) -> Self {
-        Self { settings, ..self }
+    /// The same model with other settings. Fails if one is out of range.
+    pub fn with_settings(self, settings: Settings) -> Result<Self> {
+        settings.check()?;
+        Ok(Self { settings, ..self })
+    }
+
+    /// The runs of training that made it, oldest first. Empty for a model from Kaldi, MFA or format version 1.
+    pub fn history(&self) -> &[TrainingRecord] {
+        &self.history
+    }
+
+    /// The same model with another history.
+    pub fn with_history(self, history: Vec<TrainingRecord>) -> Self {
+        Self { history, ..self }
     }
 
     /// Takes the model apart.
@@ -133,36 +159,25 @@ impl Model {
         Arc::unwrap_or_clone(self.parts)
     }
 
-    /// The model with the words of a lexicon file in place of its own. Also returns a line about each
-    /// phone of the file that the model lacks; pronunciations with such a phone are left out, as are
-    /// entries that are not text.
-    pub fn with_lexicon(self, path: &Path) -> Result<(Self, Vec<String>)> {
-        let io_formats::lexicon::LexiconFile { entries, undecodable, .. } = io_formats::lexicon::read(path)?;
+    /// The model with `entries` in place of its own words. What it has learnt of a pronunciation stays, wherever the
+    /// entries give no figure. Also returns the phones that the model lacks; entries with such a phone are left out.
+    pub fn with_entries(mut self, entries: &[Entry]) -> Result<(Self, Vec<MissingPhone>)> {
         let phones = self.transition_model.phones();
-        let (lexicon, unusable) = self.lexicon.with_entries(&entries, phones)?;
-        let mut lacking = std::collections::BTreeMap::new();
-        for entry in &unusable {
-            for base in
-                entry.phones.iter().filter(|base| phones.at_position(base, speech_graph::Position::Internal).is_none())
-            {
-                lacking.entry(base).or_insert((entry.line, 0)).1 += 1;
-            }
+        let (lexicon, left_out) = self.lexicon.with_entries(entries, phones)?;
+        let mut missing = MissingPhone::of_entries(&left_out, phones);
+        if left_out.len() > entries.len() / 2 {
+            return Err(Error::OtherPhoneSet(missing.swap_remove(0)));
         }
-        let describe = |(base, (line, uses))| format!("line {line}: the model has no phone {base:?} ({uses} uses)");
-        let notes: Vec<_> = lacking.into_iter().map(describe).collect();
-        if 2 * unusable.len() > entries.len() {
-            let example = notes.first().map_or("", String::as_str);
-            return Err(Error::input(
-                path,
-                format!(
-                    "is for another phone set than the model's ({example}); use the lexicon that it was trained with"
-                ),
-            ));
-        }
-        let mut notes: Vec<_> =
-            notes.iter().map(|note| format!("{}, {note}; those pronunciations are left out", path.display())).collect();
+        Arc::make_mut(&mut self.parts).lexicon = lexicon;
+        Ok((self, missing))
+    }
+
+    /// The same with the entries of a lexicon file. Also returns a line about each thing that was left out.
+    pub fn with_lexicon(self, path: &Path) -> Result<(Self, Vec<String>)> {
+        let LexiconFile { entries, undecodable, .. } = io_formats::lexicon::read(path)?;
+        let (model, missing) = self.with_entries(&entries).map_err(|error| Error::input(path, error.to_string()))?;
+        let mut notes: Vec<_> = missing.iter().map(|phone| phone.note(path)).collect();
         notes.extend(undecodable.map(|lost| lost.note(path.display())));
-        let settings = self.settings.clone();
-        Ok((Self::new(Parts { lexicon, ..self.into_parts() })?.with_settings(settings), notes))
+        Ok((model, notes))
     }
 }

@@ -7,44 +7,67 @@ use hmm_core::sparse::FrameScores;
 use primitives::blocks::{self, LANES, Lane};
 use primitives::{Matrix, MatrixView, PdfId};
 
+/// In place of the first frame of a block that has not been computed. It is far from any frame's number.
+const NEVER: u32 = 1 << 31;
+
 /// A scorer's memory, to keep and reuse.
 #[derive(Default)]
 pub struct ScoreCache {
-    /// The whole utterance, and one more block.
-    blocks: Vec<Lane>,
-    /// By pdf: the scaled scores of the sixteen frames from the one in `scored`.
+    window: Window,
+    /// By pdf: the scaled scores of sixteen frames,
     scores: Vec<Lane>,
-    scored: Vec<u32>,
-    /// By dimension: two consecutive blocks, of which the first is number `paired`.
-    pairs: Vec<[f32; 2 * LANES]>,
-    paired: Option<usize>,
-    /// The sixteen frames from `shifted`.
-    block: Vec<Lane>,
-    shifted: Option<usize>,
-    /// By class: the block in `transformed`, in the class's space.
+    /// and the first of those frames.
+    scores_from: Vec<u32>,
+    /// By class: sixteen frames in the class's space,
     class_blocks: Vec<Lane>,
-    transformed: Vec<u32>,
+    /// and the first of those frames.
+    class_blocks_from: Vec<u32>,
 }
 
-/// Far from any frame's number.
-const NEVER: u32 = 1 << 31;
+/// Any sixteen consecutive frames of an utterance, as a block.
+#[derive(Default)]
+struct Window {
+    /// The whole utterance, and one more block.
+    utterance: Vec<Lane>,
+    /// By dimension: two consecutive blocks of the utterance, side by side,
+    pair: Vec<[f32; 2 * LANES]>,
+    /// and the number of the first.
+    pair_index: Option<usize>,
+    /// The sixteen frames,
+    block: Vec<Lane>,
+    /// and the first of them.
+    first_frame: Option<usize>,
+}
 
-impl ScoreCache {
-    /// Makes `block` the sixteen frames from `first`.
-    fn shift_to(&mut self, first: usize) {
-        let (index, dim) = (first / LANES, self.block.len());
-        if self.paired.replace(index) != Some(index) {
-            let (early, late) = self.blocks[index * dim..][..2 * dim].split_at(dim);
-            for (pair, (early, late)) in self.pairs.iter_mut().zip(early.iter().zip(late)) {
+impl Window {
+    fn load(&mut self, frames: Frames<'_>) {
+        let dim = frames.dim();
+        frames.to_blocks(&mut self.utterance);
+        self.utterance.resize(self.utterance.len() + dim, Lane::default());
+        self.pair.resize(dim, [0.0; 2 * LANES]);
+        self.pair_index = None;
+        self.block.resize(dim, Lane::default());
+        self.first_frame = None;
+    }
+
+    /// The sixteen frames from `first`.
+    fn at(&mut self, first: usize) -> &[Lane] {
+        let index = first / LANES;
+        let dim = self.block.len();
+        if self.pair_index != Some(index) {
+            self.pair_index = Some(index);
+            let (early, late) = self.utterance[index * dim..][..2 * dim].split_at(dim);
+            for (pair, (early, late)) in self.pair.iter_mut().zip(early.iter().zip(late)) {
                 *pair = bytemuck::cast([early.0, late.0]);
             }
         }
-        if self.shifted.replace(first) != Some(first) {
-            self.block
-                .iter_mut()
-                .zip(&self.pairs)
-                .for_each(|(lane, pair)| lane.0.copy_from_slice(&pair[first % LANES..][..LANES]));
+        if self.first_frame != Some(first) {
+            self.first_frame = Some(first);
+            for (lane, pair) in self.block.iter_mut().zip(&self.pair) {
+                lane.0.copy_from_slice(&pair[first % LANES..][..LANES]);
+            }
         }
+        &self.block
     }
 }
 
@@ -60,19 +83,16 @@ pub struct Scorer<'a> {
 impl<'a> Scorer<'a> {
     /// Scores `frames`, times `scale`.
     pub fn new(densities: Densities<'a>, frames: Frames<'_>, scale: f32, cache: &'a mut ScoreCache) -> Self {
-        let (pdfs, dim) = (densities.mixtures.len() + 1, frames.dim());
+        let dim = frames.dim();
+        let pdfs_and_background = densities.mixtures.len() + 1;
         let classes = densities.classes().len();
-        frames.to_blocks(&mut cache.blocks);
-        cache.blocks.resize(cache.blocks.len() + dim, Lane::default());
-        cache.pairs.resize(dim, [0.0; 2 * LANES]);
-        cache.block.resize(dim, Lane::default());
-        (cache.paired, cache.shifted) = (None, None);
-        cache.scores.resize(pdfs, Lane::default());
+        cache.window.load(frames);
+        cache.scores.resize(pdfs_and_background, Lane::default());
+        cache.scores_from.clear();
+        cache.scores_from.resize(pdfs_and_background, NEVER);
         cache.class_blocks.resize(classes * dim, Lane::default());
-        for (stamps, len) in [(&mut cache.scored, pdfs), (&mut cache.transformed, classes)] {
-            stamps.clear();
-            stamps.resize(len, NEVER);
-        }
+        cache.class_blocks_from.clear();
+        cache.class_blocks_from.resize(classes, NEVER);
         Self { densities, scale, len: frames.len(), dim, cache }
     }
 
@@ -85,23 +105,24 @@ impl<'a> Scorer<'a> {
     /// for, so they start there; but a class's transform serves many pdfs only if they all start alike.
     #[inline(never)]
     fn fill(&mut self, frame: usize, pdf: usize) {
-        let first = if self.cache.transformed.is_empty() { frame } else { frame / LANES * LANES };
-        self.cache.shift_to(first);
-        let ScoreCache { block, scores, scored, class_blocks, transformed, .. } = self.cache;
-        let (block, offset) = match self.densities.class_of(pdf) {
-            None => (&block[..], 0.0),
-            Some(index) => {
-                let (class, class_block) =
-                    (&self.densities.classes()[index], &mut class_blocks[index * self.dim..][..self.dim]);
-                if std::mem::replace(&mut transformed[index], first as u32) != first as u32 {
-                    blocks::transform(class.transform.view(), block, class_block);
-                }
-                (&*class_block, class.log_det)
+        let ScoreCache { window, scores, scores_from, class_blocks, class_blocks_from } = self.cache;
+        let first = if class_blocks_from.is_empty() { frame } else { frame / LANES * LANES };
+        let block = window.at(first);
+        let mut seen = block;
+        let mut log_det = 0.0;
+        if let Some(index) = self.densities.class_of(pdf) {
+            let class = &self.densities.classes()[index];
+            let class_block = &mut class_blocks[index * self.dim..][..self.dim];
+            if class_blocks_from[index] != first as u32 {
+                class_blocks_from[index] = first as u32;
+                blocks::transform(class.transform.view(), block, class_block);
             }
-        };
-        let lane = self.densities.mixture(pdf).map_or(Lane::splat(f32::NEG_INFINITY), |gmm| gmm.score_block(block));
-        scores[pdf] = Lane(lane.0.map(|score| (score + offset) * self.scale));
-        scored[pdf] = first as u32;
+            seen = class_block;
+            log_det = class.log_det;
+        }
+        let lane = self.densities.mixture(pdf).map_or(Lane::splat(f32::NEG_INFINITY), |gmm| gmm.score_block(seen));
+        scores[pdf] = Lane(lane.0.map(|score| (score + log_det) * self.scale));
+        scores_from[pdf] = first as u32;
     }
 }
 
@@ -112,7 +133,7 @@ impl FrameScores for Scorer<'_> {
 
     #[inline(always)]
     fn log_likelihood(&mut self, frame: usize, pdf: PdfId) -> f32 {
-        let lane = |cache: &ScoreCache| (frame as u32).wrapping_sub(cache.scored[pdf.index()]) as usize;
+        let lane = |cache: &ScoreCache| (frame as u32).wrapping_sub(cache.scores_from[pdf.index()]) as usize;
         if lane(self.cache) >= LANES {
             self.fill(frame, pdf.index());
         }
@@ -133,9 +154,8 @@ impl Model {
     }
 
     fn score(&self, densities: Densities<'_>, frames: MatrixView<'_, f32>) -> Result<Matrix<f32>> {
-        let (given, dim) = (frames.cols(), self.front.dim());
-        if given != dim {
-            return Err(Error::Dimension { given, expected: dim });
+        if frames.cols() != self.front.dim() {
+            return Err(Error::Dimension { given: frames.cols(), expected: self.front.dim() });
         }
         let mut cache = ScoreCache::default();
         let mut scorer = Scorer::new(densities, Frames::ready(frames), 1.0, &mut cache);
@@ -143,3 +163,6 @@ impl Model {
         Ok(Matrix::from_fn(frames.rows(), self.transition_model.num_pdfs(), score))
     }
 }
+
+#[cfg(test)]
+mod tests;

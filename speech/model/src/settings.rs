@@ -1,5 +1,10 @@
 //! How a model is searched and adapted. The settings are stored with the model, and nothing else says where it came from.
 
+use crate::error::{Error, Result};
+
+/// Far above any useful word penalty or look-ahead, and low enough that scores stay finite.
+const MAX_WEIGHT: f32 = 100.0;
+
 /// How hard a recognition pass prunes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Pruning {
@@ -87,6 +92,22 @@ impl Settings {
     /// As the Montreal Forced Aligner searches.
     pub fn mfa() -> Self {
         Self { guess_pronunciations: true, ..Self::kaldi() }
+    }
+
+    /// Fails if a value is out of range.
+    pub fn check(&self) -> Result<()> {
+        let require = |holds: bool, name, allowed| if holds { Ok(()) } else { Err(Error::Setting { name, allowed }) };
+        require(self.alignment_beam > 0.0, "alignment_beam", "positive")?;
+        require(self.first_alignment_beam.is_none_or(|beam| beam > 0.0), "first_alignment_beam", "positive")?;
+        for (name, pruning) in [
+            ("recognition", self.recognition),
+            ("first_recognition", self.first_recognition),
+            ("adapted_recognition", self.adapted_recognition),
+        ] {
+            require(pruning.beam > 0.0 && pruning.max_active > 0, name, "a positive beam and at least one state")?;
+        }
+        require((0.0..=MAX_WEIGHT).contains(&self.look_ahead), "look_ahead", "from 0 to 100")?;
+        require(self.word_penalty.abs() <= MAX_WEIGHT, "word_penalty", "from -100 to 100")
     }
 }
 

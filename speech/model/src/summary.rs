@@ -1,8 +1,8 @@
 //! A model in a few rounded figures, for people and for snapshot tests.
 
-use crate::{Model, Refinement};
+use crate::{FrontEnd, Model, Refinement};
 use frontend::Expansion;
-use gmm::DiagGmm;
+use gmm::{DiagGmm, FullGmm};
 use serde::Serialize;
 use std::fmt;
 
@@ -35,46 +35,69 @@ pub struct Summary {
     pub mean_log_variance: f64,
 }
 
+fn num_gaussians(mixtures: &[DiagGmm]) -> usize {
+    mixtures.iter().map(DiagGmm::len).sum()
+}
+
+fn stage(model: &Model) -> &'static str {
+    if model.unadapted.is_some() {
+        "sat"
+    } else if model.front.projection.is_some() {
+        "lda_mllt"
+    } else if model.transition_model.tree().width() > 1 {
+        "tri"
+    } else {
+        "mono"
+    }
+}
+
+fn describe_features(front: &FrontEnd) -> String {
+    let source = if front.mfcc.is_some() { "MFCCs" } else { "given values" };
+    let expansion = match front.expansion {
+        Expansion::None => String::new(),
+        Expansion::Deltas { order, .. } => format!(", deltas of order {order}"),
+        Expansion::Splice { left, right } => format!(", spliced -{left}..+{right}"),
+    };
+    let projection = if front.projection.is_some() { ", projected" } else { "" };
+    format!("{} {source}{expansion}{projection}", front.static_dim)
+}
+
+fn mean_log_variance(mixtures: &[DiagGmm]) -> f64 {
+    let variances = mixtures.iter().flat_map(|gmm| gmm.variances().as_slice());
+    variances.clone().map(|variance| f64::from(variance.ln())).sum::<f64>() / variances.count() as f64
+}
+
 impl Model {
     /// Its size and kind.
     pub fn summary(&self) -> Summary {
-        let (front, dim) = (&self.front, self.front.dim());
-        let count = |mixtures: &[DiagGmm]| mixtures.iter().map(DiagGmm::len).sum::<usize>();
-        let (covariance, classes, gaussians, spread) = match &self.refinement {
-            None => ("diagonal", 0, count(&self.mixtures), dim),
-            Some(Refinement::Classes { classes, mixtures, .. }) => ("semi-tied", classes.len(), count(mixtures), dim),
+        let dim = self.front.dim();
+        let mut classes = 0;
+        let mut covariance_values = dim;
+        let (covariance, gaussians) = match &self.refinement {
+            None => ("diagonal", num_gaussians(&self.mixtures)),
+            Some(Refinement::Classes { classes: all, mixtures, .. }) => {
+                classes = all.len();
+                ("semi-tied", num_gaussians(mixtures))
+            }
             Some(Refinement::Full(mixtures)) => {
-                ("full", 0, mixtures.iter().map(|gmm| gmm.len()).sum(), dim * (dim + 1) / 2)
+                covariance_values = dim * (dim + 1) / 2;
+                ("full", mixtures.iter().map(FullGmm::len).sum())
             }
         };
-        let stage = match (&self.unadapted, &front.projection, self.transition_model.tree().width()) {
-            (Some(_), ..) => "sat",
-            (_, Some(_), _) => "lda_mllt",
-            (.., 1) => "mono",
-            _ => "tri",
-        };
-        let expansion = match front.expansion {
-            Expansion::None => String::new(),
-            Expansion::Deltas { order, .. } => format!(", deltas of order {order}"),
-            Expansion::Splice { left, right } => format!(", spliced -{left}..+{right}"),
-        };
-        let source = if front.mfcc.is_some() { "MFCCs" } else { "given values" };
-        let projection = if front.projection.is_some() { ", projected" } else { "" };
-        let logs =
-            self.mixtures.iter().flat_map(|gmm| gmm.variances().as_slice()).map(|variance| f64::from(variance.ln()));
         Summary {
-            stage,
+            stage: stage(self),
             covariance,
             classes,
-            sample_rate: front.mfcc.as_ref().map(|options| options.sample_rate),
-            features: format!("{} {source}{expansion}{projection}", front.static_dim),
+            sample_rate: self.front.mfcc.as_ref().map(|options| options.sample_rate),
+            features: describe_features(&self.front),
             dim,
             phones: self.transition_model.phones().by_base().len(),
             words: self.lexicon.num_words(),
             pdfs: self.transition_model.num_pdfs(),
             gaussians,
-            parameters: gaussians * (1 + dim + spread) + classes * dim * dim,
-            mean_log_variance: logs.sum::<f64>() / (count(&self.mixtures) * dim) as f64,
+            // A weight, a mean and a covariance for each Gaussian, and a matrix for each class.
+            parameters: gaussians * (1 + dim + covariance_values) + classes * dim * dim,
+            mean_log_variance: mean_log_variance(&self.mixtures),
         }
     }
 }

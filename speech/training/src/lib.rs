@@ -15,6 +15,7 @@ mod data;
 mod error;
 mod first_cut;
 mod groups;
+mod history;
 mod job;
 mod labels;
 mod mixtures;

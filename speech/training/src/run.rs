@@ -4,6 +4,7 @@ use crate::account::{self, Account};
 use crate::checkpoint::{self, Checkpoints};
 use crate::data::Data;
 use crate::error::Result;
+use crate::history::History;
 use crate::job::Job;
 use crate::options::Options;
 use crate::report::Report;
@@ -35,6 +36,7 @@ pub struct Trained {
 pub fn train(corpus: &Corpus, start: Start, options: &Options, job: &Job<'_>) -> Result<Trained> {
     let mut checkpoints = Checkpoints::open(job)?;
     let channel = start.channel();
+    let history = History::begin(&start, options);
     let Initial { mut model, stage: first_stage, alignments } = start.into_initial(corpus, options)?;
     let words_before_guessing = model.lexicon.num_words();
     let shard = (job.cluster.size() > 1).then(|| corpus.shard(job.cluster.rank(), job.cluster.size()));
@@ -62,7 +64,7 @@ pub fn train(corpus: &Corpus, start: Start, options: &Options, job: &Job<'_>) ->
 
     let (mut model, report) = finish(&data, trainer)?;
     model.lexicon.truncate(words_before_guessing);
-    Ok(Trained { model: Model::new(model)?, report })
+    Ok(Trained { model: Model::new(model)?.with_history(history.finish(&report)), report })
 }
 
 /// Runs the rounds that are not done yet, with a checkpoint after each stage and each long round.

@@ -76,6 +76,11 @@ impl Default for Pauses {
 }
 
 impl Pauses {
+    /// The nearest probability of a pause that a lexicon can have: it can make one neither certain nor impossible.
+    pub fn uncertain(probability: f32) -> f32 {
+        probability.clamp(f32::MIN_POSITIVE, 0.999_999)
+    }
+
     /// The log-probabilities of a pause, and of none, before the first word.
     pub fn log_initial(&self) -> (f32, f32) {
         log_either(self.initial)

@@ -32,8 +32,7 @@ impl std::ops::Deref for Graph {
 type Digests = [u64; 2];
 
 fn digests(model: &Model) -> Digests {
-    [postcard::to_stdvec(&(&model.transition_model, model.scales)), postcard::to_stdvec(&model.lexicon)]
-        .map(|bytes| xxhash_rust::xxh3::xxh3_64(&bytes.expect("models are plain data")))
+    [model.hmm_digest(), model.lexicon_digest()]
 }
 
 impl Graph {

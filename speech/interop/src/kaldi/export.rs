@@ -1,10 +1,9 @@
 //! A model as a Kaldi model directory.
 
-use super::{lang_files, objects};
+use super::{feature_options, lang_files, objects};
 use crate::Result;
-use frontend::Expansion;
 use io_formats::guard::Guard;
-use senone_model::{Model, Normalisation};
+use senone_model::Model;
 use std::path::Path;
 
 /// What Kaldi would use together with the model, though not every export writes it.
@@ -30,28 +29,12 @@ const COMPANIONS: [&str; 13] = [
 /// file is in the way, or would give the new model another meaning, nothing is written.
 pub fn export(model: &Model, path: &Path, guard: &Guard) -> Result<Vec<String>> {
     let objects = objects::files(model, "final.mat")?;
-    let normalisation = match model.front.normalisation {
-        Normalisation::None => "--norm-means=false --norm-vars=false",
-        Normalisation::Mean => "--norm-vars=false",
-        Normalisation::MeanAndVariance => "--norm-vars=true",
-    };
-    let (splice, deltas) = match model.front.expansion {
-        Expansion::Splice { left, right } => (format!("--left-context={left} --right-context={right}"), String::new()),
-        Expansion::Deltas { order, window } => {
-            (String::new(), format!("--delta-order={order} --delta-window={window}"))
-        }
-        Expansion::None => (String::new(), "--delta-order=0".into()),
-    };
-    let mut texts = vec![("cmvn_opts", normalisation.into()), ("splice_opts", splice), ("delta_opts", deltas)];
-    if let Some(mfcc) = &model.front.mfcc {
-        let channel = model.settings().channel.filter(|&channel| channel > 0);
-        let channel = channel.map_or(String::new(), |channel| format!("--channel={channel}\n"));
-        texts.push(("mfcc.conf", mfcc.to_conf() + &channel + "--allow-downsample=true\n--allow-upsample=true"));
-    }
-    let mut files: Vec<_> = texts.into_iter().map(|(name, text)| (name.to_owned(), (text + "\n").into())).collect();
+    let mut files = feature_options::files(model);
     for (name, bytes) in lang_files::files(model)? {
         // Kaldi's scripts compare this copy with the table of any lang directory that they are given.
-        files.extend((name == "phones.txt").then(|| (name.clone(), bytes.clone())));
+        if name == "phones.txt" {
+            files.push((name.clone(), bytes.clone()));
+        }
         files.push((format!("lang/{name}"), bytes));
     }
     // These end with final.mdl, without which an interrupted export cannot be used.

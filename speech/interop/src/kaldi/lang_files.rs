@@ -1,7 +1,7 @@
 //! The files of a lang directory, as Kaldi's `prepare_lang.sh` lays them out.
 
 use super::lexicon_fst::Compiler;
-use super::objects::{File, phone_table, topology_to};
+use super::objects::{File, phone_table, topology_to_kaldi};
 use crate::Result;
 use io_formats::kaldi::{Format, Object};
 use io_formats::symbols::SymbolTable;
@@ -58,15 +58,22 @@ fn row<'a>(first: &[Field<'a>], phones: &[PhoneId]) -> Vec<Field<'a>> {
 }
 
 pub(super) fn files(model: &Model) -> Result<Vec<File>> {
-    let (phones, topology) = (model.transition_model.phones(), model.transition_model.topology());
+    let phones = model.transition_model.phones();
+    let topology = model.transition_model.topology();
     let compiler = Compiler::new(&model.lexicon, phones);
-    let markers: Vec<_> = (0..compiler.num_markers()).map(|number| format!("#{number}")).collect();
-    let mut out = Writer { phones: phone_table(phones, &markers), words: compiler.word_table(), files: Vec::new() };
-    let (backoff_phone, backoff_word) = compiler.backoff();
+    let disambiguation_symbols: Vec<_> =
+        (0..compiler.num_disambiguation_symbols()).map(|number| format!("#{number}")).collect();
+    let mut out = Writer {
+        phones: phone_table(phones, &disambiguation_symbols),
+        words: compiler.word_table(),
+        files: Vec::new(),
+    };
+    let backoff_phone = compiler.backoff_phone();
+    let backoff_word = compiler.backoff_word();
     let plain = [
         ("phones.txt", out.phones.to_bytes(Format::Text)?),
         ("words.txt", out.words.to_bytes(Format::Text)?),
-        ("topo", topology_to(topology).to_bytes(Format::Text)?),
+        ("topo", topology_to_kaldi(topology).to_bytes(Format::Text)?),
         ("L.fst", compiler.compile(false)?.to_bytes(Format::Binary)?),
         ("L_disambig.fst", compiler.compile(true)?.to_bytes(Format::Binary)?),
         ("phones/wdisambig.txt", b"#0\n".into()),
@@ -82,29 +89,29 @@ pub(super) fn files(model: &Model) -> Result<Vec<File>> {
     out.list("context_indep", &silences);
     out.list("nonsilence", &speech);
     out.list("optional_silence", &[phones.pause().0]);
-    out.list("disambig", &(backoff_phone..).take(markers.len()).collect::<Vec<_>>());
+    out.list("disambig", &(backoff_phone..).take(disambiguation_symbols.len()).collect::<Vec<_>>());
 
     let roots = speech_graph::tree_roots(phones, topology);
     let shared = [Field::Keyword("shared"), Field::Keyword("split")];
     out.table("phones/sets", roots.iter().map(|root| row(&[], &root.phones)));
     out.table("phones/roots", roots.iter().map(|root| row(&shared, &root.phones)));
     // Without a question for each base, Kaldi's tree could never tell apart two that share a root.
-    let in_company = |base: &Vec<PhoneId>| !roots.iter().any(|root| root.phones == *base);
-    let questions = phones.symbol_questions().into_iter().chain(phones.by_base().into_iter().filter(in_company));
+    let shares_root = |base: &Vec<PhoneId>| !roots.iter().any(|root| root.phones == *base);
+    let questions = phones.symbol_questions().into_iter().chain(phones.by_base().into_iter().filter(shares_root));
     out.table("phones/extra_questions", questions.map(|set| row(&[], &set)));
 
     if phones.iter().any(|phone| phones.position(phone).is_some()) {
-        let place = |phone| match phones.position(phone) {
+        let boundary = |phone| match phones.position(phone) {
             Some(Position::Begin) => "begin",
             Some(Position::End) => "end",
             Some(Position::Internal) => "internal",
             Some(Position::Singleton) => "singleton",
             None => "nonword",
         };
-        let rows = phones.iter().map(|phone| vec![Field::Phone(phone.0), Field::Keyword(place(phone))]);
+        let rows = phones.iter().map(|phone| vec![Field::Phone(phone.0), Field::Keyword(boundary(phone))]);
         out.table("phones/word_boundary", rows);
     }
-    let entries = compiler.entries().map(|(word, way)| row(&[Field::Word(word); 2], &way.phones));
+    let entries = compiler.entries().map(|(word, pronunciation)| row(&[Field::Word(word); 2], &pronunciation.phones));
     out.table("phones/align_lexicon", [row(&[Field::Word(0); 2], &[phones.pause()])].into_iter().chain(entries));
     Ok(out.files)
 }

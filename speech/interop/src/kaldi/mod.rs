@@ -5,6 +5,7 @@
 
 mod alignments;
 mod export;
+mod feature_options;
 mod import;
 mod lang;
 mod lang_files;
@@ -13,7 +14,7 @@ pub(crate) mod objects;
 
 pub use alignments::{Alignments, alignment_inputs, read_alignments};
 pub use export::export;
-pub(crate) use import::{import, search_settings};
+pub(crate) use import::import;
 pub use lang::read_lang;
 
 use std::path::Path;

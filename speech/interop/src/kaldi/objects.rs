@@ -7,147 +7,179 @@ use io_formats::kaldi::{self, Format, HmmState, Object, TopologyEntry, Transitio
 use io_formats::symbols::SymbolTable;
 use primitives::{Matrix, PdfId, PhoneId};
 use rayon::prelude::*;
-use senone_model::Model;
-use speech_graph::{PhoneSet, State, TiedState, Topology, TransitionModel};
+use senone_model::{FrontEnd, Model, Parts, Settings};
+use speech_graph::{Lexicon, PhoneHmm, PhoneSet, Scales, State, TiedState, Topology, TransitionModel};
+use std::path::Path;
 use tree_tying::Tree;
 
 /// A file's name and content.
 pub(crate) type File = (String, Vec<u8>);
 
-pub(super) fn topology_to(topology: &Topology) -> kaldi::Topology {
-    let entry = |(hmm, index): (&Vec<State>, u32)| TopologyEntry {
-        phones: (1..).zip(topology.hmm_of_phone()).filter(|(_, own)| **own == index).map(|(phone, _)| phone).collect(),
-        states: (hmm.iter().map(|state| HmmState::new(state.pdf_class, state.arcs.clone())))
-            .chain([HmmState::default()])
-            .collect(),
+pub(super) fn topology_to_kaldi(topology: &Topology) -> kaldi::Topology {
+    let entry = |hmm: &PhoneHmm| {
+        let emitting = hmm.iter().map(|state| HmmState::new(state.pdf_class, state.arcs.clone()));
+        TopologyEntry { phones: Vec::new(), states: emitting.chain([HmmState::default()]).collect() }
     };
-    let entries = topology.hmms().iter().zip(0..).map(entry);
-    kaldi::Topology { entries: entries.filter(|entry| !entry.phones.is_empty()).collect() }
+    let mut entries: Vec<_> = topology.hmms().iter().map(entry).collect();
+    for (phone, &hmm) in (1..).zip(topology.hmm_of_phone()) {
+        entries[hmm as usize].phones.push(phone);
+    }
+    entries.retain(|entry| !entry.phones.is_empty());
+    kaldi::Topology { entries }
 }
 
-pub(super) fn topology_from(topology: &kaldi::Topology) -> Result<Topology> {
-    let lacking = |what: &str| Error::Unusable(format!("it has {what}, which Senone does not support"));
+/// `path` is where it was found.
+pub(super) fn topology_from_kaldi(topology: &kaldi::Topology, path: &Path) -> Result<Topology> {
     if topology.has_self_loop_classes() {
-        return Err(lacking("different pdfs on forward and self-loop transitions (a chain topology)"));
+        return Err(Error::unsupported(path, "different pdfs on forward and self-loop transitions (a chain topology)"));
     }
-    let mut owners: Vec<_> = (topology.entries.iter().zip(0..))
-        .flat_map(|(entry, index)| entry.phones.iter().map(move |&phone| (phone, index)))
-        .collect();
-    owners.sort_unstable();
-    if !owners.iter().zip(1..).all(|(owner, id)| owner.0 == id) {
-        return Err(lacking("gaps among its phone ids"));
+    let mut hmms = Vec::new();
+    let mut phones_and_hmms = Vec::new();
+    for (entry, index) in topology.entries.iter().zip(0..) {
+        phones_and_hmms.extend(entry.phones.iter().map(|&phone| (phone, index)));
+        let mut hmm = Vec::new();
+        // The last state is the exit.
+        for state in &entry.states[..entry.states.len() - 1] {
+            let pdf_class =
+                state.pdf_class.ok_or_else(|| Error::unsupported(path, "a non-emitting state inside a phone"))?;
+            hmm.push(State { pdf_class, arcs: state.transitions.clone() });
+        }
+        hmms.push(hmm);
     }
-    let state = |state: &HmmState| {
-        let pdf_class = state.pdf_class.ok_or_else(|| lacking("a non-emitting state inside a phone"))?;
-        Ok(State { pdf_class, arcs: state.transitions.clone() })
-    };
-    let hmm = |entry: &TopologyEntry| entry.states[..entry.states.len() - 1].iter().map(state).collect();
-    let hmms = topology.entries.iter().map(hmm).collect::<Result<_>>()?;
-    Ok(Topology::new(hmms, owners.into_iter().map(|owner| owner.1).collect())?)
+    phones_and_hmms.sort_unstable();
+    let (phones, hmm_of_phone): (Vec<u32>, _) = phones_and_hmms.into_iter().unzip();
+    if !phones.iter().copied().eq(1..=phones.len() as u32) {
+        return Err(Error::unsupported(path, "phone ids with gaps among them"));
+    }
+    Topology::new(hmms, hmm_of_phone).map_err(Error::within(path))
 }
 
-/// The symbols of phones 1 to `count`.
+/// The symbols of phones 1 to `count`, or why the table is not of those.
 pub(crate) fn phone_symbols(table: &SymbolTable, count: usize) -> Result<Vec<String>, String> {
     let names = table.names();
-    let name = |id: u32| names.get(&id).filter(|name| !name.starts_with('#')).map(|&name| name.to_owned());
-    let listed = (1..).map_while(name).collect::<Vec<_>>();
-    if listed.len() == count {
-        Ok(listed)
-    } else {
-        Err(format!("it lists {} phones, but the HMMs are for {count}, so it belongs to another model", listed.len()))
+    let symbols = (1..).map_while(|id| names.get(&id));
+    let phones: Vec<_> =
+        symbols.take_while(|symbol| !symbol.starts_with('#')).map(|&symbol| symbol.to_owned()).collect();
+    if phones.len() != count {
+        return Err(format!(
+            "it lists {} phones, but the HMMs are for {count}, so it belongs to another model",
+            phones.len()
+        ));
     }
+    Ok(phones)
 }
 
-/// `<eps>`, the phones and then `more`.
-pub(crate) fn phone_table(phones: &PhoneSet, more: &[String]) -> SymbolTable {
+/// `<eps>`, the phones and then the disambiguation symbols.
+pub(crate) fn phone_table(phones: &PhoneSet, disambiguation_symbols: &[String]) -> SymbolTable {
     let own = phones.iter().map(|phone| phones.symbol(phone));
-    SymbolTable::new(["<eps>"].into_iter().chain(own).chain(more.iter().map(String::as_str)))
+    SymbolTable::new(["<eps>"].into_iter().chain(own).chain(disambiguation_symbols.iter().map(String::as_str)))
 }
 
 /// What a model's directory or archive holds in Kaldi's own formats.
-pub(crate) struct Objects {
+pub(crate) struct Objects<'a> {
+    /// The directory or archive.
+    pub path: &'a Path,
     pub model: kaldi::Model,
-    pub first_pass: Option<kaldi::Model>,
+    /// The model for unadapted features, if speakers are to be adapted.
+    pub alignment_model: Option<kaldi::Model>,
     pub tree: kaldi::Tree,
     pub projection: Option<Matrix<f32>>,
 }
 
-/// The HMMs, the mixtures, and any mixtures for unadapted features.
-type Converted = (TransitionModel, Vec<DiagGmm>, Option<Vec<DiagGmm>>);
-
-impl Objects {
+impl Objects<'_> {
     pub fn num_phones(&self) -> usize {
         self.model.transitions.topology.phones().len()
     }
 
     /// The dimension of the static features that give the model its input under `expansion`.
     pub fn static_dim(&self, expansion: Expansion) -> Result<usize> {
-        let dim = self.model.gmms.first().map_or(0, kaldi::DiagGmm::dim);
-        let (wide, copies) = (self.projection.as_ref().map_or(dim, Matrix::cols), expansion.output_dim(1));
-        if wide % copies <= usize::from(self.projection.is_some()) && wide >= copies {
-            Ok(wide / copies)
-        } else {
-            let lost = if self.projection.is_some() { "" } else { "; has it lost its LDA matrix?" };
-            Err(Error::Unusable(format!(
-                "it takes {wide} values a frame, and {expansion:?} cannot give that many{lost}"
-            )))
+        expansion.check().map_err(Error::within(self.path))?;
+        let model_dim = self.model.gmms.first().map_or(0, kaldi::DiagGmm::dim);
+        let expanded_dim = self.projection.as_ref().map_or(model_dim, Matrix::cols);
+        let copies = expansion.output_dim(1);
+        // A projection may have an offset as one more column.
+        let spare_columns = usize::from(self.projection.is_some());
+        if expanded_dim < copies || expanded_dim % copies > spare_columns {
+            let hint = if self.projection.is_some() { "" } else { "; has it lost its LDA matrix?" };
+            let problem =
+                format!("it takes {expanded_dim} values a frame, and {expansion:?} cannot give that many{hint}");
+            return Err(Error::input(self.path, problem));
         }
+        Ok(expanded_dim / copies)
     }
 
-    pub fn convert(&self, phones: PhoneSet) -> Result<Converted> {
+    fn transition_model(&self, phones: PhoneSet) -> Result<TransitionModel> {
         let kaldi::TransitionModel { topology, states, log_probs } = &self.model.transitions;
-        let topology = topology_from(topology)?;
+        let topology = topology_from_kaldi(topology, self.path)?;
         let kaldi::Tree { width, centre, .. } = self.tree;
         if centre > 1 || width > centre + 2 {
-            return Err(Error::Unusable(format!(
-                "its tree has a context of {width} phones, and Senone supports nothing wider than a triphone"
-            )));
+            return Err(Error::unsupported(self.path, format!("a context of {width} phones, wider than a triphone")));
         }
-        if self.first_pass.as_ref().is_some_and(|first| first.transitions.states != *states) {
-            return Err(Error::Unusable("its final.alimdl was made for another tree than its final.mdl".into()));
+        if self.alignment_model.as_ref().is_some_and(|model| model.transitions.states != *states) {
+            return Err(Error::input(self.path, "its final.alimdl was made for another tree than its final.mdl"));
         }
-        let tied =
-            |it: &TransitionState| TiedState { phone: PhoneId(it.phone), state: it.hmm_state, pdf: PdfId(it.pdf) };
-        let mixtures = |model: &kaldi::Model| model.gmms.par_iter().map(DiagGmm::try_from).collect::<Result<_, _>>();
+        let tree = Tree::try_from(&self.tree).map_err(Error::within(self.path))?;
+        let tied = |state: &TransitionState| TiedState {
+            phone: PhoneId(state.phone),
+            state: state.hmm_state,
+            pdf: PdfId(state.pdf),
+        };
         let states = states.iter().map(tied).collect();
-        let transition_model =
-            TransitionModel::from_parts(phones, topology, Tree::try_from(&self.tree)?, states, log_probs.clone())?;
-        Ok((transition_model, mixtures(&self.model)?, self.first_pass.as_ref().map(mixtures).transpose()?))
+        TransitionModel::from_parts(phones, topology, tree, states, log_probs.clone()).map_err(Error::within(self.path))
     }
+
+    fn mixtures(&self, model: &kaldi::Model) -> Result<Vec<DiagGmm>> {
+        model.gmms.par_iter().map(DiagGmm::try_from).collect::<Result<_, _>>().map_err(Error::within(self.path))
+    }
+
+    /// The model of these objects. `front` gets their projection.
+    pub fn into_model(self, front: FrontEnd, phones: PhoneSet, lexicon: Lexicon, settings: Settings) -> Result<Model> {
+        let parts = Parts {
+            transition_model: self.transition_model(phones)?,
+            lexicon,
+            scales: Scales::default(),
+            mixtures: self.mixtures(&self.model)?,
+            unadapted: self.alignment_model.as_ref().map(|model| self.mixtures(model)).transpose()?,
+            refinement: None,
+            front: FrontEnd { projection: self.projection, ..front },
+        };
+        Model::new(parts).and_then(|model| model.with_settings(settings)).map_err(Error::within(self.path))
+    }
+}
+
+/// The content of a `.mdl` file.
+fn mdl(transition_model: &TransitionModel, mixtures: &[DiagGmm]) -> Result<Vec<u8>> {
+    let state = |&TiedState { phone, state, pdf }| TransitionState {
+        phone: phone.0,
+        hmm_state: state,
+        pdf: pdf.0,
+        self_loop_pdf: pdf.0,
+    };
+    let transitions = kaldi::TransitionModel {
+        topology: topology_to_kaldi(transition_model.topology()),
+        states: transition_model.states().iter().map(state).collect(),
+        log_probs: transition_model.log_probs().to_vec(),
+    };
+    let gmms = mixtures.iter().map(kaldi::DiagGmm::try_from).collect::<Result<_, _>>()?;
+    Ok(kaldi::Model { transitions, gmms }.to_bytes(Format::Binary)?)
 }
 
 /// `tree`, any projection under the name given, any `final.alimdl`, and last `final.mdl`.
 pub(crate) fn files(model: &Model, projection_name: &str) -> Result<Vec<File>> {
-    let cannot = |what: &str, remedy: &str| Error::Options(format!("Kaldi and MFA cannot express {what}; {remedy}"));
     if model.refinement.is_some() {
-        let what = format!("this model's {} covariances", model.summary().covariance);
-        return Err(cannot(&what, "train with --covariance diagonal (the default, which includes LDA and MLLT)"));
+        return Err(Error::NotDiagonal { covariance: model.summary().covariance });
     }
     if model.front.projection.is_some() != matches!(model.front.expansion, Expansion::Splice { .. }) {
-        return Err(cannot("these features", "their scripts take either deltas, or spliced frames with a projection"));
+        let reason = "their scripts take either deltas, or spliced frames with a projection";
+        return Err(Error::Features { program: "Kaldi and MFA", reason });
     }
-    let state = |it: &TiedState| TransitionState {
-        phone: it.phone.0,
-        hmm_state: it.state,
-        pdf: it.pdf.0,
-        self_loop_pdf: it.pdf.0,
-    };
-    let mdl = |mixtures: &[DiagGmm]| -> Result<_> {
-        let transitions = kaldi::TransitionModel {
-            topology: topology_to(model.transition_model.topology()),
-            states: model.transition_model.states().iter().map(state).collect(),
-            log_probs: model.transition_model.log_probs().to_vec(),
-        };
-        let gmms = mixtures.iter().map(kaldi::DiagGmm::try_from).collect::<Result<_, _>>()?;
-        Ok(kaldi::Model { transitions, gmms }.to_bytes(Format::Binary)?)
-    };
     let mut files = vec![("tree".into(), kaldi::Tree::from(model.transition_model.tree()).to_bytes(Format::Binary)?)];
     if let Some(projection) = &model.front.projection {
         files.push((projection_name.into(), projection.to_bytes(Format::Binary)?));
     }
     if let Some(unadapted) = &model.unadapted {
-        files.push(("final.alimdl".into(), mdl(unadapted)?));
+        files.push(("final.alimdl".into(), mdl(&model.transition_model, unadapted)?));
     }
-    files.push(("final.mdl".into(), mdl(&model.mixtures)?));
+    files.push(("final.mdl".into(), mdl(&model.transition_model, &model.mixtures)?));
     Ok(files)
 }

@@ -1,7 +1,7 @@
 //! A model as an archive for `mfa align`.
 
-use super::SPLICE;
 use super::members::open_zip;
+use super::{DELTAS, SAMPLE_RATE, SPLICE};
 use crate::kaldi::objects;
 use crate::{Error, Result};
 use frontend::{Expansion, MfccOptions, Window};
@@ -23,10 +23,10 @@ const LAYOUT: &str = "3.3.0";
 
 /// The model's MFCC settings, if MFA can make its features.
 fn mfcc(model: &Model) -> Result<&MfccOptions> {
-    let cannot = |why: &str| Error::Options(format!("MFA cannot make this model's features: {why}"));
+    let cannot = |reason| Error::Features { program: "MFA", reason };
     let mfcc = model.front.mfcc.as_ref().ok_or_else(|| cannot("they were ready-made; train from audio"))?;
-    let expansions = [Expansion::Deltas { order: 2, window: 2 }, Expansion::Splice { left: SPLICE, right: SPLICE }];
-    if mfcc.sample_rate != 16_000 {
+    let expansions = [DELTAS, Expansion::Splice { left: SPLICE, right: SPLICE }];
+    if mfcc.sample_rate != SAMPLE_RATE {
         Err(cannot("it works only at 16 kHz; train on audio of at least that rate"))
     } else if !expansions.contains(&model.front.expansion) {
         Err(cannot("it splices 3 frames on each side, or takes Kaldi's usual deltas; train from a flat start"))
@@ -39,8 +39,10 @@ fn mfcc(model: &Model) -> Result<&MfccOptions> {
 }
 
 fn meta(model: &Model, mfcc: &MfccOptions) -> Value {
-    let (phones, pauses) = (model.transition_model.phones(), model.lexicon.pauses());
-    let speech: BTreeSet<_> = phones.iter().filter(|&it| !phones.is_silence(it)).map(|it| phones.base(it)).collect();
+    let phones = model.transition_model.phones();
+    let pauses = model.lexicon.pauses();
+    let speech: BTreeSet<_> =
+        phones.iter().filter(|&phone| !phones.is_silence(phone)).map(|phone| phones.base(phone)).collect();
     let mapping: BTreeMap<_, _> = objects::phone_table(phones, &[]).symbols.into_iter().collect();
     let positioned = phones.iter().any(|phone| phones.position(phone).is_some());
     // MFA drops a factor above 1, and only the ratio of the two matters.
@@ -100,17 +102,19 @@ fn meta(model: &Model, mfcc: &MfccOptions) -> Value {
 }
 
 fn dictionary(model: &Model) -> Vec<Entry> {
-    let entry = |word: &str, way: &Pronunciation| Entry {
+    let entry = |word: &str, pronunciation: &Pronunciation| Entry {
         word: word.into(),
-        phones: way.phones.iter().map(|&phone| model.transition_model.phones().base(phone).into()).collect(),
-        probability: Some(way.log_weight.exp().min(1.0)),
-        silence_after: Some(way.pause_after.unwrap_or(model.lexicon.pauses().between)),
-        silence_before_correction: Some(way.after_pause.exp()),
-        nonsilence_before_correction: Some(way.after_word.exp()),
+        phones: pronunciation.phones.iter().map(|&phone| model.transition_model.phones().base(phone).into()).collect(),
+        probability: Some(pronunciation.log_weight.exp().min(1.0)),
+        silence_after: Some(model.lexicon.pauses().after(pronunciation)),
+        silence_before_correction: Some(pronunciation.after_pause.exp()),
+        nonsilence_before_correction: Some(pronunciation.after_word.exp()),
         line: 0,
     };
     let words = model.lexicon.iter().filter(|(id, _)| *id != Lexicon::UNKNOWN);
-    words.flat_map(|(_, word)| word.pronunciations.iter().map(|way| entry(&word.spelling, way))).collect()
+    words
+        .flat_map(|(_, word)| word.pronunciations.iter().map(|pronunciation| entry(&word.spelling, pronunciation)))
+        .collect()
 }
 
 fn pack(files: &[objects::File]) -> std::io::Result<Vec<u8>> {

@@ -6,6 +6,7 @@ mod export;
 mod import;
 mod members;
 mod meta;
+mod phones;
 
 pub use export::export;
 pub(crate) use import::import;
@@ -13,3 +14,7 @@ pub(crate) use members::holds_model;
 
 /// Frames on each side of the one that MFA projects, whatever an archive's metadata says.
 const SPLICE: usize = 3;
+/// What MFA takes where there is no projection.
+const DELTAS: frontend::Expansion = frontend::Expansion::Deltas { order: 2, window: 2 };
+/// In Hz. MFA resamples all audio to it.
+const SAMPLE_RATE: u32 = 16_000;

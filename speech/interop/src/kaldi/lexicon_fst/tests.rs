@@ -1,5 +1,10 @@
-use super::*;
+use super::read::Fault;
+use super::{Compiler, read};
+use io_formats::fst::Fst;
 use io_formats::kaldi::Object;
+use io_formats::symbols::SymbolTable;
+use primitives::PhoneId;
+use speech_graph::{Lexicon, Pauses, PhoneSet, Pronunciation, Word};
 
 fn plain_phones() -> PhoneSet {
     PhoneSet::new(["sil", "spn", "a", "b"].map(String::from).into(), vec![PhoneId(1), PhoneId(2)], PhoneId(1), "spn")
@@ -15,17 +20,17 @@ fn lexicon(phones: &PhoneSet) -> Lexicon {
 /// All that a search sees of some words, rounded.
 fn weights<'a>(words: impl Iterator<Item = &'a Word>, pauses: Pauses) -> Vec<String> {
     let round = |values: &[f32]| values.iter().map(|value| (value * 1e3).round() as i32).collect::<Vec<_>>();
-    let ways = words.flat_map(|word| word.pronunciations.iter().map(move |way| (&word.spelling, way)));
-    let describe = |(spelling, way): (_, &Pronunciation)| {
-        let (pause, own) = (way.pause_after.unwrap_or(pauses.between), way.log_weight);
-        let phones: Vec<_> = way.phones.iter().map(|phone| phone.0).collect();
-        format!("{spelling} {phones:?} {:?}", round(&[own + way.after_word, own + way.after_pause, pause]))
+    let variants = words.flat_map(|word| word.pronunciations.iter().map(move |variant| (&word.spelling, variant)));
+    let describe = |(spelling, variant): (_, &Pronunciation)| {
+        let (pause, own) = (variant.pause_after.unwrap_or(pauses.between), variant.log_weight);
+        let phones: Vec<_> = variant.phones.iter().map(|phone| phone.0).collect();
+        format!("{spelling} {phones:?} {:?}", round(&[own + variant.after_word, own + variant.after_pause, pause]))
     };
     let edges = round(&[pauses.initial, pauses.between, pauses.end_after_pause, pauses.end_after_word]);
-    ways.map(describe).chain([format!("{edges:?}")]).collect()
+    variants.map(describe).chain([format!("{edges:?}")]).collect()
 }
 
-fn read_text(fst: &str) -> Result<Vec<String>, &'static str> {
+fn read_text(fst: &str) -> Result<Vec<String>, Fault> {
     let table = SymbolTable::new(["<eps>", "x", "y"]);
     read(&Fst::from_bytes(fst.as_bytes()).unwrap(), &table, &plain_phones()).map(|it| weights(it.0.iter(), it.1))
 }
@@ -35,19 +40,20 @@ fn every_weight_survives_a_round_trip() {
     for phones in [plain_phones(), PhoneSet::for_bases(["a", "b"]).unwrap()] {
         let lexicon = lexicon(&phones);
         let compiler = Compiler::new(&lexicon, &phones);
-        for marked in [false, true] {
-            let (words, pauses) = read(&compiler.compile(marked).unwrap(), &compiler.word_table(), &phones).unwrap();
+        for disambiguated in [false, true] {
+            let (words, pauses) =
+                read(&compiler.compile(disambiguated).unwrap(), &compiler.word_table(), &phones).unwrap();
             assert_eq!(weights(words.iter(), pauses), weights(compiler.words.iter().copied(), lexicon.pauses()));
         }
     }
 }
 
 #[test]
-fn homophones_and_prefixes_are_marked() {
+fn homophones_and_prefixes_are_disambiguated() {
     let phones = plain_phones();
     let lexicon = lexicon(&phones);
     // <unk>, a (a prefix), ab and abbe (homophones), b, hush.
-    assert_eq!(Compiler::new(&lexicon, &phones).marks, [0, 1, 1, 2, 0, 0]);
+    assert_eq!(Compiler::new(&lexicon, &phones).disambiguation, [0, 1, 1, 2, 0, 0]);
 }
 
 #[test]
@@ -66,6 +72,6 @@ fn layouts_of_one_lexicon_read_alike() {
 
 #[test]
 fn cycles_and_late_labels_are_refused() {
-    assert!(read_text("0 1 3 1\n1 1 4 0\n1 0 3 0\n0\n").unwrap_err().contains("endless"));
-    assert!(read_text("0 1 3 0\n1 0 4 1\n0\n").unwrap_err().contains("first phone"));
+    assert_eq!(read_text("0 1 3 1\n1 1 4 0\n1 0 3 0\n0\n"), Err(Fault::Endless));
+    assert_eq!(read_text("0 1 3 0\n1 0 4 1\n0\n"), Err(Fault::Layout));
 }

@@ -1,0 +1,66 @@
+//! The model file. `docs/model-file.md` describes the format, and how to add to it.
+
+mod envelope;
+mod options;
+mod records;
+mod sections;
+#[cfg(test)]
+mod tests;
+mod version_1;
+mod version_2;
+
+pub use envelope::Envelope;
+
+use crate::error::{Error, FileError, Result};
+use crate::model::Model;
+use io_formats::Input;
+use std::path::Path;
+use xxhash_rust::xxh3::xxh3_64;
+
+const ENVELOPE: Envelope = Envelope { magic: *b"\x89SENONE\n", version: Model::FORMAT_VERSION };
+
+fn read(bytes: &[u8]) -> Result<Model, FileError> {
+    let file = ENVELOPE.unframe(bytes)?;
+    if file.version == 1 { version_1::read(&file) } else { version_2::read(&file) }
+}
+
+impl Model {
+    /// The version of the files that this release writes. It reads every earlier one too.
+    pub const FORMAT_VERSION: u32 = 2;
+
+    /// Whether `path` is a file that starts as a model file does, plain or gzipped.
+    pub fn is_file(path: &Path) -> bool {
+        path.is_file() && Input::from(path).starts_with(&ENVELOPE.magic)
+    }
+
+    /// The content of the model's file.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        version_2::write(self).to_bytes(&ENVELOPE)
+    }
+
+    /// Reads the content of a model file.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        read(bytes).map_err(|fault| Error::File { path: None, fault })
+    }
+
+    /// Writes the file under a temporary name, and then renames it.
+    pub fn save(&self, path: &Path) -> Result<()> {
+        Ok(io_formats::write_atomic(path, |out| out.write_all(&self.to_bytes()))?)
+    }
+
+    /// Reads a model file, plain or gzipped.
+    pub fn load(path: &Path) -> Result<Self> {
+        read(&Input::from(path).read()?).map_err(|fault| Error::File { path: Some(path.into()), fault })
+    }
+
+    /// A hash of the phones, the tree, the transitions and the scales, which is the same in every release.
+    /// A saved graph knows its model by it.
+    pub fn hmm_digest(&self) -> u64 {
+        xxh3_64(&envelope::encode(&records::Hmms::new(self)))
+    }
+
+    /// The same of the lexicon.
+    pub fn lexicon_digest(&self) -> u64 {
+        xxh3_64(&envelope::encode(&records::Lexicon::new(&self.lexicon)))
+    }
+}

@@ -1,0 +1,92 @@
+//! The body of a model file: named, length-prefixed sections.
+//!
+//! Listing them touches only their headings, and a section's own checksum is verified when it is decoded. So of a
+//! mapped file, only the sections that are asked for are ever read.
+
+use super::envelope::{Envelope, Framed, decode, encode};
+use crate::error::FileError;
+use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
+
+/// A kind of section.
+#[derive(Clone, Copy)]
+pub(super) struct Kind {
+    pub name: &'static str,
+    /// Whether a release that does not know it must refuse the file, since results would be wrong without it.
+    pub essential: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Heading<'a> {
+    name: &'a str,
+    essential: bool,
+    /// The CRC-32 of the content.
+    checksum: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Section<'a> {
+    #[serde(borrow)]
+    heading: Heading<'a>,
+    #[serde(borrow, serialize_with = "as_bytes")]
+    content: Cow<'a, [u8]>,
+}
+
+/// Writes in one piece what would otherwise go byte by byte.
+fn as_bytes<S: serde::Serializer>(content: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_bytes(content)
+}
+
+#[derive(Default)]
+pub(super) struct Sections<'a> {
+    all: Vec<Section<'a>>,
+    /// The length of the file that they are from.
+    file_bytes: usize,
+}
+
+impl<'a> Sections<'a> {
+    /// Lists the sections of a file. Fails if an essential one is not among the `known`.
+    pub fn read(file: &Framed<'a>, known: &[Kind]) -> Result<Self, FileError> {
+        let sections = Self { all: decode(file.body).map_err(|_| file.damaged())?, file_bytes: file.len() };
+        if sections.checksum() != file.checksum {
+            return Err(file.damaged());
+        }
+        for Section { heading, .. } in &sections.all {
+            if heading.essential && known.iter().all(|kind| kind.name != heading.name) {
+                return Err(FileError::Newer(format!("a section {:?}", heading.name)));
+            }
+        }
+        Ok(sections)
+    }
+
+    /// The CRC-32 of the headings.
+    fn checksum(&self) -> u32 {
+        let headings: Vec<_> = self.all.iter().map(|section| &section.heading).collect();
+        crc32fast::hash(&encode(&headings))
+    }
+
+    pub fn optional<T: for<'b> Deserialize<'b>>(&self, kind: Kind) -> Result<Option<T>, FileError> {
+        let Some(section) = self.all.iter().find(|section| section.heading.name == kind.name) else { return Ok(None) };
+        if crc32fast::hash(&section.content) != section.heading.checksum {
+            return Err(FileError::Damaged { bytes: self.file_bytes });
+        }
+        let invalid = |read| FileError::Invalid(format!("a value before byte {read} of the section {:?}", kind.name));
+        decode(&section.content).map(Some).map_err(invalid)
+    }
+
+    pub fn required<T: for<'b> Deserialize<'b>>(&self, kind: Kind) -> Result<T, FileError> {
+        self.optional(kind)?.ok_or_else(|| FileError::Invalid(format!("the section {:?} is missing", kind.name)))
+    }
+
+    /// Adds a section, in place of any with its name.
+    pub fn put(&mut self, Kind { name, essential }: Kind, value: &impl Serialize) {
+        let content = encode(value);
+        let heading = Heading { name, essential, checksum: crc32fast::hash(&content) };
+        self.all.retain(|section| section.heading.name != name);
+        self.all.push(Section { heading, content: content.into() });
+    }
+
+    pub fn to_bytes(&self, envelope: &Envelope) -> Vec<u8> {
+        envelope.frame(&self.all, |_| self.checksum())
+    }
+}
