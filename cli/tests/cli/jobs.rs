@@ -1,8 +1,10 @@
 //! The library's surroundings, which the command line does not vary: the memory budget and the cluster.
 
 use crate::{Work, demo};
+use acoustic::align::{Format, Output, align};
 use acoustic::train::{Options, Start, Trained, train};
-use acoustic::{Cluster, Corpus, Job, Language};
+use acoustic::{Cluster, Corpus, Job, Language, Model};
+use std::collections::BTreeSet;
 use std::sync::{Barrier, Mutex};
 
 fn trained(work: &Work, job: &Job<'_>) -> Trained {
@@ -64,4 +66,30 @@ fn a_cluster_trains_one_model_as_good_as_a_single_process_even_with_an_idle_rank
     let (ours, theirs) = (&first.report.rounds[1], &alone.rounds[1]);
     assert!((ours.frames - theirs.frames).abs() < 0.1 && (ours.log_likelihood - theirs.log_likelihood).abs() < 1e-4);
     assert!((first.report.log_likelihood - alone.log_likelihood).abs() < 0.5);
+}
+
+#[test]
+fn the_processes_of_a_cluster_write_one_report_and_retire_what_a_single_one_wrote() {
+    let work = Work::new();
+    work.run("align @test -m MODEL -o out --format ctm,html").expect(0);
+    let sorted_rows = || work.read("out/words.ctm").lines().map(String::from).collect::<BTreeSet<_>>();
+    let rows_alone = sorted_rows();
+    let model = Model::load(&crate::MODEL).unwrap();
+    let out = work.path("out");
+    let run = |cluster: &Rank<'_>| {
+        let mut output = Output::new(&out);
+        output.cluster = cluster;
+        let corpus = output.prepare(Corpus::read(&demo("test"), &Default::default()).unwrap()).unwrap();
+        let aligned = align(&corpus, &model, &Default::default(), &Job::default()).unwrap();
+        aligned.write(&output, &[Format::Ctm, Format::Html]).unwrap()
+    };
+    let barrier = Barrier::new(2);
+    let board = Mutex::new(vec![Vec::new(); 2]);
+    let ranks = [0, 1].map(|rank| Rank(rank, &barrier, &board));
+    let [first, second] =
+        std::thread::scope(|scope| ranks.each_ref().map(|rank| scope.spawn(|| run(rank))).map(|it| it.join().unwrap()));
+    assert_eq!((first.aligned.len(), &first.aligned, &first.changes), (12, &second.aligned, &second.changes));
+    assert_eq!(sorted_rows(), rows_alone);
+    let pages = ["report-1.html", "report-1_files", "report-2.html", "report-2_files"];
+    assert_eq!(work.list("out"), [&["phones.ctm"], &pages[..], &["report.json", "words.ctm"]].concat());
 }

@@ -111,6 +111,19 @@ fn results_stay_for_as_long_as_they_hold() {
 }
 
 #[test]
+fn the_result_of_a_recording_that_has_left_the_corpus_is_named() {
+    let work = with_corpus();
+    for extension in ["wav", "lab"] {
+        fs::rename(work.path(format!("c/s/b.{extension}")), work.path(format!("c/s/é.{extension}"))).unwrap();
+    }
+    work.run("align c -m MODEL -o out").expect(0);
+    for extension in ["wav", "lab"] {
+        fs::remove_file(work.path(format!("c/s/é.{extension}"))).unwrap();
+    }
+    assert_eq!(work.run("align c -m MODEL -o out --json").expect(0).json()["kept"], json!(["out/s/é.TextGrid"]));
+}
+
+#[test]
 fn shards_share_a_folder_and_retire_those_of_a_larger_array() {
     let work = Work::new();
     for count in [3, 2] {

@@ -207,7 +207,7 @@ impl<'a> Folder<'a> {
         Ok(occupant)
     }
 
-    /// The names of the results of earlier runs, with all but printable ASCII escaped.
+    /// The names of the results of earlier runs, with what is not printable text escaped.
     pub fn earlier_names(&self) -> impl Iterator<Item = &str> {
         self.record.entries.keys().map(String::as_str)
     }
@@ -235,6 +235,18 @@ impl<'a> Folder<'a> {
             self.progress().updates.insert(key(name), valid);
         }
         Ok(())
+    }
+
+    /// Reports as [kept](Changes::kept) the earlier results that this run has neither written nor retired, if their
+    /// names are `of_interest`.
+    pub fn report_untouched(&self, of_interest: impl Fn(&str) -> bool) {
+        let progress = &mut *self.progress();
+        for (name, entries) in &self.record.entries {
+            if of_interest(name) && !progress.updates.contains_key(name) {
+                let paths = entries.iter().map(|entry| self.at(name.as_ref(), &entry.mark).path);
+                progress.changes.kept.extend(paths.filter(|path| path.exists()).map(|path| path.display().to_string()));
+            }
+        }
     }
 
     /// Writes files that are of use only together and under their own names, or else none of them.

@@ -31,10 +31,21 @@ pub(super) struct Entry {
 /// By the [`key`] of the result's name.
 pub(super) type Entries = BTreeMap<String, BTreeSet<Entry>>;
 
-/// A name as one line of ASCII.
+/// A name as one line of text. Only control characters, backslashes and bytes that are not UTF-8 are escaped.
 pub(super) fn key(name: &Path) -> String {
-    let parts: Vec<_> = name.iter().map(|part| part.as_encoded_bytes().escape_ascii().to_string()).collect();
-    parts.join("/")
+    let mut key = String::new();
+    for part in name {
+        if !key.is_empty() {
+            key.push('/');
+        }
+        for chunk in part.as_encoded_bytes().utf8_chunks() {
+            for letter in chunk.valid().chars() {
+                if letter.is_control() || letter == '\\' { key.extend(letter.escape_default()) } else { key.push(letter) }
+            }
+            key += &chunk.invalid().escape_ascii().to_string();
+        }
+    }
+    key
 }
 
 pub(super) fn checksum_of(path: &Path) -> Option<u64> {

@@ -42,6 +42,13 @@ pub(crate) fn read(path: &Path, options: &ReadOptions, builder: &mut Builder) ->
     if !options.tiers.is_empty() {
         return Err(Error::input(path, "is a Kaldi data directory, which has no tiers to choose from"));
     }
+    // Notepad adds this extension, and without the file the corpus would be read as another.
+    for name in ["segments", "utt2spk"] {
+        let misnamed = path.join(name).with_extension("txt");
+        if misnamed.exists() && !path.join(name).exists() {
+            return Err(Error::input(&misnamed, format!("is read only under the name {name}; rename it")));
+        }
+    }
     let mut dir = DataDir::read(path)?;
     builder.corpus.default_channel = Some(KALDI_CHANNEL);
     builder.corpus.inputs.extend(FILES.map(|name| path.join(name)));

@@ -30,6 +30,11 @@ pub(super) enum Kind {
 impl Kind {
     const ALL: [Self; 3] = [Self::Lab, Self::TextGrid, Self::Txt];
 
+    fn of(path: &Path) -> Option<Self> {
+        let extension = path.extension()?;
+        Self::ALL.into_iter().find(|kind| extension.eq_ignore_ascii_case(kind.extension()))
+    }
+
     pub fn extension(self) -> &'static str {
         match self {
             Self::Lab => "lab",
@@ -50,8 +55,14 @@ pub(super) struct Family {
 /// A folder, and a stem in the form in which it is compared.
 pub(super) type Key = (PathBuf, OsString);
 
+/// A file's name without the `.txt` that Notepad adds to a transcript's, and that Explorer then hides: `a.lab.txt`.
+fn typed_name(path: &Path) -> &Path {
+    let inner = Path::new(path.file_stem().unwrap_or_default());
+    if Kind::of(path) == Some(Kind::Txt) && Kind::of(inner).is_some() { inner } else { path }
+}
+
 pub(super) fn stem(path: &Path) -> &OsStr {
-    path.file_stem().unwrap_or_default()
+    typed_name(path).file_stem().unwrap_or_default()
 }
 
 /// A name that is not UTF-8 has no letters that we know, and is compared byte for byte.
@@ -67,7 +78,7 @@ fn probe(path: &Path) -> Result<(), AudioError> {
 impl Family {
     fn add(&mut self, path: PathBuf) {
         let extension = path.extension().unwrap_or_default();
-        if let Some(kind) = Kind::ALL.into_iter().find(|kind| extension.eq_ignore_ascii_case(kind.extension())) {
+        if let Some(kind) = Kind::of(typed_name(&path)) {
             self.transcripts.push((kind, path));
         } else if MEDIA.iter().any(|known| extension.eq_ignore_ascii_case(known)) {
             self.media.push(path);

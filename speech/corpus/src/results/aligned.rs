@@ -1,6 +1,7 @@
 //! The alignment of a corpus, and the report that accounts for every input.
 
 use super::output::{ALI, DURATIONS, Output, PHONES_CTM, WORDS_CTM};
+use super::recordings::is_result_name;
 use super::tables::{self, Unit};
 use super::writer::{Report, Writer};
 use super::{Done, stamp_of};
@@ -146,6 +147,10 @@ impl Aligned<'_> {
         let mut writer = Writer::new(output, &guard, Some(corpus_stamp));
 
         let unwritten = self.write_recordings(&writer.folder, formats, &stamps)?;
+        // Only a process that has a whole folder knows that a recording is no longer in it.
+        if self.corpus.path.is_dir() && output.shard.is_none() && output.cluster.size() == 1 {
+            writer.folder.report_untouched(|name| is_result_name(name, formats));
+        }
         if formats.contains(&Format::Ctm) {
             writer.write_table(WORDS_CTM, tables::ctm(self.corpus, &done, Unit::Words))?;
             writer.write_table(PHONES_CTM, tables::ctm(self.corpus, &done, Unit::Phones))?;

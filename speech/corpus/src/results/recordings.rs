@@ -47,6 +47,12 @@ fn result_name(recording: &Path, extension: &str) -> PathBuf {
     if name.to_str().and_then(CorpusFile::parse).is_some() { with(BESIDE) } else { name }
 }
 
+/// Whether `name` is that of a recording's result in one of `formats`.
+pub(super) fn is_result_name(name: &str, formats: &[Format]) -> bool {
+    let has_extension = |(format, extension): &(Format, &str)| formats.contains(format) && name.ends_with(extension);
+    FORMATS.iter().any(has_extension) && CorpusFile::parse(name).is_none()
+}
+
 /// Whether the fault is that of one name, so that other files can still be written.
 fn is_fault_of_name(error: &io_formats::Error) -> bool {
     use io::ErrorKind::{AlreadyExists, InvalidFilename, InvalidInput, NotADirectory, PermissionDenied};
