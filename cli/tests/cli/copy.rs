@@ -36,6 +36,15 @@ fn text_that_only_looks_like_numbers_or_commands_stays_text() {
 }
 
 #[test]
+fn an_error_names_the_flag_that_mends_it() {
+    let work = Work::new();
+    work.write("mfcc.conf", "--dither=0\n");
+    work.run("copy mfcc.conf -").fails_with(1, "name one with --kind");
+    work.write("in.scp", "a echo [ 1 2 ] |\n");
+    work.run("copy scp:in.scp ark:-").fails_with(1, "add --allow-commands");
+}
+
+#[test]
 #[cfg(unix)]
 fn standard_output_by_its_file_name_is_added_to() {
     let work = Work::new();

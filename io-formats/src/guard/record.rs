@@ -40,7 +40,11 @@ pub(super) fn key(name: &Path) -> String {
         }
         for chunk in part.as_encoded_bytes().utf8_chunks() {
             for letter in chunk.valid().chars() {
-                if letter.is_control() || letter == '\\' { key.extend(letter.escape_default()) } else { key.push(letter) }
+                if letter.is_control() || letter == '\\' {
+                    key.extend(letter.escape_default())
+                } else {
+                    key.push(letter)
+                }
             }
             key += &chunk.invalid().escape_ascii().to_string();
         }

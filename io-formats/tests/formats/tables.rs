@@ -173,7 +173,7 @@ fn commands_inside_files_run_only_if_allowed() {
     let script = folder.put("in.scp", format!("\na touch '{mark}'; echo [ 1 2 ] |"));
     for result in [read(&format!("scp,p:{script}")).map(drop), any::describe(&script, Options::default()).map(drop)] {
         let message = folder.message(result);
-        assert!(message.starts_with("in.scp, key \"a\", line 2") && message.contains("--allow-commands"), "{message}");
+        assert!(message.starts_with("in.scp, key \"a\", line 2") && message.contains("not allowed"), "{message}");
     }
     assert!(!ran());
     let allowed = ReadSpecifier { commands: Commands::Allow, ..ReadSpecifier::script(script) };
