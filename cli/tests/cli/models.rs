@@ -75,7 +75,7 @@ fn every_diagonal_version_1_model_exports_as_it_did() {
         for (path, output) in with_resaved(&work, version_1(name)).iter().zip(["old", "new"]) {
             work.run_with(&format!("export -o {output}"), &[path]).expect(0);
             let found =
-                shell(&work, &format!("find {output} -type f ! -name '.*' | LC_ALL=C sort | xargs cat | cksum"));
+                shell(&work, &format!("find {output} -type f ! -path '*/.*' | LC_ALL=C sort | xargs cat | cksum"));
             assert_eq!(found.trim(), expected, "{name}");
         }
     }

@@ -25,5 +25,7 @@ pub use error::{Error, Result};
 pub use open::{Origin, open};
 pub use options::OpenOptions;
 
+pub use gmm::GmmError;
+pub use io_formats::Error as FormatError;
 pub use io_formats::guard::{Guard, Inputs};
-pub use senone_model::{Language, Model, Settings};
+pub use senone_model::{Error as ModelError, Language, Model, Settings};

@@ -37,6 +37,7 @@ pub use summary::Summary;
 pub use frontend::{Cmvn, Expansion, Mfcc, MfccOptions, OptionsError, Window};
 pub use gmm::{DiagGmm, DiagStats, FullGmm, MapOptions};
 pub use hmm_core::sparse::FrameScores;
+pub use io_formats::Error as FormatError;
 pub use primitives::blocks::Lane;
 pub use primitives::{Matrix, MatrixView, Moments, PdfId};
 pub use speech_graph::{self as graph, Entry, Lexicon, PhoneSet, Scales, Topology, TransitionModel, Units};

@@ -33,7 +33,7 @@ record() {
     "$senone" train "${@:3}" --leaves 40 --gaussians 60 -o "$here/$name.senone"
     "$senone" features "$probe" --model "$here/$name.senone" --likelihoods -o "ark:$here/$name.likelihoods.ark"
     if "$senone" export "$here/$name.senone" -o "export/$name"; then
-        echo "$name $(find "export/$name" -type f ! -name '.*' | LC_ALL=C sort | xargs cat | cksum)" >> "$here/exports.txt"
+        echo "$name $(find "export/$name" -type f ! -path '*/.*' | LC_ALL=C sort | xargs cat | cksum)" >> "$here/exports.txt"
     fi
 }
 

@@ -63,7 +63,7 @@ pub(super) fn read_mfcc_conf(path: &Path, static_dim: usize) -> Result<MfccConf>
         let cause = if PITCH_DIMS.contains(&static_dim.saturating_sub(given)) {
             "it was probably trained with pitch, which Senone does not compute"
         } else {
-            "it was trained on other features"
+            "it was trained on other features, or its splice_opts or delta_opts is missing or wrong"
         };
         let problem = format!("gives {given} values a frame, but the model takes {static_dim}: {cause}");
         return Err(Error::NeedsReadyFeatures { path: path.into(), problem });
