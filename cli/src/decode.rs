@@ -91,9 +91,9 @@ pub fn run(args: &Args, cluster: &dyn Cluster) -> Result {
     let reading = ReadOptions { untranscribed: true, ..Default::default() };
     let opening = OpenOptions { wordless: args.graph.is_some(), ..args.model.companions.options() };
     let (mut corpus, model) = args.corpus.read_for(reading, &args.model.model, &opening)?;
-    corpus.inputs.extend(&args.lm);
+    corpus.add_inputs(&args.lm.iter().collect());
     if let Some(path) = &args.graph {
-        corpus.inputs.merge(&decode::graph_inputs(path));
+        corpus.add_inputs(&decode::graph_inputs(path));
     }
     let output = args.output.output(cluster);
     let corpus = output.prepare(corpus)?;

@@ -47,7 +47,7 @@ impl CorpusArgs {
     /// The corpus, for a run without a model. Its inputs include the `companions`.
     pub fn read(&self, reading: ReadOptions, companions: &Companions) -> Result<Corpus> {
         let mut corpus = acoustic::read_corpus(&self.corpus, &self.options(reading))?;
-        corpus.inputs.merge(&companions.options().inputs(None));
+        corpus.add_inputs(&companions.options().inputs(None));
         Ok(corpus)
     }
 

@@ -108,7 +108,7 @@ impl Args {
         let (mut corpus, model) = self.corpus.read_for(Default::default(), path, &self.companions.options())?;
         let mut alignments = None;
         if let Some(source) = &self.alignments {
-            corpus.inputs.merge(&kaldi::alignment_inputs(source));
+            corpus.add_inputs(&kaldi::alignment_inputs(source));
             alignments = Some(kaldi::read_alignments(source, self.corpus.allow_commands)?);
         }
         Ok((corpus, Start::Model { model, alignments }))

@@ -25,8 +25,10 @@ fn every_input_is_aligned_or_reported() {
     work.write("corpus/sp é/empty.lab", " \n");
     work.write("corpus/sp é/garbled.lab", b"caf\xe9");
     work.write("corpus/README.txt", "not a transcript");
-    work.run("align corpus --model MODEL -o out").expect(3);
+    work.write("corpus/lexicon.txt", std::fs::read(crate::demo("lexicon.txt")).unwrap());
+    work.run("align corpus --model MODEL --lexicon corpus/lexicon.txt -o out").expect(3);
     let report = work.json("out/report.json");
+    assert!(!report["unused"].to_string().contains("lexicon"), "{report}");
     assert!(report["aligned"][0]["id"] == "Good_one.v2" && report["aligned"][1].is_null());
     assert_eq!(work.list("out/sp é"), ["Good one.v2.TextGrid"]);
     assert_eq!(report["unused"][0]["file"], "corpus/README.txt");

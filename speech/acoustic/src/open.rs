@@ -43,6 +43,6 @@ pub fn open(corpus_path: &Path, reading: &ReadOptions, model_path: &Path, openin
             _ => Error::TakesNoAudio { model },
         });
     }
-    corpus.inputs.merge(&opening.inputs(Some(model_path)));
+    corpus.add_inputs(&opening.inputs(Some(model_path)));
     Ok(Opened { corpus, model, notes })
 }

@@ -114,6 +114,13 @@ impl Corpus {
         self.recordings.iter().any(|recording| !matches!(recording.source, Source::Features(_)))
     }
 
+    /// Adds the other files that a run reads, such as a lexicon, to its [inputs](Self::inputs). Those that lie in the
+    /// corpus are then not [unused](Self::unused).
+    pub fn add_inputs(&mut self, others: &Inputs) {
+        self.unused.retain(|unused| !others.contains(unused.file.as_ref()));
+        self.inputs.merge(others);
+    }
+
     /// What is said in each utterance.
     pub fn texts(&self) -> impl Iterator<Item = &str> + Clone {
         self.utterances.iter().map(|utterance| utterance.text.as_str())

@@ -5,6 +5,7 @@
 //! transcript.
 
 use io_formats::textgrid::{Interval, TextGrid, Tier, TierKind};
+use std::ops::Range;
 
 const REMARK_NAMES: &[&str] = &[
     "comment",
@@ -160,51 +161,57 @@ impl<'a> Labelled<'a> {
         }
     }
 
-    /// The labels that reach into `start..end`.
-    fn labels_within(&self, start: f64, end: f64) -> impl Iterator<Item = &Interval> {
+    /// The indices of the labels that reach into `start..end`.
+    fn within(&self, start: f64, end: f64) -> Range<usize> {
         let first = self.labels.partition_point(|label| label.end <= start);
-        self.labels[first..].iter().copied().take_while(move |label| label.start < end)
+        first..self.labels.partition_point(|label| label.start < end).max(first)
     }
 
-    /// Whether most of the time of its labels is labelled in `other` too.
-    fn lies_within(&self, other: &Self) -> bool {
-        let mut shared = 0.0;
-        for label in &self.labels {
-            for theirs in other.labels_within(label.start, label.end) {
-                shared += label.end.min(theirs.end) - label.start.max(theirs.start);
-            }
-        }
-        shared >= MOST * self.seconds()
+    /// The indices of the labels that make up `whole`, if any do: they start and end with it, and fill half of it.
+    fn parts_of(&self, whole: &Interval) -> Range<usize> {
+        let indices = self.within(whole.start + SAME_TIME, whole.end - SAME_TIME);
+        let parts = &self.labels[indices.clone()];
+        let has_its_edges = parts.first().is_some_and(|first| is_same_time(first.start, whole.start))
+            && parts.last().is_some_and(|last| is_same_time(last.end, whole.end));
+        let is_whole = has_its_edges && parts.iter().copied().map(length).sum::<f64>() >= length(whole) / 2.0;
+        if is_whole { indices } else { 0..0 }
     }
 
-    /// Whether most of its labels start and end with a run of at most `longest_run` labels of `other`.
-    fn has_boundaries_of(&self, other: &Self, longest_run: usize) -> bool {
-        let is_a_run = |label: &&&Interval| {
-            let run: Vec<_> = other.labels_within(label.start + SAME_TIME, label.end - SAME_TIME).collect();
-            (1..=longest_run).contains(&run.len())
-                && is_same_time(run[0].start, label.start)
-                && is_same_time(run[run.len() - 1].end, label.end)
+    /// For each of its labels, whether it says again what `original` says there: as a translation, in longer or shorter
+    /// turns, or word by word. Empty if none can.
+    fn repeated_labels(&self, original: &Self) -> Vec<bool> {
+        let is_within_original = |label: &&Interval| {
+            let middle = label.start.midpoint(label.end);
+            !original.within(middle, middle.next_up()).is_empty()
         };
-        self.labels.iter().filter(is_a_run).count() as f64 >= MOST * self.labels.len() as f64
+        let are_named = [self, original].iter().all(|it| it.is_named(Level::Words) && !it.speaker().is_empty());
+        let labels = self.labels.iter();
+        match (self.level, original.level) {
+            _ if original.is_named(Level::Subwords) => Vec::new(),
+            (Level::Words, Level::Words) if are_named && self.speaker() != original.speaker() => Vec::new(),
+            (Level::Words, _) => labels.map(is_within_original).collect(),
+            (_, Level::Words) => labels.map(|label| original.parts_of(label).len() == 1).collect(),
+            _ => {
+                let mut repeated: Vec<_> = labels.map(|label| !original.parts_of(label).is_empty()).collect();
+                for whole in &original.labels {
+                    repeated[self.parts_of(whole)].fill(true);
+                }
+                repeated
+            }
+        }
     }
 
-    /// Whether it says again what `original` says: a translation, say, or the same speech in longer or shorter turns.
-    fn repeats(&self, original: &Self) -> bool {
-        if original.is_named(Level::Subwords) || !self.lies_within(original) {
-            return false;
-        }
-        match (self.level, original.level) {
-            (Level::Utterances, Level::Utterances) => {
-                self.has_boundaries_of(original, usize::MAX) || original.has_boundaries_of(self, usize::MAX)
+    /// Whether most of it says again what one or another of `originals` says.
+    fn repeats(&self, originals: &[&Self]) -> bool {
+        let mut repeated = vec![false; self.labels.len()];
+        for original in originals {
+            for (flag, is_repeated) in repeated.iter_mut().zip(self.repeated_labels(original)) {
+                *flag |= is_repeated;
             }
-            (Level::Utterances, Level::Words) => self.has_boundaries_of(original, 1),
-            (Level::Words, Level::Utterances) => true,
-            (Level::Words, Level::Words) => {
-                let are_named = [self, original].iter().all(|it| it.is_named(Level::Words) && !it.speaker().is_empty());
-                !are_named || self.speaker() == original.speaker()
-            }
-            _ => false,
         }
+        let labels = self.labels.iter().zip(repeated).filter(|(_, is_repeated)| *is_repeated);
+        let seconds: f64 = labels.map(|(label, _)| length(label)).sum();
+        seconds > 0.0 && seconds >= MOST * self.seconds()
     }
 
     /// Whether its labels are utterances as they stand, and need not be joined.
@@ -233,15 +240,21 @@ pub(super) fn speakers<'t, 'a>(
     tiers: &'t [Labelled<'a>],
     speak_at_once: impl Fn(&[&Interval]) -> bool,
 ) -> Vec<&'t Labelled<'a>> {
-    let is_repetition = |index: usize| {
-        let tier = &tiers[index];
-        let is_original = |(other_index, other): (usize, &Labelled<'_>)| {
-            other_index != index && tier.repeats(other) && (other_index < index || !other.repeats(tier))
-        };
-        tiers.iter().enumerate().any(is_original) && !(tier.holds_utterances() && speak_at_once(&tier.labels))
+    let without_repetitions = |in_order: &mut dyn Iterator<Item = &'t Labelled<'a>>| {
+        let mut kept = Vec::new();
+        for tier in in_order {
+            if !tier.repeats(&kept) || (tier.holds_utterances() && speak_at_once(&tier.labels)) {
+                kept.push(tier);
+            }
+        }
+        kept
     };
-    let is_speech = |&index: &usize| matches!(tiers[index].level, Level::Utterances | Level::Words);
-    (0..tiers.len()).filter(is_speech).filter(|&index| !is_repetition(index)).map(|index| &tiers[index]).collect()
+    // An earlier tier has the first claim. Then a later one may turn out to hold all that an earlier one does.
+    let mut speech = tiers.iter().filter(|tier| matches!(tier.level, Level::Utterances | Level::Words));
+    let downward = without_repetitions(&mut speech);
+    let mut speakers = without_repetitions(&mut downward.into_iter().rev());
+    speakers.reverse();
+    speakers
 }
 
 /// Whether a tier is the one that the user calls `wanted`.

@@ -51,6 +51,12 @@ fn tiers_about_speech_are_not_speakers() {
         assert_eq!(utterances(&[other, ("Ann", ANN), ("Bo", BO)]), expected, "{} first", other.0);
     }
     let clauses: &[Label<'_>] = &[(1.0, 2.4, "good morning"), (2.4, 3.0, "Bo"), (8.0, 10.0, "see you")];
+    let both_translated = [&TRANSLATION[..1], &[(3.0, 6.0, "guten Morgen Ann")], &TRANSLATION[1..]].concat();
+    let words_of_both =
+        [&WORDS[..3], &[(3.1, 4.0, "good"), (4.0, 5.0, "morning"), (5.0, 5.9, "Ann")], &WORDS[3..]].concat();
+    for last in [("German", &both_translated[..]), ("words", &words_of_both)] {
+        assert_eq!(utterances(&[("Ann", ANN), ("Bo", BO), last]), expected, "{}", last.0);
+    }
     for later in [("German", TRANSLATION), ("clauses", clauses)] {
         assert_eq!(utterances(&[("Ann", ANN), later, ("Bo", BO)]), expected, "{}", later.0);
     }
