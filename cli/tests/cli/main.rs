@@ -185,7 +185,7 @@ fn number(value: &Value) -> f64 {
     value.as_f64().unwrap_or_else(|| panic!("{value} is not a number"))
 }
 
-/// The most word errors, in per cent, that the demo's test set may have. They are 4.9, and a word is 0.6 of that.
+/// The most word errors, in per cent, that the demo's test set may have. They are 4.9, and each word adds 0.8.
 const MOST_WORD_ERRORS: f64 = 7.5;
 
 /// When each word starts and ends, in the JSON of a recording.
