@@ -1,7 +1,7 @@
 //! Senone's own model file, audio headers and mfcc.conf.
 #![no_main]
 
-use frontend::{AudioSource, MfccOptions};
+use frontend::{AudioSource, MfccConf};
 
 /// A heading (name, whether it is essential, checksum) and its content.
 type Section<'a> = ((&'a str, bool, u32), &'a [u8]);
@@ -26,5 +26,5 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         acoustic::Model::from_bytes(&model.to_bytes()).unwrap();
     }
     let _ = frontend::probe(&AudioSource::bytes(bytes));
-    let _ = std::str::from_utf8(bytes).map(MfccOptions::from_conf);
+    let _ = std::str::from_utf8(bytes).map(MfccConf::parse);
 });

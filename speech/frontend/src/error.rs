@@ -48,8 +48,11 @@ pub enum AudioError {
     #[error("the audio is empty; record or copy it again")]
     Empty,
     /// No format that we know.
-    #[error("not audio in a known format (WAV, FLAC, Ogg Vorbis, MP3, AIFF, M4A or SPHERE)")]
+    #[error("not audio in a known format (WAV, FLAC, Ogg, MP3, MP4, MOV, WebM, MKV, AIFF or SPHERE)")]
     NotAudio,
+    /// A container, such as a video, with no track of sound.
+    #[error("the file has no sound track")]
+    NoSound,
     /// A whole Kaldi archive, where one of its values is needed.
     #[error("this is a Kaldi archive, named with no offset; a script names one of its recordings as FILE:OFFSET")]
     Archive,

@@ -1,31 +1,43 @@
-//! Everything that Symphonia decodes: FLAC, Vorbis, MP3, AAC, ALAC, ADPCM and AIFF.
+//! Everything whose container Symphonia reads: FLAC, Ogg, MP3, ADTS, MP4, Matroska, AIFF and ADPCM.
 
-use super::mp4::{self, Trim};
-use super::{AudioInfo, AudioSource, Decoder, Input, check_samples, check_shape};
+use super::matroska::{self, Clock};
+use super::mp4::{self, Edit};
+use super::opus::{self, Opus};
+use super::trim::{AAC_DELAY, MP3_DECODER_DELAY, MP3_DELAY, Trim};
+use super::{AudioInfo, AudioSource, Decoder, FULL_SCALE, Input, check_samples, check_shape};
 use crate::AudioError;
 use std::io::{ErrorKind, Seek};
-use symphonia::core::codecs::audio::{AudioCodecId, AudioDecoder, AudioDecoderOptions, well_known as codec};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use symphonia::core::codecs::audio::{
+    AudioCodecId, AudioCodecParameters, AudioDecoder, AudioDecoderOptions, well_known as codec,
+};
 use symphonia::core::errors::Error;
-use symphonia::core::formats::{FormatReader, TrackType, probe::Hint};
+use symphonia::core::formats::{FormatReader, Track, TrackType, probe::Hint};
 use symphonia::core::io::MediaSourceStream;
+use symphonia::core::packet::Packet;
 
 const UNNAMED: &str = "this kind of";
-
-fn codec_name(id: AudioCodecId) -> &'static str {
-    match id {
-        codec::CODEC_ID_OPUS => "Opus",
-        codec::CODEC_ID_MP1 | codec::CODEC_ID_MP2 => "MPEG layer 1 or 2",
-        codec::CODEC_ID_AAC => "HE-AAC or multichannel AAC",
-        codec::CODEC_ID_AC3 | codec::CODEC_ID_EAC3 => "AC-3",
-        _ => UNNAMED,
-    }
-}
-
+const JOINED: &str = "another stream is joined on here";
+const MISSING: &str = "a piece is missing";
 /// How the formats start that Symphonia knows by more than a guess.
 const SIGNATURES: [&[u8]; 5] = [b"fLaC", b"OggS", b"FORM", b"RIFF", b"ID3"];
 /// MP3 frames that may be broken and become silence. Stream rips start with some, and trailing tags can pass for one.
 const SPARE_FRAMES: usize = 10;
-const JOINED: &str = "another stream is joined on here";
+/// A container may round a time or a length, but by less than a second divided by this.
+const ROUNDINGS_PER_SECOND: u32 = 50;
+/// The most silence that a container's times may call for. More is damage, and would take memory without end.
+const MAX_SILENCE_SECONDS: u64 = 3600;
+
+fn codec_name(id: AudioCodecId) -> &'static str {
+    match id {
+        codec::CODEC_ID_OPUS => "this layout of Opus",
+        codec::CODEC_ID_MP1 | codec::CODEC_ID_MP2 => "MPEG layer 1 or 2",
+        codec::CODEC_ID_AAC => "HE-AAC or multichannel AAC",
+        codec::CODEC_ID_AC3 | codec::CODEC_ID_EAC3 => "AC-3",
+        codec::CODEC_ID_DCA => "DTS",
+        _ => UNNAMED,
+    }
+}
 
 fn explain(error: Error, seconds: f64) -> AudioError {
     match error {
@@ -36,39 +48,133 @@ fn explain(error: Error, seconds: f64) -> AudioError {
     }
 }
 
+/// What says where a packet's samples lie.
+enum Container {
+    /// Its edit lists, by track. Packets follow one another.
+    Mp4(Vec<(u32, Edit)>),
+    Matroska(Clock),
+    /// Packets are stamped in samples, and the next is due at this one.
+    Other(Option<i64>),
+}
+
+enum Codec {
+    Symphonia(Box<dyn AudioDecoder>),
+    Opus(Box<Opus>),
+}
+
+impl Codec {
+    fn new(source: &AudioSource, parameters: &AudioCodecParameters) -> Result<Self, AudioError> {
+        let unsupported = || source.unsupported(codec_name(parameters.codec));
+        if parameters.codec == codec::CODEC_ID_OPUS {
+            let opus = parameters.extra_data.as_deref().and_then(Opus::new).ok_or_else(unsupported)?;
+            return Ok(Self::Opus(Box::new(opus)));
+        }
+        // Symphonia would cut an MP3 to its stated length without a word, even when that is a guess from the bit rate.
+        let options = AudioDecoderOptions::default().gapless(parameters.codec != codec::CODEC_ID_MP3);
+        match symphonia::default::get_codecs().make_audio_decoder(parameters, &options) {
+            Ok(decoder) => Ok(Self::Symphonia(decoder)),
+            Err(Error::Unsupported(_)) => Err(unsupported()),
+            Err(error) => Err(explain(error, 0.0)),
+        }
+    }
+
+    /// The rate and the channels. A decoder knows better than its container, but MP3's learns only from the first frame.
+    fn shape(&self, parameters: &AudioCodecParameters) -> (u32, usize) {
+        match (self, parameters.sample_rate, &parameters.channels) {
+            (Self::Opus(opus), ..) => (opus::RATE, opus.channels()),
+            (_, Some(rate), Some(channels)) if parameters.codec == codec::CODEC_ID_MP3 => (rate, channels.count()),
+            (Self::Symphonia(decoder), ..) => {
+                let spec = decoder.last_decoded().spec().clone();
+                (spec.rate(), spec.channels().count())
+            }
+        }
+    }
+
+    /// The delay that is certain without the container's word. Vorbis's decoder removes its own.
+    fn delay(&self, id: AudioCodecId) -> u64 {
+        match (self, id) {
+            (Self::Opus(opus), _) => opus.pre_skip,
+            (_, codec::CODEC_ID_MP3) => MP3_DELAY,
+            (_, codec::CODEC_ID_AAC) => AAC_DELAY,
+            _ => 0,
+        }
+    }
+}
+
+/// What the file says about the start and the end of a track. A delay of 0 says nothing.
+fn stated_trim(container: &Container, track: &Track, id: AudioCodecId, itunes: Option<Trim>, rate: u32) -> Trim {
+    match container {
+        Container::Mp4(edits) => {
+            let edit = edits.iter().find(|(id, _)| *id == track.id).map(|(_, edit)| edit.at(rate)).unwrap_or_default();
+            let itunes = itunes.filter(|_| id == codec::CODEC_ID_AAC);
+            itunes.map_or(edit, |itunes| Trim { wait: edit.wait, ..itunes })
+        }
+        Container::Matroska(_) => Trim::default(),
+        Container::Other(_) => match (id, track.delay.map(u64::from)) {
+            (codec::CODEC_ID_MP3, Some(delay)) => {
+                let tagged = Trim { wait: 0, delay, length: stated_length(track) };
+                // A program that copies frames writes a tag too, with 0 for the encoder's delay that it does not know.
+                if delay > MP3_DECODER_DELAY { tagged } else { tagged.with_delay(MP3_DELAY) }
+            }
+            (codec::CODEC_ID_OPUS, _) => Trim { length: stated_length(track), ..Trim::default() },
+            _ => Trim::default(),
+        },
+    }
+}
+
+/// A piece that was cut from an Ogg stream keeps the stream's clock, on which its end is given.
+fn stated_length(track: &Track) -> Option<u64> {
+    let start = u64::try_from(track.start_ts.get()).unwrap_or(0);
+    track.num_frames?.checked_sub(start).filter(|&length| length > 0)
+}
+
 struct Compressed {
     reader: Box<dyn FormatReader>,
-    decoder: Box<dyn AudioDecoder>,
+    container: Container,
+    codec: Codec,
     track: u32,
     info: AudioInfo,
-    /// What is still to be cut off the start, and the length that the end is cut to.
-    trim: Trim,
     is_mp3: bool,
-    is_mp4: bool,
+    /// The silence, the delay and the length that are still to come.
+    trim: Trim,
+    /// All the silence that has been called for.
+    silence: u64,
     broken_frames: usize,
-    /// When the next packet should start.
-    next_time: Option<i64>,
+    /// How many samples of each channel have been given out.
     position: u64,
-    packet: Vec<f32>,
+    /// The samples of the latest packet that have not.
+    decoded: Vec<f32>,
+}
+
+/// Symphonia asserts some things about a file that damage can make false, such as an MP4 fragment's offset. That must
+/// cost one recording, and not the run. A decoder is not used again after an error.
+fn without_panic<T>(seconds: f64, decode: impl FnOnce() -> Result<T, AudioError>) -> Result<T, AudioError> {
+    let damaged = |_| Err(AudioError::Damaged { seconds, reason: "the decoder gave up".into() });
+    catch_unwind(AssertUnwindSafe(decode)).unwrap_or_else(damaged)
 }
 
 pub(super) fn open(
     source: &AudioSource,
-    mut input: Input,
+    input: Input,
     head: &[u8],
 ) -> Result<(AudioInfo, Box<dyn Decoder>), AudioError> {
-    if head.get(28..33) == Some(b"Speex") {
-        return Err(source.unsupported("Speex"));
+    without_panic(0.0, || start(source, input, head))
+}
+
+fn start(source: &AudioSource, mut input: Input, head: &[u8]) -> Result<(AudioInfo, Box<dyn Decoder>), AudioError> {
+    let mut container = Container::Other(None);
+    if head.starts_with(&matroska::MAGIC) {
+        container = Container::Matroska(Clock::default());
+        input = matroska::sound_only(input)?;
+    } else if head.get(4..8) == Some(b"ftyp") {
+        container = Container::Mp4(mp4::edits(&mut input)?);
+        input.rewind()?;
     }
-    let is_mp4 = head.get(4..8) == Some(b"ftyp");
-    let edits = if is_mp4 { mp4::edits(&mut input)? } else { Vec::new() };
-    input.rewind()?;
+    let is_known = !matches!(container, Container::Other(_)) || SIGNATURES.iter().any(|magic| head.starts_with(magic));
     let stream = MediaSourceStream::new(input, Default::default());
     let probed = symphonia::default::get_probe().probe(&Hint::new(), stream, Default::default(), Default::default());
     let mut reader = probed.map_err(|error| match error {
-        Error::Unsupported(_) if is_mp4 || SIGNATURES.iter().any(|magic| head.starts_with(magic)) => {
-            source.unsupported(UNNAMED)
-        }
+        Error::Unsupported(_) if is_known => source.unsupported(UNNAMED),
         Error::Unsupported(_) => AudioError::NotAudio,
         error => explain(error, 0.0),
     })?;
@@ -77,51 +183,42 @@ pub(super) fn open(
         Trim::from_itunes(&tag.raw.value.to_string())
     });
 
-    let track = reader.default_track(TrackType::Audio).ok_or(AudioError::NotAudio)?;
-    let parameters = track.codec_params.as_ref().and_then(|any| any.audio()).ok_or(AudioError::NotAudio)?;
-    // Symphonia would cut an MP3 to its stated length without a word, even when that is a guess from the bit rate.
-    let is_mp3 = parameters.codec == codec::CODEC_ID_MP3;
-    let options = AudioDecoderOptions::default().gapless(!is_mp3);
-    let decoder =
-        symphonia::default::get_codecs().make_audio_decoder(parameters, &options).map_err(|error| match error {
-            Error::Unsupported(_) => source.unsupported(codec_name(parameters.codec)),
-            error => explain(error, 0.0),
-        })?;
-    // A decoder knows better than its container, but MP3's learns only from the first frame.
-    let shape = decoder.last_decoded().spec().clone();
-    let (rate, channels) = match (parameters.sample_rate, &parameters.channels) {
-        (Some(rate), Some(channels)) if is_mp3 => (rate, channels.count()),
-        _ => (shape.rate(), shape.channels().count()),
-    };
+    // A track of no known type may be sound in a codec that Symphonia has never heard of.
+    let may_have_sound =
+        reader.tracks().iter().any(|track| track.codec_params.as_ref().is_none_or(|any| any.audio().is_some()));
+    let no_track = || if may_have_sound { source.unsupported(UNNAMED) } else { AudioError::NoSound };
+    let track = reader.default_track(TrackType::Audio).ok_or_else(no_track)?;
+    let parameters = track.codec_params.as_ref().and_then(|any| any.audio()).ok_or_else(no_track)?;
+    let id = parameters.codec;
+    let codec = Codec::new(source, parameters)?;
+    let (rate, channels) = codec.shape(parameters);
+    if id == codec::CODEC_ID_MP3 && channels == 0 {
+        return Err(source.unsupported("MP3-in-QuickTime"));
+    }
     check_shape(rate, channels)?;
 
-    let stated = track.num_frames.filter(|&length| length > 0);
-    let edit = edits.iter().find(|(id, _)| *id == track.id).map(|(_, edit)| edit.at(rate));
-    let trim = match parameters.codec {
-        codec::CODEC_ID_AAC => itunes.or(edit),
-        codec::CODEC_ID_MP3 => track.delay.map(|delay| Trim { delay: delay.into(), length: stated }).or(edit),
-        _ => edit,
-    };
-    let trim = trim.unwrap_or_default();
-    let exact = !is_mp3 && parameters.codec != codec::CODEC_ID_AAC;
-    let (info, track) = (AudioInfo { rate, channels, samples: trim.length.or(stated.filter(|_| exact)) }, track.id);
-    let (broken_frames, next_time, position, packet) = (0, None, 0, Vec::new());
-    Ok((
+    let mut trim = stated_trim(&container, track, id, itunes, rate);
+    if trim.delay == 0 {
+        trim = trim.with_delay(codec.delay(id));
+    }
+    // The length of a stream with a delay is otherwise a guess from the bit rate, or counts the padding too.
+    let length = trim.length.or(stated_length(track).filter(|_| codec.delay(id) == 0));
+    let info = AudioInfo { rate, channels, samples: length.map(|length| length.saturating_add(trim.wait)) };
+    let mut decoder = Compressed {
+        track: track.id,
+        reader,
+        container,
+        codec,
         info,
-        Box::new(Compressed {
-            reader,
-            decoder,
-            track,
-            info,
-            trim,
-            is_mp3,
-            is_mp4,
-            broken_frames,
-            next_time,
-            position,
-            packet,
-        }),
-    ))
+        is_mp3: id == codec::CODEC_ID_MP3,
+        trim: Trim { wait: 0, ..trim },
+        silence: 0,
+        broken_frames: 0,
+        position: 0,
+        decoded: Vec::new(),
+    };
+    decoder.add_silence(trim.wait)?;
+    Ok((info, Box::new(decoder)))
 }
 
 impl Compressed {
@@ -129,44 +226,113 @@ impl Compressed {
         self.position as f64 / f64::from(self.info.rate)
     }
 
-    /// Decodes into `self.packet`, or says that the stream has ended.
+    fn damaged(&self, reason: impl ToString) -> AudioError {
+        AudioError::Damaged { seconds: self.seconds(), reason: reason.to_string() }
+    }
+
+    /// The most samples that a container's rounding explains.
+    fn rounding(&self) -> u32 {
+        self.info.rate / ROUNDINGS_PER_SECOND
+    }
+
+    fn add_silence(&mut self, samples: u64) -> Result<(), AudioError> {
+        self.trim.wait = samples;
+        self.silence = self.silence.saturating_add(samples);
+        if self.silence > MAX_SILENCE_SECONDS * u64::from(self.info.rate) { Err(self.damaged(MISSING)) } else { Ok(()) }
+    }
+
+    /// Decodes into `self.decoded`.
+    fn decode(&mut self, packet: &Packet) -> Result<(), AudioError> {
+        let AudioInfo { rate, channels, .. } = self.info;
+        match &mut self.codec {
+            Codec::Opus(opus) => match opus.decode(&packet.data) {
+                Ok(samples) => samples.clone_into(&mut self.decoded),
+                Err(error) => return Err(self.damaged(error)),
+            },
+            Codec::Symphonia(decoder) => match decoder.decode(packet) {
+                Ok(audio) if (audio.spec().rate(), audio.num_planes()) == (rate, channels) => {
+                    audio.copy_to_vec_interleaved(&mut self.decoded);
+                }
+                Ok(_) => return Err(self.damaged(JOINED)),
+                Err(_) if self.is_mp3 && self.broken_frames < SPARE_FRAMES => {
+                    self.broken_frames += 1;
+                    // MPEG-1 has the rates from 32 kHz up, and two granules of 576 samples in a frame. MPEG-2 has one.
+                    let frame_length = if rate < 32_000 { 576 } else { 1152 };
+                    self.decoded = vec![0.0; frame_length * channels];
+                }
+                Err(error) => return Err(explain(error, self.seconds())),
+            },
+        }
+        Ok(())
+    }
+
+    /// A packet's stamp in seconds.
+    fn time_of(&self, packet: &Packet) -> f64 {
+        let track = self.reader.tracks().iter().find(|track| track.id == packet.track_id);
+        let tick = track
+            .and_then(|track| track.time_base)
+            .map_or(0.0, |base| f64::from(base.numer.get()) / f64::from(base.denom.get()));
+        packet.pts.get() as f64 * tick
+    }
+
+    /// Takes the next packet of any track, or says that the stream has ended.
     fn next_packet(&mut self) -> Result<bool, AudioError> {
-        let (seconds, AudioInfo { rate, channels, .. }) = (self.seconds(), self.info);
-        let Some(packet) = self.reader.next_packet().map_err(|error| explain(error, seconds))? else {
+        let Some(packet) = self.reader.next_packet().map_err(|error| explain(error, self.seconds()))? else {
             return Ok(false);
         };
-        if packet.track_id != self.track {
-            self.packet.clear();
-            return Ok(true);
+        let is_ours = packet.track_id == self.track;
+        if is_ours {
+            self.decode(&packet)?;
         }
-        // The demuxers pass over pages and frames that fail their checksums, which would make all that follows early.
-        let due = self.next_time.replace(packet.pts.get().saturating_add_unsigned(packet.block_dur().get()));
-        if !self.is_mp4 && due.is_some_and(|due| packet.pts.get().saturating_sub(due) > i64::from(rate / 50)) {
-            return Err(AudioError::Damaged { seconds, reason: "a piece is missing".into() });
-        }
-        match self.decoder.decode(&packet) {
-            Ok(audio) if (audio.spec().rate(), audio.num_planes()) == (rate, channels) => {
-                audio.copy_to_vec_interleaved(&mut self.packet);
+        let time = self.time_of(&packet);
+        let rounding = i64::from(self.rounding());
+        match &mut self.container {
+            Container::Matroska(clock) if is_ours => {
+                let length = (self.decoded.len() / self.info.channels) as u64;
+                let placement = clock.place(time, length, self.trim.delay, self.info.rate);
+                self.trim.delay = placement.delay.unwrap_or(self.trim.delay);
+                self.add_silence(placement.gap)?;
             }
-            Ok(_) => return Err(AudioError::Damaged { seconds, reason: JOINED.into() }),
-            Err(_) if self.is_mp3 && self.broken_frames < SPARE_FRAMES => {
-                self.broken_frames += 1;
-                self.packet = vec![0.0; if rate < 32_000 { 576 } else { 1152 } * channels];
+            Container::Matroska(clock) => clock.pass(time),
+            // Demuxers pass over pages and frames that fail their checksums, which would make all that follows early.
+            Container::Other(due) if is_ours => {
+                let start = packet.pts.get();
+                let was_due = due.replace(start.saturating_add_unsigned(packet.block_dur().get()));
+                if was_due.is_some_and(|due| start.saturating_sub(due) > rounding) {
+                    return Err(self.damaged(MISSING));
+                }
             }
-            Err(error) => return Err(explain(error, seconds)),
+            _ => {}
         }
         Ok(true)
     }
 
+    /// Moves the samples of the latest packet that are the recording to `out`.
+    fn give_decoded(&mut self, out: &mut Vec<f32>) -> Result<(), AudioError> {
+        let channels = self.info.channels;
+        let count = (self.decoded.len() / channels) as u64;
+        let early = self.trim.delay.min(count);
+        let kept = (count - early).min(self.trim.length.unwrap_or(u64::MAX));
+        let start = out.len();
+        let samples = &self.decoded[early as usize * channels..][..kept as usize * channels];
+        out.extend(samples.iter().map(|sample| sample * FULL_SCALE));
+        check_samples(&out[start..], self.position, self.info)?;
+        self.decoded.clear();
+        self.trim.delay -= early;
+        self.trim.length = self.trim.length.map(|length| length - kept);
+        self.position += kept;
+        Ok(())
+    }
+
     /// Checks that the stream ended where it said it would.
     fn finish(&mut self) -> Result<(), AudioError> {
-        let seconds = self.seconds();
-        // A container may round its length, but not by 20 ms.
-        if self.info.samples.unwrap_or(0).saturating_sub(self.position) > u64::from(self.info.rate / 50) {
-            return Err(AudioError::Truncated { seconds });
+        if self.info.samples.unwrap_or(0).saturating_sub(self.position) > self.rounding().into() {
+            return Err(AudioError::Truncated { seconds: self.seconds() });
         }
-        if self.is_mp3 && (0..SPARE_FRAMES).all(|_| matches!(self.reader.next_packet(), Ok(Some(_)))) {
-            return Err(AudioError::Damaged { seconds, reason: JOINED.into() });
+        // A tag gives the length of only the first of several files that were joined.
+        let is_bare_mp3 = self.is_mp3 && matches!(self.container, Container::Other(_));
+        if is_bare_mp3 && (0..SPARE_FRAMES).all(|_| matches!(self.reader.next_packet(), Ok(Some(_)))) {
+            return Err(self.damaged(JOINED));
         }
         Ok(())
     }
@@ -174,20 +340,18 @@ impl Compressed {
 
 impl Decoder for Compressed {
     fn read(&mut self, wanted: usize, out: &mut Vec<f32>) -> Result<bool, AudioError> {
-        let (goal, channels) = (self.position + wanted as u64, self.info.channels);
+        let goal = self.position + wanted as u64;
         while self.position < goal {
-            let room = self.trim.length.unwrap_or(u64::MAX) - self.position;
-            if room == 0 || !self.next_packet()? {
+            if self.trim.wait > 0 {
+                let count = self.trim.wait.min(goal - self.position);
+                out.resize(out.len() + count as usize * self.info.channels, 0.0);
+                self.trim.wait -= count;
+                self.position += count;
+            } else if !self.decoded.is_empty() {
+                self.give_decoded(out)?;
+            } else if self.trim.length == Some(0) || !without_panic(self.seconds(), || self.next_packet())? {
                 return self.finish().map(|()| false);
             }
-            let count = (self.packet.len() / channels) as u64;
-            let early = self.trim.delay.min(count);
-            let (kept, start) = ((count - early).min(room), out.len());
-            let samples = &self.packet[early as usize * channels..][..kept as usize * channels];
-            out.extend(samples.iter().map(|sample| sample * 32768.0));
-            check_samples(&out[start..], self.position, self.info)?;
-            self.trim.delay -= early;
-            self.position += kept;
         }
         Ok(true)
     }

@@ -2,11 +2,14 @@
 
 mod channels;
 mod compressed;
+mod matroska;
 mod mp4;
+mod opus;
 mod pcm;
 mod resample;
 mod sphere;
 mod stream;
+mod trim;
 mod wav;
 
 pub use stream::channel_levels;
@@ -20,6 +23,10 @@ use symphonia::core::io::MediaSource;
 
 /// The most channels that a file may have.
 const MAX_CHANNELS: usize = 256;
+/// What a floating-point sample of 1 becomes: that of a 16-bit integer.
+const FULL_SCALE: f32 = 32768.0;
+/// The largest sample that is read. Some programs store floats at 16-bit scale, which is 2³⁰ here and works well enough.
+const MAX_SAMPLE: f32 = 4e9;
 
 /// How much of a file tells its format: enough for the key that opens a Kaldi archive.
 const HEAD_BYTES: usize = 512;
@@ -98,19 +105,22 @@ trait Decoder: Send {
     }
 }
 
-/// The first bytes of formats that we can name but not read.
-const FOREIGN: [(&[u8], &str); 11] = [
-    (b"ajkg", "Shorten"),
-    (b"wvpk", "WavPack"),
-    (b"MAC ", "Monkey's Audio"),
-    (b"#!AMR", "AMR"),
-    (b".snd", "Sun AU"),
-    (b"caff", "Core Audio (CAF)"),
-    (b"riff", "Wave64"),
-    (b"RIFX", "Big-endian WAV"),
-    (b"\x1a\x45\xdf\xa3", "WebM or Matroska"),
-    (b"\x30\x26\xb2\x75", "Windows Media"),
-    (b"\x0b\x77", "AC-3"),
+/// Formats that we can name but not read: an offset, the bytes that stand there, and the name.
+const FOREIGN: [(usize, &[u8], &str); 14] = [
+    (0, b"ajkg", "Shorten"),
+    (0, b"wvpk", "WavPack"),
+    (0, b"MAC ", "Monkey's Audio"),
+    (0, b"#!AMR", "AMR"),
+    (0, b".snd", "Sun AU"),
+    (0, b"caff", "Core Audio (CAF)"),
+    (0, b"RIFX", "Big-endian WAV"),
+    (0, b"FLV\x01", "Flash video"),
+    (0, b"\x30\x26\xb2\x75", "Windows Media"),
+    (0, b"\x0b\x77", "AC-3"),
+    (4, b"moov", "Old QuickTime"),
+    (4, b"wide", "Old QuickTime"),
+    (8, b"AVI ", "AVI"),
+    (28, b"Speex", "Speex"),
 ];
 
 fn open(source: &AudioSource) -> Result<(AudioInfo, Box<dyn Decoder>), AudioError> {
@@ -125,12 +135,16 @@ fn open(source: &AudioSource) -> Result<(AudioInfo, Box<dyn Decoder>), AudioErro
     if head[key_length..].starts_with(b" RIFF") {
         return Err(AudioError::Archive);
     }
-    if let Some((_, name)) = FOREIGN.iter().find(|(magic, _)| head.starts_with(magic)) {
+    if let Some((.., name)) =
+        FOREIGN.iter().find(|(offset, magic, _)| head.get(*offset..).is_some_and(|rest| rest.starts_with(magic)))
+    {
         return Err(source.unsupported(*name));
     }
     let layout = match head.as_slice() {
         [] => return Err(AudioError::Empty),
-        [b'R', b'I', b'F', b'F', ..] | [b'R', b'F', b'6', b'4', ..] => wav::layout(source, &mut input)?,
+        [b'R', b'I', b'F', b'F', ..] | [b'R', b'F', b'6', b'4', ..] | [b'r', b'i', b'f', b'f', ..] => {
+            wav::layout(source, &mut input, &head)?
+        }
         [b'N', b'I', b'S', b'T', ..] => Some(sphere::layout(source, &mut input)?),
         _ => None,
     };
@@ -152,8 +166,7 @@ fn check_shape(rate: u32, channels: usize) -> Result<(), AudioError> {
 
 /// Refuses floating-point samples whose squares could overflow. `first` is the place of `samples` in each channel.
 fn check_samples(samples: &[f32], first: u64, info: AudioInfo) -> Result<(), AudioError> {
-    // Some programs store floats at 16-bit scale, which is 2³⁰ here and works well enough.
-    let sound = |sample: &f32| sample.abs() <= 4e9;
+    let sound = |sample: &f32| sample.abs() <= MAX_SAMPLE;
     if samples.iter().fold(true, |all, sample| all & sound(sample)) {
         return Ok(());
     }

@@ -4,38 +4,32 @@
 //! (ISO 14496-12, 8.6.6) or in Apple's `iTunSMPB` tag. Symphonia applies neither, which would make every time late.
 
 use super::Input;
+use super::trim::Trim;
 use crate::AudioError;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 
 /// The most boxes looked at in one parent.
 const MAX_BOXES: usize = 1000;
+/// As much of a box as is looked at: enough for a header, or for two long entries of an edit list.
+const PEEK_BYTES: usize = 48;
 
-/// In samples.
+/// What a track plays, in seconds.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Trim {
-    pub delay: u64,
-    pub length: Option<u64>,
-}
-
-impl Trim {
-    /// From hexadecimal fields: reserved, delay, padding, length.
-    pub fn from_itunes(tag: &str) -> Option<Self> {
-        let field = |index| u64::from_str_radix(tag.split_whitespace().nth(index)?, 16).ok();
-        Some(Self { delay: field(1)?, length: field(3).filter(|&length| length > 0) })
-    }
-}
-
-/// In seconds.
 pub(super) struct Edit {
+    /// How long after the movie's first track this one begins.
+    wait: f64,
+    /// Where in its samples it begins.
     start: f64,
+    /// 0 if that is not known.
     duration: f64,
 }
 
 impl Edit {
     pub fn at(&self, rate: u32) -> Trim {
         let samples = |seconds: f64| (seconds * f64::from(rate)).round() as u64;
-        Trim { delay: samples(self.start), length: Some(samples(self.duration)).filter(|&length| length > 0) }
+        let length = Some(samples(self.duration)).filter(|&length| length > 0);
+        Trim { wait: samples(self.wait), delay: samples(self.start), length }
     }
 }
 
@@ -44,10 +38,10 @@ fn big_endian(bytes: &[u8]) -> u64 {
 }
 
 /// The first bytes of `range`, padded with zeros.
-fn peek(input: &mut Input, range: &Range<u64>) -> io::Result<[u8; 48]> {
-    let mut bytes = [0; 48];
+fn peek(input: &mut Input, range: &Range<u64>) -> io::Result<[u8; PEEK_BYTES]> {
+    let mut bytes = [0; PEEK_BYTES];
     input.seek(SeekFrom::Start(range.start))?;
-    input.read_exact(&mut bytes[..(range.end - range.start).min(48) as usize])?;
+    input.read_exact(&mut bytes[..(range.end - range.start).min(PEEK_BYTES as u64) as usize])?;
     Ok(bytes)
 }
 
@@ -75,34 +69,56 @@ fn children(input: &mut Input, mut parent: Range<u64>, name: &[u8; 4]) -> Option
     Some(found)
 }
 
-fn find(input: &mut Input, parent: &Range<u64>, path: &[&[u8; 4]]) -> Option<[u8; 48]> {
+fn find(input: &mut Input, parent: &Range<u64>, path: &[&[u8; 4]]) -> Option<[u8; PEEK_BYTES]> {
     let body =
         path.iter().try_fold(parent.clone(), |parent, name| children(input, parent, name)?.into_iter().next())?;
     peek(input, &body).ok()
 }
 
 /// The field that follows two times, which are twice as long in version 1: a time scale, or a track's id.
-fn after_times(header: [u8; 48]) -> u64 {
+fn after_times(header: [u8; PEEK_BYTES]) -> u64 {
     big_endian(&header[if header[0] == 1 { 20 } else { 12 }..][..4])
 }
 
-/// Each track's id and its first edit that plays something.
+/// A track's first edit that plays something (ISO 14496-12, 8.6.6).
+fn edit(input: &mut Input, movie: &Range<u64>, track: &Range<u64>) -> Option<Edit> {
+    let movie_scale = after_times(find(input, movie, &[b"mvhd"])?).max(1) as f64;
+    let media_scale = after_times(find(input, track, &[b"mdia", b"mdhd"])?).max(1) as f64;
+    let list = find(input, track, &[b"edts", b"elst"])?;
+    let width = if list[0] == 1 { 8 } else { 4 };
+    let count = big_endian(&list[4..8]) as usize;
+    let mut wait = 0.0;
+    // An entry is a duration, a start and a speed. A start of −1 is a wait before the track begins.
+    for (index, entry) in list[8..].chunks_exact(2 * width + 4).take(count).enumerate() {
+        let duration = big_endian(&entry[..width]) as f64 / movie_scale;
+        let start = &entry[width..2 * width];
+        if start[0] < 0x80 {
+            let is_last = index + 1 == count;
+            return Some(Edit {
+                wait,
+                start: big_endian(start) as f64 / media_scale,
+                duration: if is_last { duration } else { 0.0 },
+            });
+        }
+        wait += duration;
+    }
+    None
+}
+
+/// Each track's id and its edit.
 pub(super) fn edits(input: &mut Input) -> Result<Vec<(u32, Edit)>, AudioError> {
     let whole = 0..input.byte_len().unwrap_or(0);
     let movie = children(input, whole, b"moov").and_then(|mut movies| movies.pop());
     let movie = movie.ok_or(AudioError::Truncated { seconds: 0.0 })?;
-    let tracks = children(input, movie.clone(), b"trak").unwrap_or_default();
-    let edit = |track: Range<u64>| {
-        let movie_scale = after_times(find(input, &movie, &[b"mvhd"])?).max(1);
-        let media_scale = after_times(find(input, &track, &[b"mdia", b"mdhd"])?).max(1);
-        let list = find(input, &track, &[b"edts", b"elst"])?;
-        let (width, count) = (if list[0] == 1 { 8 } else { 4 }, big_endian(&list[4..8]) as usize);
-        // An entry is a duration, a start and a speed. A start of −1 is a wait before the track begins.
-        let mut entries = list[8..].chunks_exact(2 * width + 4).take(count).enumerate();
-        let (index, entry) = entries.find(|(_, entry)| entry[width] < 128)?;
-        let duration = if index + 1 == count { big_endian(&entry[..width]) as f64 / movie_scale as f64 } else { 0.0 };
-        let start = big_endian(&entry[width..2 * width]) as f64 / media_scale as f64;
-        Some((after_times(find(input, &track, &[b"tkhd"])?) as u32, Edit { start, duration }))
-    };
-    Ok(tracks.into_iter().filter_map(edit).collect())
+    let mut edits = Vec::new();
+    for track in children(input, movie.clone(), b"trak").unwrap_or_default() {
+        if let Some(header) = find(input, &track, &[b"tkhd"]) {
+            edits.push((after_times(header) as u32, edit(input, &movie, &track).unwrap_or_default()));
+        }
+    }
+    let least_wait = edits.iter().map(|(_, edit)| edit.wait).fold(f64::INFINITY, f64::min);
+    for (_, edit) in &mut edits {
+        edit.wait -= least_wait;
+    }
+    Ok(edits)
 }

@@ -1,6 +1,6 @@
 //! Uncompressed samples, as WAV and SPHERE hold them.
 
-use super::{AudioInfo, Decoder, Input, check_samples, check_shape};
+use super::{AudioInfo, Decoder, FULL_SCALE, Input, check_samples, check_shape};
 use crate::AudioError;
 use std::io::{Read, Seek, SeekFrom};
 
@@ -55,8 +55,8 @@ impl Encoding {
             Self::I16 => convert(bytes, out, |bytes| i16::from_le_bytes(bytes).into()),
             Self::I24 => convert(bytes, out, |[a, b, c]| i32::from_le_bytes([0, a, b, c]) as f32 / 65536.0),
             Self::I32 => convert(bytes, out, |bytes| i32::from_le_bytes(bytes) as f32 / 65536.0),
-            Self::F32 => convert(bytes, out, |bytes| f32::from_le_bytes(bytes) * 32768.0),
-            Self::F64 => convert(bytes, out, |bytes| f64::from_le_bytes(bytes) as f32 * 32768.0),
+            Self::F32 => convert(bytes, out, |bytes| f32::from_le_bytes(bytes) * FULL_SCALE),
+            Self::F64 => convert(bytes, out, |bytes| f64::from_le_bytes(bytes) as f32 * FULL_SCALE),
             Self::MuLaw => convert(bytes, out, |[byte]| from_mu_law(byte)),
             Self::ALaw => convert(bytes, out, |[byte]| from_a_law(byte)),
         }

@@ -5,7 +5,7 @@ use frontend::{AudioError, AudioInfo, AudioSource, Mfcc, MfccOptions, Span, prob
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 
 /// Name, rate, channels, and the most distortion that the codec explains.
-const COMPRESSED: [(&str, u32, usize, f32); 10] = [
+const COMPRESSED: [(&str, u32, usize, f32); 15] = [
     ("mono.flac", 16000, 1, 1e-7),
     ("mono.aiff", 8000, 1, 1e-7),
     ("alac.m4a", 16000, 1, 1e-7),
@@ -16,6 +16,23 @@ const COMPRESSED: [(&str, u32, usize, f32); 10] = [
     ("mono.m4a", 16000, 1, 0.01),
     ("itunes.m4a", 16000, 1, 0.01),
     ("stereo.m4a", 48000, 2, 0.05),
+    ("chapters.m4b", 16000, 1, 0.01),
+    ("video.mov", 16000, 1, 0.01),
+    ("mono.opus", 48000, 1, 0.05),
+    ("opus.mp4", 48000, 2, 0.05),
+    ("mono.w64", 8000, 1, 1e-7),
+];
+
+/// Files that do not say where the recording ends, and most of them not where it starts: name, rate, and the length
+/// of the codec's frame.
+const OPEN_ENDED: [(&str, u32, usize); 7] = [
+    ("laced.mka", 48000, 960),
+    ("untagged.mp3", 16000, 1152),
+    ("copied.mp3", 16000, 1152),
+    ("mono.aac", 16000, 1024),
+    ("fragmented.m4a", 16000, 1024),
+    ("chapters.mkv", 16000, 1024),
+    ("live.webm", 48000, 960),
 ];
 
 fn fixture(name: &str) -> Vec<u8> {
@@ -35,6 +52,53 @@ fn sphere(fields: &str, data: &[u8]) -> Vec<u8> {
     [format!("{header:1024}").as_bytes(), data].concat()
 }
 
+#[track_caller]
+fn assert_in_time(found: &[f32], expected: &[f32], limit: f32, name: &str) {
+    assert!(distortion(found, expected) < limit, "{name}: {}", distortion(found, expected));
+    // The correlation is as high a sample early as a sample late: the delay is under a quarter of one.
+    let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| f64::from(a * b)).sum::<f64>();
+    let early = dot(found, &expected[1..]);
+    let now = dot(found, expected);
+    let late = dot(&found[1..], expected);
+    assert!((late - early).abs() < 0.5 * (2.0 * now - early - late), "{name}: {early} {now} {late}");
+}
+
+#[test]
+fn a_codecs_own_delay_is_removed_where_the_file_states_none() {
+    for (name, rate, frame_length) in OPEN_ENDED {
+        let expected = sweep(rate);
+        let found = read(&fixture(name), rate).unwrap();
+        assert!((0..frame_length).contains(&(found.len() - expected.len())), "{name}: {} samples", found.len());
+        assert_in_time(&found[..expected.len()], &expected, 0.05, name);
+    }
+}
+
+#[test]
+fn times_in_a_video_are_on_the_pictures_clock() {
+    let expected = [vec![0.0; 8000], sweep(16000)].concat();
+    for name in ["late.mp4", "late.mkv"] {
+        assert_in_time(&read(&fixture(name), 16000).unwrap(), &expected, 1e-7, name);
+    }
+}
+
+#[test]
+fn a_browsers_recording_has_no_sizes_and_may_have_gaps() {
+    const CLUSTER: [u8; 4] = [0x1f, 0x43, 0xb6, 0x75];
+    let mut file = fixture("live.webm");
+    let whole = read(&file, 48000).unwrap();
+    let cluster = file.windows(4).position(|bytes| bytes == CLUSTER).unwrap();
+    assert_eq!(file[cluster + 4] >> 6, 1, "a size of two bytes");
+    file[cluster + 4..cluster + 6].copy_from_slice(&[0x7f, 0xff]);
+    assert!(read(&file, 48000).unwrap() == whole);
+
+    // The same cluster again, stamped 2000 ms where the first has 0.
+    assert_eq!(file[cluster + 6..cluster + 9], [0xe7, 0x81, 0]);
+    let again = [&file[..], &file[cluster..cluster + 6], &[0xe7, 0x82, 0x07, 0xd0], &file[cluster + 9..]].concat();
+    let found = read(&again, 48000).unwrap();
+    assert!(found.len().abs_diff(96_000 + whole.len()) <= 48, "{} samples", found.len());
+    assert!(found[whole.len()..95_000].iter().all(|&sample| sample == 0.0));
+}
+
 #[test]
 fn compressed_files_have_the_right_length_and_no_delay() {
     for (name, rate, channels, limit) in COMPRESSED {
@@ -42,11 +106,7 @@ fn compressed_files_have_the_right_length_and_no_delay() {
         let info = AudioInfo { rate, channels, samples: Some(expected.len() as u64) };
         assert_eq!(probe(&AudioSource::bytes(&bytes[..])).unwrap(), info, "{name}");
         let found = read(&bytes, rate).unwrap();
-        assert!(distortion(&found, &expected) < limit, "{name}: {}", distortion(&found, &expected));
-        // The correlation is as high a sample early as a sample late: the delay is under a quarter of one.
-        let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| f64::from(a * b)).sum::<f64>();
-        let (early, now, late) = (dot(&found, &expected[1..]), dot(&found, &expected), dot(&found[1..], &expected));
-        assert!((late - early).abs() < 0.5 * (2.0 * now - early - late), "{name}: {early} {now} {late}");
+        assert_in_time(&found, &expected, limit, name);
     }
     // ADPCM fills its last block.
     assert!(distortion(&read(&fixture("adpcm.wav"), 16000).unwrap()[..6400], &sweep(16000)) < 0.01);
@@ -122,7 +182,8 @@ fn bad_files_are_explained() {
         ("a bad FLAC frame", [&fixture("mono.flac")[..1500], &fixture("mono.flac")[1510..]].concat()),
         ("two MP3s", fixture("mono.mp3").repeat(2)),
         ("two Oggs", [fixture("mono.ogg"), fixture("stereo.ogg")].concat()),
-        ("Opus", fixture("mono.opus")),
+        ("a video with no sound", fixture("mute.mp4")),
+        ("WavPack", b"wvpk".repeat(9)),
         ("GSM", wav_bytes(0x31, 0, 1, 8000, &[0; 65])),
         ("Shorten", sphere("sample_coding -s26 pcm,embedded-shorten-v2.00", b"ajkg")),
     ];
@@ -134,16 +195,16 @@ fn bad_files_are_explained() {
 #[cfg(unix)]
 fn the_converting_command_quotes_the_name() {
     let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("it's $5.opus");
-    std::fs::write(&path, fixture("mono.opus")).unwrap();
+    let path = folder.path().join("it's $5.wv");
+    std::fs::write(&path, b"wvpk").unwrap();
     let message = probe(&AudioSource::path(path)).unwrap_err().to_string();
     let stem = format!(r"{}/it'\''s $5", folder.path().display());
-    assert!(message.ends_with(&format!("ffmpeg -i '{stem}.opus' '{stem}.wav'")), "{message}");
+    assert!(message.ends_with(&format!("ffmpeg -i '{stem}.wv' '{stem}.wav'")), "{message}");
 }
 
 #[test]
 fn a_file_that_is_cut_off_never_passes_for_whole() {
-    for (name, rate, ..) in COMPRESSED {
+    for (name, rate, ..) in COMPRESSED.into_iter().chain([("chapters.mkv", 16000, 1, 0.0)]) {
         let bytes = fixture(name);
         for tenths in 1..9 {
             let outcome = read(&bytes[..bytes.len() * tenths / 10], rate).map(|samples| samples.len());
@@ -156,7 +217,8 @@ fn a_file_that_is_cut_off_never_passes_for_whole() {
 fn damaged_files_give_an_error_or_finite_features() {
     let (mfcc, mut rng) = (Mfcc::new(&MfccOptions::default()).unwrap(), Xoshiro256PlusPlus::seed_from_u64(3));
     let others = [plain(), sphere("", &[0; 6400]), fixture("adpcm.wav")];
-    for original in COMPRESSED.map(|(name, ..)| fixture(name)).into_iter().chain(others) {
+    let names = COMPRESSED.map(|(name, ..)| name).into_iter().chain(OPEN_ENDED.map(|(name, ..)| name));
+    for original in names.map(fixture).chain(others) {
         for round in 0..100 {
             let mut bytes = original.clone();
             let reach = if round % 2 == 0 { bytes.len() } else { 100 };

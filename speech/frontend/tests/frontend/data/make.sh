@@ -1,5 +1,5 @@
 #!/bin/sh
-# Makes the compressed fixtures from the sweep that `signals.rs` defines. Needs ffmpeg, oggenc and mutagen.
+# Makes the compressed fixtures from the sweep that `signals.rs` defines. Needs ffmpeg, oggenc, mkvmerge and mutagen.
 set -eu
 cd "$(dirname "$0")"
 sweep() {
@@ -19,7 +19,28 @@ sweep 44100 2 -b:a 96k stereo.mp3
 sweep 16000 1 -c:a aac -b:a 48k mono.m4a
 sweep 48000 2 -c:a aac -b:a 96k -movflags +faststart stereo.m4a
 sweep 16000 1 -c:a alac -sample_fmt s16p alac.m4a
-sweep 16000 1 -c:a libopus -b:a 8k mono.opus
+sweep 48000 1 -c:a libopus -b:a 96k -application lowdelay mono.opus
+sweep 48000 2 -c:a libopus -b:a 160k -strict experimental opus.mp4
+sweep 8000 1 -c:a pcm_s16le mono.w64
+# Files that do not say where the recording starts, or where it ends.
+sweep 16000 1 -b:a 32k -write_xing 0 untagged.mp3
+ffmpeg -v error -y -i untagged.mp3 -fflags +bitexact -c copy copied.mp3
+sweep 16000 1 -c:a aac -b:a 48k mono.aac
+sweep 16000 1 -c:a aac -b:a 48k -movflags empty_moov -frag_duration 200000 fragmented.m4a
+sweep 48000 1 -c:a libopus -b:a 96k -live 1 -f webm - >live.webm
+mkvmerge --quiet --deterministic 1 -o laced.mka mono.opus
+printf ';FFMETADATA1\n[CHAPTER]\nTIMEBASE=1/10\nSTART=0\nEND=4\ntitle=One\n' >chapters.txt
+sweep 16000 1 -i chapters.txt -map_metadata 1 -c:a aac -b:a 48k chapters.mkv
+sweep 16000 1 -i chapters.txt -map_metadata 1 -c:a aac -b:a 48k chapters.m4b
+rm chapters.txt
+# Videos, with the sound in step or half a second after the picture.
+video() {
+    ffmpeg -v error -y -f lavfi -i color=s=16x16:r=10:d=1 -itsoffset "$1" -i mono.flac -fflags +bitexact -c:v mpeg4 -c:a "$2" "$3"
+}
+video 0 aac video.mov
+video 0.5 alac late.mp4
+video 0.5 copy late.mkv
+ffmpeg -v error -y -i video.mov -fflags +bitexact -an -c copy mute.mp4
 # The delay and length in Apple's tag, with no edit list.
 sweep 16000 1 -c:a aac -b:a 48k -use_editlist 0 itunes.m4a
 python3 -c 'from mutagen.mp4 import MP4
