@@ -132,7 +132,9 @@ fn new_discrete(words: &Words, labels: Option<&[usize]>, states: usize, rng: &mu
     }
     for row in table.iter_rows_mut() {
         let sum: f64 = row.iter().sum();
-        row.iter_mut().for_each(|count| *count /= sum);
+        for count in row {
+            *count /= sum;
+        }
     }
     Ok(Discrete::new(table)?)
 }
@@ -202,13 +204,15 @@ struct Trainer<'a> {
 
 impl Trainer<'_> {
     fn run<E: Emission>(&mut self, chain: &Chain, emission: E, frames: &Matrix<E::Value>) -> Result<Fit<Hmm<E>>> {
-        let (hmm, sequences) = (Hmm::new(chain.clone(), emission)?, self.data.sequences(frames));
+        let hmm = Hmm::new(chain.clone(), emission)?;
+        let sequences = self.data.sequences(frames);
         hmm.fit_watched(&sequences, &self.recipe.training, &mut |_| (self.tick)())
             .map_err(|error| self.data.explain(error))
     }
 
     fn train(&mut self, start: &AnyHmm) -> Result<Fit<AnyHmm>> {
-        let (data, Recipe { training, gaussians }) = (self.data, self.recipe);
+        let data = self.data;
+        let Recipe { training, gaussians } = self.recipe;
         Ok(match start {
             AnyHmm::Discrete(..) if *gaussians != UpdateOptions::default() => {
                 let problem = "variance floors, and fixed means, covariances or weights, are for numbers, and the data is symbols";
@@ -220,12 +224,14 @@ impl Trainer<'_> {
                     .map(|hmm| AnyHmm::Discrete(hmm, symbols.clone()))
             }
             AnyHmm::Gaussian(hmm) => {
-                let (emission, frames) = (hmm.emission().clone(), data.numbers(hmm.emission().dim())?);
+                let emission = hmm.emission().clone();
+                let frames = data.numbers(hmm.emission().dim())?;
                 self.run(hmm.chain(), emission.with_update(*gaussians)?, frames)?
                     .map(|hmm| AnyHmm::Gaussian(hmm.into()))
             }
             AnyHmm::SemiTied(hmm) => {
-                let (emission, frames) = (hmm.emission().clone(), data.numbers(hmm.emission().dim())?);
+                let emission = hmm.emission().clone();
+                let frames = data.numbers(hmm.emission().dim())?;
                 self.run(hmm.chain(), emission.with_update(*gaussians)?, frames)?
                     .map(|hmm| AnyHmm::SemiTied(hmm.into()))
             }

@@ -48,7 +48,9 @@ macro_rules! apply {
 }
 
 fn draw<E: Sample>(hmm: &Hmm<E>, sequences: usize, length: usize, seed: u64) -> (Vec<u32>, Matrix<E::Value>) {
-    let (mut rng, mut states, mut values) = (Xoshiro256PlusPlus::seed_from_u64(seed), Vec::new(), Vec::new());
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
+    let mut states = Vec::new();
+    let mut values = Vec::new();
     for _ in 0..sequences {
         let drawn = hmm.sample(length, &mut rng);
         states.extend(drawn.states);
@@ -121,7 +123,8 @@ impl Model {
         options.model_sequence.clone_from(&self.sequence_column);
         options.kind = Some(EmissionKind::Gaussian);
         if let AnyHmm::Discrete(_, symbols) = &self.hmm {
-            (options.kind, options.csv.known_words) = (Some(EmissionKind::Discrete), symbols.clone());
+            options.kind = Some(EmissionKind::Discrete);
+            options.csv.known_words = symbols.clone();
         }
         options
     }
@@ -160,7 +163,8 @@ impl Model {
             AnyHmm::SemiTied(hmm) => numbers(draw(hmm, sequences, length, seed)),
         };
         let mut data = Dataset::new(values, vec![length; sequences]);
-        (data.columns, data.sequence_column) = (self.columns.clone(), self.sequence_column.clone());
+        data.columns = self.columns.clone();
+        data.sequence_column = self.sequence_column.clone();
         Ok((data, states))
     }
 }

@@ -32,7 +32,8 @@ impl Dataset {
     }
 
     fn write_npy<T: npy::Element + Copy>(&self, out: &mut dyn Write, values: &[T], axes: &[usize]) -> io::Result<()> {
-        let (rows, width) = (self.num_frames(), axes.iter().product());
+        let rows = self.num_frames();
+        let width = axes.iter().product();
         let reordered: Vec<T> =
             self.frame_of_row.iter().flat_map(|frame| &values[frame * width..][..width]).copied().collect();
         npy::write(out, &[&[rows], axes].concat(), if reordered.is_empty() { values } else { &reordered })
@@ -114,7 +115,8 @@ impl Table<'_> {
 
     /// Writes a header and rows with `separator` between the cells. Words stay words in a spreadsheet.
     pub fn write_text(self, model: &Model, data: &Dataset, separator: u8, out: &mut dyn Write) -> io::Result<()> {
-        let (names, sequences) = (model.state_names(), data.bounds());
+        let names = model.state_names();
+        let sequences = data.bounds();
         let fill = |index: usize, row: &mut Row| {
             let frame = data.frame(index);
             let (sequence, within) =

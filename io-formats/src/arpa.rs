@@ -111,7 +111,8 @@ impl Arpa {
 
 pub(crate) fn from_feed(mut feed: Feed) -> Result<ArpaFile> {
     let mut parser = Parser::default();
-    let (mut number, mut last_ngram_end) = (0, 0);
+    let mut number = 0;
+    let mut last_ngram_end = 0;
     while parser.stage != Stage::Ended {
         number += 1;
         let line = feed.take(|input| input.peek().map(|_| input.line(limits::ARPA_GAP_BYTES).map(drop)).transpose());
@@ -209,7 +210,8 @@ impl Parser {
     }
 
     fn ngram(&mut self, order: usize, line: &str) -> Result<()> {
-        let (ngrams, declared) = (&mut self.model.orders[order - 1], self.declared[order - 1]);
+        let ngrams = &mut self.model.orders[order - 1];
+        let declared = self.declared[order - 1];
         ensure!(ngrams.log10_probs.len() < declared, "there are more {order}-grams than the header's {declared}");
         let number = |field: &str| {
             let value: f32 = text::field(field, "a logarithm")?;

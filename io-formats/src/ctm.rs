@@ -4,6 +4,10 @@ use crate::error::ensure;
 use crate::{Result, text};
 use serde::{Deserialize, Serialize};
 
+/// A tenth of a millisecond is under two samples at 16 kHz.
+const DECIMALS: usize = 4;
+const UNITS_PER_SECOND: f64 = 10u32.pow(DECIMALS as u32) as f64;
+
 /// One word or phone. It borrows its text, so that writing allocates nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Row<'a> {
@@ -27,18 +31,20 @@ impl Row<'_> {
     /// The start and the end are rounded, and not the duration, so rows that touch still touch. The format has no
     /// quoting, so white space inside a field becomes `_`, as does an empty field.
     pub fn write(&self, out: &mut Vec<u8>) {
-        let units = |value: f64| (value * 1e4).round() as i64;
+        let units = |value: f64| (value * UNITS_PER_SECOND).round() as i64;
         let start = units(self.start);
         push_field(out, self.key);
         push_field(out, self.channel);
         for time in [start, units(self.start + self.duration).saturating_sub(start)] {
-            text::push_fixed(out, time, 4);
+            text::push_fixed(out, time, DECIMALS);
             out.push(b' ');
         }
         push_field(out, self.token);
-        match self.confidence {
-            Some(confidence) => text::push_fixed(out, units(confidence), 4),
-            None => drop(out.pop()),
+        if let Some(confidence) = self.confidence {
+            text::push_fixed(out, units(confidence), DECIMALS);
+        } else {
+            // The space after the last field.
+            out.pop();
         }
         out.push(b'\n');
     }

@@ -5,6 +5,11 @@ use crate::real::Real;
 use crate::{Error, ErrorKind, Result, limits, text};
 use std::str::FromStr;
 
+/// As much of an unexpected token as an error shows.
+const MAX_BYTES_SHOWN: usize = 40;
+/// An item may be larger in memory than in the file, so a count alone reserves room for no more than this many.
+const MAX_ITEMS_RESERVED: u32 = 4096;
+
 /// A cursor over bytes. It never reads or allocates past what is there.
 pub struct Decoder<'a> {
     bytes: &'a [u8],
@@ -19,7 +24,7 @@ pub struct Decoder<'a> {
 }
 
 pub(crate) fn unexpected(what: &str, found: &[u8]) -> Error {
-    let found = String::from_utf8_lossy(&found[..found.len().min(40)]);
+    let found = String::from_utf8_lossy(&found[..found.len().min(MAX_BYTES_SHOWN)]);
     Error::malformed(format!("expected {what}, found {}", excerpt(&found)))
 }
 
@@ -190,7 +195,8 @@ impl<'a> Decoder<'a> {
 
     /// Takes `token` if it comes next.
     pub(crate) fn accept(&mut self, token: &str) -> bool {
-        let (start, wanted) = (self.position, token.as_bytes());
+        let start = self.position;
+        let wanted = token.as_bytes();
         let found = self.next_visible() == Some(wanted[0]) && self.token(token).is_ok_and(|found| found == wanted);
         if !found {
             self.position = start;
@@ -255,8 +261,7 @@ impl<'a> Decoder<'a> {
     /// `count` items, each of at least one byte.
     pub(crate) fn list<T>(&mut self, count: u32, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
         self.need(count.into())?;
-        // An item may be larger in memory than in the file, so only real items may claim much of it.
-        let mut items = Vec::with_capacity(count.min(4096) as usize);
+        let mut items = Vec::with_capacity(count.min(MAX_ITEMS_RESERVED) as usize);
         for _ in 0..count {
             items.push(item(self)?);
         }

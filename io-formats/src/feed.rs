@@ -77,7 +77,9 @@ impl Feed {
             let mut input = Decoder::new(&self.bytes[self.position..]);
             input.in_archive = self.offset() > 0;
             let result = parse(&mut input);
-            let (length, wanted, place) = (input.position, input.wanted, self.offset() + input.mark as u64);
+            let length = input.position;
+            let wanted = input.wanted;
+            let place = self.offset() + input.mark as u64;
             let result = match &mut self.more {
                 _ if wanted == 0 => result,
                 More::Nothing => result,
@@ -99,7 +101,8 @@ impl Feed {
     /// Runs `parse` on the next bytes, and gives its result and the bytes that it used up.
     pub fn take<T>(&mut self, parse: impl FnMut(&mut Decoder) -> Result<T>) -> Result<(T, &[u8])> {
         let Attempt { result, length } = self.attempt(parse);
-        let (value, start) = (result?, self.position);
+        let value = result?;
+        let start = self.position;
         self.position += length;
         Ok((value, &self.bytes[start..self.position]))
     }

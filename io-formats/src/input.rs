@@ -11,6 +11,8 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
+/// The least that is asked of a stream at once: enough for most values, so that they are parsed only once.
+const MIN_READ_BYTES: u64 = 1 << 18;
 
 /// A source of bytes. Gzip is recognised by its content and unpacked.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -189,7 +191,7 @@ pub(crate) fn read_more(reader: &mut dyn Read, buffer: &mut Vec<u8>, limit: u64)
     if held >= limit {
         return Err(over_limit(limit));
     }
-    let wanted = held.max(1 << 18).min(limit - held);
+    let wanted = held.max(MIN_READ_BYTES).min(limit - held);
     buffer.reserve_exact(wanted as usize);
     Ok(reader.take(wanted).read_to_end(buffer)? as u64 == wanted)
 }

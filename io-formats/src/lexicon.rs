@@ -148,7 +148,8 @@ fn is_fraction(field: &str) -> bool {
 }
 
 fn entry(fields: &[&str], weighted: bool, line: usize) -> Result<Entry> {
-    let (word, rest) = (fields[0], &fields[1..]);
+    let word = fields[0];
+    let rest = &fields[1..];
     let numeric =
         rest.iter().take(MAX_NUMBERS).take_while(|field| weighted && (is_whole(field) || is_fraction(field))).count();
     let count = match rest[..numeric].iter().rposition(|field| is_fraction(field)) {

@@ -60,4 +60,4 @@ pub mod textgrid;
 pub use error::{Error, ErrorKind, Place, Result, excerpt};
 pub use input::{Bytes, Input};
 pub use output::{Output, folder_of, write_atomic};
-pub use primitives::{Matrix, MatrixView};
+pub use primitives::{Matrix, MatrixView, ShapeError};

@@ -38,7 +38,8 @@ impl Range {
     pub(crate) fn resolve(&self, rows: usize, cols: usize) -> Result<[std::ops::Range<usize>; 2]> {
         let resolve = |span: &Option<RangeInclusive<u32>>, size: usize, slack: usize, what: &str| {
             let Some(span) = span else { return Ok(0..size) };
-            let (first, last) = (*span.start() as usize, *span.end() as usize);
+            let first = *span.start() as usize;
+            let last = *span.end() as usize;
             let fits = first <= last && first < size && last < size + slack;
             ensure!(fits, "the range asks for {what} {first} to {last}, counted from 0, and there are {size}");
             Ok(first..size.min(last + 1))

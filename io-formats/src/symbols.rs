@@ -52,7 +52,8 @@ impl SymbolTable {
 
     pub(crate) fn decode_binary(input: &mut Decoder) -> Result<Self> {
         ensure!(input.array()? == MAGIC, "expected a symbol table");
-        let (name, _next_free_id) = (openfst::string(input)?, input.array::<8>()?);
+        let name = openfst::string(input)?;
+        let _next_free_id = input.array::<8>()?;
         let count = openfst::size(input)?;
         Ok(Self { name, symbols: input.list(count, |input| Ok((openfst::string(input)?, openfst::size(input)?)))? })
     }

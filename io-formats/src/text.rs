@@ -103,7 +103,11 @@ pub(crate) fn decimal(text: &str, what: &str) -> Result<f64> {
 
 /// Appends `units / 10^places` with exactly `places` decimals, several times as fast as formatting a float.
 pub(crate) fn push_fixed(out: &mut Vec<u8>, units: i64, places: usize) {
-    let (mut digits, mut start, mut rest) = ([b'0'; 20], 20, units.unsigned_abs());
+    /// Of a 64-bit number.
+    const MAX_DIGITS: usize = 20;
+    let mut digits = [b'0'; MAX_DIGITS];
+    let mut start = MAX_DIGITS;
+    let mut rest = units.unsigned_abs();
     while rest > 0 {
         start -= 1;
         digits[start] += (rest % 10) as u8;

@@ -9,6 +9,10 @@ use serde::{Deserialize, Serialize};
 use std::io::Write;
 use std::path::Path;
 
+/// About how long the headers and one interval are in the long form, to reserve room.
+const HEADER_BYTES: usize = 512;
+const INTERVAL_BYTES: usize = 128;
+
 /// Labelled stretches and points of one recording. Times are in seconds.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct TextGrid {
@@ -62,7 +66,8 @@ impl Tier {
     /// the label before it, and dropped if nothing is left. Times less than a microsecond apart count as the same.
     pub fn covering(name: impl Into<String>, start: f64, end: f64, labels: impl IntoIterator<Item = Interval>) -> Self {
         const SAME: f64 = 1e-6;
-        let (mut intervals, mut covered) = (Vec::new(), start);
+        let mut intervals = Vec::new();
+        let mut covered = start;
         for label in labels.into_iter().filter(|label| !label.text.is_empty()) {
             let from = if label.start > covered + SAME { label.start } else { covered };
             let to = if label.end < end - SAME { label.end } else { end };
@@ -113,7 +118,7 @@ impl TextGrid {
     /// The long form, in UTF-8.
     pub fn to_bytes(&self) -> Vec<u8> {
         let intervals: usize = self.tiers.iter().map(|tier| tier.intervals.len()).sum();
-        let mut out = Lines(Vec::with_capacity(512 + 128 * intervals));
+        let mut out = Lines(Vec::with_capacity(HEADER_BYTES + INTERVAL_BYTES * intervals));
         out.put("File type = \"ooTextFile\"\nObject class = \"TextGrid\"\n\n");
         out.time("xmin = ", self.start).time("xmax = ", self.end);
         out.count("tiers? <exists> \nsize = ", self.tiers.len(), " \nitem []: \n");
@@ -154,7 +159,8 @@ impl Lines {
 
     /// A time within rounding error of a whole number of nanoseconds is written as that; any other in full.
     fn time(&mut self, label: &str, seconds: f64) -> &mut Self {
-        let (out, nanoseconds) = (&mut self.put(label).0, seconds * 1e9);
+        let out = &mut self.put(label).0;
+        let nanoseconds = seconds * 1e9;
         let whole = (nanoseconds + 0.5) as i64;
         if (nanoseconds - whole as f64).abs() <= 4.0 * f64::EPSILON * nanoseconds {
             text::push_fixed(out, whole, 9);
@@ -185,7 +191,8 @@ impl<'a> Tokens<'a> {
         let known = self.text("").is_ok_and(|kind| kind.starts_with("ooTextFile"))
             && self.text("").is_ok_and(|class| class == "TextGrid");
         ensure!(known, "this is not a TextGrid in the form of Praat's \"Save as text file\"");
-        let (start, end) = (self.time()?, self.time()?);
+        let start = self.time()?;
+        let end = self.time()?;
         let count = match self.next("<exists>")? {
             "<exists>" => self.count()?,
             "<absent>" => 0,
@@ -202,7 +209,9 @@ impl<'a> Tokens<'a> {
             "TextTier" => TierKind::Points,
             other => return Err(Error::malformed(format!("{} is not a class of tier", excerpt(other)))),
         };
-        let (name, start, end) = (self.text("a tier's name")?, self.time()?, self.time()?);
+        let name = self.text("a tier's name")?;
+        let start = self.time()?;
+        let end = self.time()?;
         let intervals = (0..self.count()?).map(|_| {
             let start = self.time()?;
             let end = if kind == TierKind::Points { start } else { self.time()? };

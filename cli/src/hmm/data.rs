@@ -65,7 +65,8 @@ impl DataArgs {
             Emission::Discrete => hmm_tables::EmissionKind::Discrete,
             Emission::Gaussian => hmm_tables::EmissionKind::Gaussian,
         });
-        let (columns, sequence) = (self.columns.clone(), self.sequence.clone());
+        let columns = self.columns.clone();
+        let sequence = self.sequence.clone();
         let options = ReadOptions { columns, sequence, kind, csv, ..ReadOptions::default() };
         let options = match model {
             Some(model) => model.read_options(options),

@@ -142,7 +142,9 @@ impl FitArgs {
             Covariance::Rotation => hmm_tables::Covariance::Rotation,
             Covariance::Semitied => hmm_tables::Covariance::Semitied,
         };
-        let (states, classes, mixtures) = (or_one(self.states), or_one(self.classes), self.mixtures.get());
+        let states = or_one(self.states);
+        let classes = or_one(self.classes);
+        let mixtures = self.mixtures.get();
         Ok(Design { states, topology, mixtures, covariance, classes, restarts: self.restarts.get(), seed: self.seed })
     }
 

@@ -89,7 +89,8 @@ fn check_output(output: Option<&Path>, inputs: &[&Path]) -> Result<()> {
 }
 
 fn summary(text: String, mut json: Value, data: &Dataset) -> Summary {
-    (json["frames"], json["sequences"]) = (data.num_frames().into(), data.ids().len().into());
+    json["frames"] = data.num_frames().into();
+    json["sequences"] = data.ids().len().into();
     json["notes"] = flags::notes(data).into();
     json["left_out"] = data.notes().iter().filter_map(|note| note.left_out.clone()).collect();
     Summary { text, json, partial: false }
@@ -140,7 +141,8 @@ impl ApplyArgs {
     fn score(&self) -> Result {
         let (model, data) = self.load()?;
         let scores = model.log_likelihoods(&data)?;
-        let (total, frames) = (scores.iter().sum::<f64>(), data.num_frames());
+        let total = scores.iter().sum::<f64>();
+        let frames = data.num_frames();
         let json = json!({ "log_likelihood": total, "per_frame": total / frames as f64 });
         let summary = self.deliver(Table::Scores(&scores), &model, &data, json, true)?;
         let line = format!("log-likelihood {total:.6} ({:.6} a frame, {frames} frames)", total / frames as f64);

@@ -1,7 +1,7 @@
 //! `senone align`: corpora as people have them.
 
 use crate::align::read_covering;
-use crate::{Clip, Work, share_within, word_times};
+use crate::{Clip, Work, demo, share_within, word_times};
 use io_formats::textgrid::{Interval, TextGrid, Tier};
 use serde_json::{Value, json};
 
@@ -240,4 +240,42 @@ fn a_long_name_or_a_segment_past_the_end_does_not_stop_the_run() {
     let summary = work.run("align data -m MODEL -o out --json").expect(3).json();
     assert_eq!((&summary["aligned"], &summary["skipped"][0]["id"]), (&json!(1), &json!("far")));
     assert!(summary["skipped"][0]["reason"].as_str().unwrap().starts_with("it ends at 400 s"), "{summary}");
+}
+
+#[test]
+fn a_line_that_is_not_text_costs_only_its_own_entry() {
+    let work = Work::new();
+    work.corpus("corpus", 3);
+    let lexicon = std::fs::read(demo("lexicon.txt")).unwrap();
+    work.write("latin.txt", [b"d\xe9j\xe0 d ey zh aa\n", &lexicon[..]].concat());
+    let model = std::fs::read_to_string(demo("lm.arpa")).unwrap();
+    let (header, ngrams) = model.split_once("\\1-grams:\n").unwrap();
+    work.write("latin.arpa", [header.as_bytes(), b"\\1-grams:\n-5 d\xe9j\xe0\n", ngrams.as_bytes()].concat());
+    for (line, file) in [
+        ("train corpus --lexicon latin.txt -o new.senone", "latin.txt, line 1: "),
+        ("align corpus -m MODEL --lexicon latin.txt -o aligned", "latin.txt, line 1: "),
+        ("decode corpus -m MODEL --lm latin.arpa -o decoded", "latin.arpa, line "),
+    ] {
+        let notes = work.run(line).expect(0).stderr;
+        assert!(notes.contains(file) && notes.contains("is not UTF-8 text and is left out"), "{line}: {notes}");
+    }
+    work.write("empty.txt", "\n");
+    work.run("align corpus -m MODEL --lexicon empty.txt -o none").fails_with(1, "empty.txt: the lexicon has no entry");
+}
+
+#[test]
+fn recordings_in_an_archive_are_those_of_their_files() {
+    let work = Work::new();
+    for (name, step) in [("a", 0.1), ("b", 0.3)] {
+        let tone: Vec<f32> = (0..8000).map(|time| 3000.0 * (step * time as f32).sin()).collect();
+        work.wav(&format!("{name}.wav"), 16_000, &tone);
+    }
+    work.write("files/wav.scp", "a a.wav\nb b.wav\n");
+    work.write("whole/wav.scp", "b wav.ark\n");
+    work.write("packed/utt2spk", "a a\nb b\n");
+    work.run("copy scp:files/wav.scp ark,scp:wav.ark,packed/wav.scp").expect(0);
+    let features = |folder: &str| work.run(&format!("features {folder} -o ark,t:-")).expect(0).stdout;
+    assert!(features("packed") == features("files") && features("packed").contains("b  ["));
+    let refused = work.run("features whole -o none.ark");
+    assert!(format!("{}{}", refused.stdout, refused.stderr).contains("archive, named with no offset"));
 }

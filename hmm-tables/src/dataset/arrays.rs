@@ -13,7 +13,8 @@ use std::collections::HashMap;
 
 /// A column of numbers, taken as names.
 fn as_words(numbers: &Matrix<f64>, column: usize) -> Words {
-    let (mut index, mut distinct) = (HashMap::new(), Vec::new());
+    let mut index = HashMap::new();
+    let mut distinct = Vec::new();
     let mut code = |value: f64| {
         *index.entry(value.to_bits()).or_insert_with(|| {
             distinct.push(value.to_string());
@@ -101,8 +102,11 @@ pub fn from_npy(bytes: &[u8], options: &ReadOptions) -> Result<Dataset> {
 
 /// Each entry is a sequence: a matrix, or for a discrete model a vector of integers.
 pub fn from_kaldi(specifier: &ReadSpecifier, options: &ReadOptions) -> Result<Dataset> {
-    let (mut table, mut width) = (TableReader::open(specifier)?, None);
-    let (mut values, mut ids, mut lengths) = (Vec::new(), Vec::new(), Vec::new());
+    let mut table = TableReader::open(specifier)?;
+    let mut width = None;
+    let mut values = Vec::new();
+    let mut ids = Vec::new();
+    let mut lengths = Vec::new();
     loop {
         let entry = if options.kind == Some(EmissionKind::Discrete) {
             let column = |symbols: Vec<i32>| Matrix::from_fn(symbols.len(), 1, |row, _| symbols[row].into());

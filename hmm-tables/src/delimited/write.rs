@@ -43,8 +43,8 @@ pub fn write_csv(
     let block_rows = BLOCK_CELLS.div_ceil(header.len().max(1));
     // Line 0 is the header.
     let format = |&first: &usize| -> io::Result<Vec<u8>> {
-        let (mut writer, mut row) =
-            (csv::WriterBuilder::new().delimiter(separator).from_writer(vec![]), Row::default());
+        let mut writer = csv::WriterBuilder::new().delimiter(separator).from_writer(vec![]);
+        let mut row = Row::default();
         for line in first..(first + block_rows).min(rows + 1) {
             row.record.clear();
             match line.checked_sub(1) {

@@ -54,7 +54,8 @@ impl Entry {
         if !self.mixture.is_empty() {
             self.allow(&["name", "mixture"])?;
         }
-        let (mut weights, mut means) = (Vec::new(), Vec::new());
+        let mut weights = Vec::new();
+        let mut means = Vec::new();
         for gaussian in self.gaussians() {
             gaussian.allow(&[&[own_field, "mean"], spread_fields].concat())?;
             weights.push(gaussian.weight.unwrap_or(1.0 / self.gaussians().len() as f64));
@@ -96,7 +97,8 @@ impl File {
             Symbol::Word(word) => word.trim().to_owned(),
             Symbol::Number(number) => number.to_string(),
         };
-        let (count, given) = (emission.num_symbols(), self.symbols.as_ref());
+        let count = emission.num_symbols();
+        let given = self.symbols.as_ref();
         let symbols: Vec<String> =
             given.map_or_else(|| (0..count).map(|k| k.to_string()).collect(), |given| given.iter().map(name).collect());
         require(symbols.len() == count, || {
@@ -158,7 +160,8 @@ impl File {
         let format = self.format.as_deref().unwrap_or(FORMAT);
         require(format == FORMAT, || format!("the format is {format:?}, and this version reads {FORMAT:?}"))?;
         let chain = Chain::new(self.start.clone(), matrix(&self.transitions, "the rows of \"transitions\"")?)?;
-        let (starts, states) = (chain.num_states(), self.states.len());
+        let starts = chain.num_states();
+        let states = self.states.len();
         require(starts == states, || format!("\"start\" has {starts} probabilities, but \"states\" lists {states}"))?;
         let first = &self.states[0].gaussians()[0];
         let apparent = match (self.transforms.is_empty(), first.covariance.is_some()) {
@@ -176,7 +179,8 @@ impl File {
         require(transformed || self.transforms.is_empty(), || "only rotation and semitied have \"transforms\"".into())?;
         let names = self.states.into_iter().map(|state| state.name).collect();
         let model = Model { hmm, columns: self.columns, sequence_column: self.sequence, names };
-        let (named, dim) = (model.columns.len(), model.dim());
+        let named = model.columns.len();
+        let dim = model.dim();
         require(named == 0 || named == dim, || format!("\"columns\" names {named}, but a frame has {dim}"))?;
         check_distinct(model.state_names().into_iter(), "states")?;
         Ok(model)

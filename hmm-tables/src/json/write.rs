@@ -56,7 +56,8 @@ fn emission_part(hmm: &AnyHmm) -> File {
             File { covariance: Some(covariance), states, ..File::default() }
         }
         AnyHmm::SemiTied(hmm) => {
-            let (gaussians, tied) = (hmm.emission().gaussians(), hmm.emission().covariances());
+            let gaussians = hmm.emission().gaussians();
+            let tied = hmm.emission().covariances();
             let states = states(gaussians, |state, k, _| {
                 let index = state * gaussians.components() + k;
                 Entry {
@@ -73,7 +74,9 @@ fn emission_part(hmm: &AnyHmm) -> File {
 
 /// Puts each list of plain values of indented JSON on one line.
 fn fold_lists(indented: &str) -> String {
-    let (mut out, mut lines, mut in_list) = (String::new(), indented.lines().peekable(), false);
+    let mut out = String::new();
+    let mut lines = indented.lines().peekable();
+    let mut in_list = false;
     while let Some(line) = lines.next() {
         let bare = line.trim_start();
         out += if in_list { bare } else { line };

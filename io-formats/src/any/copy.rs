@@ -47,7 +47,9 @@ pub fn copy(source: &str, destination: &str, format: Format, options: Options) -
             if format == Format::Text {
                 specifier.format = format;
             }
-            let (mut writer, mut kind, mut entries) = (TableWriter::create(&specifier)?, None, 0);
+            let mut writer = TableWriter::create(&specifier)?;
+            let mut kind = None;
+            let mut entries = 0;
             while let Some((key, value)) = table.next_value()? {
                 writer.write_with(key, &|out| value.encode(out))?;
                 kind.get_or_insert(value.kind());

@@ -77,9 +77,16 @@ fn of_data_dir(dir: &DataDir) -> Description {
 }
 
 fn of_table(mut table: AnyTable) -> Result<Description> {
-    let (mut entries, mut first_key, mut sorted, mut previous) = (0, None, true, String::new());
-    let (mut kinds, mut widths) = (BTreeSet::new(), BTreeSet::new());
-    let (mut unit, mut total, mut shortest, mut longest) = (None, 0, usize::MAX, 0);
+    let mut entries = 0;
+    let mut first_key = None;
+    let mut sorted = true;
+    let mut previous = String::new();
+    let mut kinds = BTreeSet::new();
+    let mut widths = BTreeSet::new();
+    let mut unit = None;
+    let mut total = 0;
+    let mut shortest = usize::MAX;
+    let mut longest = 0;
     while let Some((key, value)) = table.next_value()? {
         entries += 1;
         first_key.get_or_insert_with(|| key.to_owned());
@@ -87,7 +94,10 @@ fn of_table(mut table: AnyTable) -> Result<Description> {
         key.clone_into(&mut previous);
         kinds.insert(value.kind().name());
         if let Some((name, length, width)) = value.extent() {
-            (unit, total, shortest, longest) = (Some(name), total + length, shortest.min(length), longest.max(length));
+            unit = Some(name);
+            total += length;
+            shortest = shortest.min(length);
+            longest = longest.max(length);
             widths.extend(width.filter(|_| length > 0));
         }
     }

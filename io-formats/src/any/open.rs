@@ -84,7 +84,8 @@ impl Content {
             Shape::Single(kind) => kind,
             _ if range.is_some() => options.kind,
             shape => {
-                let (script, commands) = (shape == Shape::Script, options.commands);
+                let script = shape == Shape::Script;
+                let commands = options.commands;
                 let specifier = ReadSpecifier { input: input.clone(), script, permissive: false, commands };
                 return AnyTable::new(&specifier, feed, options.kind).map(Self::Table);
             }
@@ -121,7 +122,8 @@ impl AnyTable {
 
     /// The next key and value, or `None` at the end.
     pub fn next_value(&mut self) -> Result<Option<(&str, Value)>> {
-        let (given, recognised) = (self.given, self.recognised);
+        let given = self.given;
+        let recognised = self.recognised;
         let decode = |input: &mut Decoder, range: Option<&Range>| match (given, recognised) {
             (Some(kind), _) => Ok((kind, kind.decode(input, range)?)),
             (None, Some(kind)) => Ok((kind, recognise::as_stored(kind, input, range)?)),

@@ -71,7 +71,8 @@ pub(super) enum Shape {
 
 /// Whether a value starts here that is plainly neither words nor a list of numbers.
 fn opens_object(input: &mut Decoder) -> bool {
-    let (start, head) = (input.position, input.ahead(4));
+    let start = input.position;
+    let head = input.ahead(4);
     if head.starts_with(b"\0B") || head == b"RIFF" || head == fst::MAGIC {
         return true;
     }
@@ -108,11 +109,13 @@ pub(super) fn shape(input: &mut Decoder, name: &str, given: Option<Kind>) -> Res
         return Ok(Shape::Single(given));
     }
     let keyed = matches!(archive::key(input), Ok(Some(_))) && (opens_fst(input) || opens_object(input));
-    (input.position, input.mark) = (0, 0);
+    input.position = 0;
+    input.mark = 0;
     if keyed {
         return Ok(Shape::Archive);
     }
-    let (head, ends_line) = (input.ahead(limits::ARPA_GAP_BYTES), |byte: &u8| b"\n\r".contains(byte));
+    let head = input.ahead(limits::ARPA_GAP_BYTES);
+    let ends_line = |byte: &u8| b"\n\r".contains(byte);
     if given.is_none() && head.split(ends_line).any(|line| line.trim_ascii().eq_ignore_ascii_case(b"\\data\\")) {
         return Ok(Shape::Single(Some(Kind::Arpa)));
     }
@@ -191,9 +194,11 @@ fn best<T>(
     mut trial: impl FnMut(Kind, &mut Decoder) -> Result<T>,
 ) -> (Kind, Result<T>) {
     let candidates = if is_fst { &[Kind::Fst] } else { &CANDIDATES[..CANDIDATES.len() - usize::from(!plain)] };
-    let (start, mut failures) = (input.position, Vec::new());
+    let start = input.position;
+    let mut failures = Vec::new();
     for &kind in candidates {
-        (input.position, input.mark) = (start, start);
+        input.position = start;
+        input.mark = start;
         match trial(kind, input) {
             // Text that reads well as far as it goes would only be read again by the other kinds.
             Err(error) if runs_on(&error, input, start) => return (kind, Err(error)),
@@ -208,10 +213,13 @@ fn best<T>(
 
 /// Decodes one value of an unknown kind. Gives the kind that reads more like it through [`as_stored`].
 pub(super) fn value(input: &mut Decoder, range: Option<&Range>) -> Result<(Kind, Value)> {
-    let (start, plain, is_fst) = (input.position, !opens_object(input), opens_fst(input));
+    let start = input.position;
+    let plain = !opens_object(input);
+    let is_fst = opens_fst(input);
     let (kind, value) = best(input, plain, is_fst, |kind, input| {
         let value = as_stored(kind, input, range)?;
-        let (end, binary) = (input.position, input.binary);
+        let end = input.position;
+        let binary = input.binary;
         // What follows must be the end, or in an archive the next key. Otherwise this is the start of something larger.
         let ends = match (input.in_archive, binary || is_fst || kind == Kind::Wave) {
             (true, true) => archive::key(input).is_ok(),
@@ -221,7 +229,8 @@ pub(super) fn value(input: &mut Decoder, range: Option<&Range>) -> Result<(Kind,
                 input.next_visible().is_none()
             }
         };
-        (input.position, input.mark) = (end, end);
+        input.position = end;
+        input.mark = end;
         if !ends {
             let message = format!("more follows a complete value of kind {kind}; to read only that, ask for {kind}");
             return Err(Error::new(ErrorKind::UnknownKind, message));
@@ -240,7 +249,8 @@ pub(super) fn value(input: &mut Decoder, range: Option<&Range>) -> Result<(Kind,
 /// The kind of an archive's values. Any error is left to be met in its turn.
 pub(super) fn archive_kind(input: &mut Decoder) -> Kind {
     let keyed = matches!(archive::key(input), Ok(Some(_)));
-    let (plain, is_fst) = (!(keyed && opens_object(input)), keyed && opens_fst(input));
+    let plain = !(keyed && opens_object(input));
+    let is_fst = keyed && opens_fst(input);
     input.position = 0;
     let trial = |kind: Kind, input: &mut Decoder| {
         for _ in 0..SAMPLE_ENTRIES {

@@ -12,6 +12,12 @@ const HAS_INPUT_SYMBOLS: u32 = 1;
 const HAS_OUTPUT_SYMBOLS: u32 = 2;
 const ALIGNED: u32 = 4;
 const ALIGNMENT: usize = 16;
+/// Two labels, a cost and the next state.
+const ARC_BYTES: u64 = 16;
+/// A final cost and a 64-bit count of arcs.
+const VECTOR_STATE_BYTES: u64 = 12;
+/// A final cost, the first arc, and three counts: of all arcs, and of those with an epsilon on each side.
+const CONST_STATE_BYTES: u64 = 20;
 /// The properties that follow from the layout alone.
 const EXPANDED: u64 = 1;
 const MUTABLE: u64 = 2;
@@ -31,23 +37,27 @@ pub fn decode(input: &mut Decoder) -> Result<Fst> {
             return unsupported(format!("this FST has {} arcs; only standard ones can be read", excerpt(arcs)));
         }
     };
-    let (version, flags) = (u32::from_le_bytes(input.array()?), u32::from_le_bytes(input.array()?));
+    let version = u32::from_le_bytes(input.array()?);
+    let flags = u32::from_le_bytes(input.array()?);
     if !matches!((layout, version), (_, 2) | (Layout::Const, 1)) {
         return unsupported(format!("this FST has the unknown version {version}"));
     }
     let properties = u64::from_le_bytes(input.array()?) & !(EXPANDED | MUTABLE);
-    let (start, states, arcs) =
-        (openfst::optional_size(input)?, openfst::optional_size(input)?, openfst::optional_size(input)?);
+    let start = openfst::optional_size(input)?;
+    let states = openfst::optional_size(input)?;
+    let arcs = openfst::optional_size(input)?;
     let mut symbols = |flag: u32| (flags & flag != 0).then(|| SymbolTable::decode_binary(input)).transpose();
-    let (input_symbols, output_symbols) = (symbols(HAS_INPUT_SYMBOLS)?, symbols(HAS_OUTPUT_SYMBOLS)?);
+    let input_symbols = symbols(HAS_INPUT_SYMBOLS)?;
+    let output_symbols = symbols(HAS_OUTPUT_SYMBOLS)?;
     let aligned = flags & ALIGNED != 0 || version == 1;
     let mut fst = Fst { start, layout, aligned, properties, input_symbols, output_symbols, ..Fst::default() };
 
     if layout == Layout::Vector {
-        input.need(12 * u64::from(states.unwrap_or(0)))?;
+        input.need(VECTOR_STATE_BYTES * u64::from(states.unwrap_or(0)))?;
         while states.map_or_else(|| input.peek().is_some(), |states| fst.num_states() < states as usize) {
-            let (cost, count) = (f32::from_le_bytes(input.array()?), openfst::size(input)?);
-            fst.push_state(final_cost(cost), arcs_in(input.take(16 * u64::from(count))?));
+            let cost = f32::from_le_bytes(input.array()?);
+            let count = openfst::size(input)?;
+            fst.push_state(final_cost(cost), arcs_in(input.take(ARC_BYTES * u64::from(count))?));
         }
         return Ok(fst);
     }
@@ -56,7 +66,8 @@ pub fn decode(input: &mut Decoder) -> Result<Fst> {
         input.take(padding(aligned, input.position - origin) as u64)?;
         input.take(width * u64::from(count))
     };
-    let (states, arcs) = (section(states, 20)?, section(arcs, 16)?);
+    let states = section(states, CONST_STATE_BYTES)?;
+    let arcs = section(arcs, ARC_BYTES)?;
     let mut end = 0;
     for [cost, first, count, _, _] in openfst::records(states) {
         ensure!(first as usize == end, "the arcs of state {} do not follow those before", fst.num_states());
@@ -77,7 +88,8 @@ fn padding(aligned: bool, length: usize) -> usize {
 }
 
 pub fn encode(fst: &Fst, out: &mut Encoder) {
-    let (origin, vector) = (out.bytes.len(), fst.layout == Layout::Vector || out.in_archive);
+    let origin = out.bytes.len();
+    let vector = fst.layout == Layout::Vector || out.in_archive;
     openfst::put_string(out.raw(&MAGIC), if vector { "vector" } else { "const" });
     openfst::put_string(out, "standard");
     let flags = (HAS_INPUT_SYMBOLS * u32::from(fst.input_symbols.is_some()))
@@ -90,10 +102,14 @@ pub fn encode(fst: &Fst, out: &mut Encoder) {
     {
         out.raw(&size.to_le_bytes());
     }
-    fst.input_symbols.iter().chain(&fst.output_symbols).for_each(|symbols| symbols.encode(out));
+    for symbols in fst.input_symbols.iter().chain(&fst.output_symbols) {
+        symbols.encode(out);
+    }
 
     let put_arcs = |out: &mut Encoder, arcs: &[Arc]| {
-        arcs.iter().for_each(|arc| openfst::put_record(out, [arc.input, arc.output, arc.cost.to_bits(), arc.next]));
+        for arc in arcs {
+            openfst::put_record(out, [arc.input, arc.output, arc.cost.to_bits(), arc.next]);
+        }
     };
     let pad = |out: &mut Encoder| {
         let count = padding(fst.aligned && !vector, out.bytes.len() - origin);
@@ -101,12 +117,14 @@ pub fn encode(fst: &Fst, out: &mut Encoder) {
     };
     pad(out);
     for (state, cost) in fst.final_costs.iter().enumerate() {
-        let (cost, arcs) = (cost.unwrap_or(f32::INFINITY).to_bits(), fst.arcs_of(state));
+        let cost = cost.unwrap_or(f32::INFINITY).to_bits();
+        let arcs = fst.arcs_of(state);
         if vector {
             put_arcs(out.raw(&cost.to_le_bytes()).raw(&(arcs.len() as u64).to_le_bytes()), arcs);
         } else {
             let epsilons = |label: fn(&Arc) -> u32| arcs.iter().filter(|arc| label(arc) == 0).count() as u32;
-            let (first, count) = (fst.first_arc[state] as u32, arcs.len() as u32);
+            let first = fst.first_arc[state] as u32;
+            let count = arcs.len() as u32;
             openfst::put_record(out, [cost, first, count, epsilons(|arc| arc.input), epsilons(|arc| arc.output)]);
         }
     }

@@ -8,7 +8,10 @@ use crate::kaldi::{Decoder, Encoder};
 use crate::{Error, ErrorKind, Result, limits};
 
 pub fn decode(input: &mut Decoder) -> Result<Fst> {
-    let (mut arcs, mut finals, mut start, mut highest) = (Vec::new(), Vec::new(), None, 0);
+    let mut arcs = Vec::new();
+    let mut finals = Vec::new();
+    let mut start = None;
+    let mut highest = 0;
     let in_archive = input.in_archive;
     ensure!(!in_archive || input.line_ends(), "expected an FST, which starts on the line after its key");
     loop {
@@ -22,7 +25,8 @@ pub fn decode(input: &mut Decoder) -> Result<Fst> {
         let from = input.index()?;
         start.get_or_insert(from);
         highest = highest.max(from);
-        let (after_state, mut fields) = (input.position, 1);
+        let after_state = input.position;
+        let mut fields = 1;
         while fields < 6 && !input.line_ends() {
             input.word("a number")?;
             fields += 1;
@@ -32,7 +36,9 @@ pub fn decode(input: &mut Decoder) -> Result<Fst> {
         if fields <= 2 {
             finals.push((from, if fields == 2 { input.real()? } else { 0.0 }));
         } else {
-            let (next, label, output) = (input.index()?, input.index()?, input.index()?);
+            let next = input.index()?;
+            let label = input.index()?;
+            let output = input.index()?;
             arcs.push((from, Arc { input: label, output, cost: if fields == 5 { input.real()? } else { 0.0 }, next }));
             highest = highest.max(next);
         }
@@ -45,7 +51,9 @@ pub fn decode(input: &mut Decoder) -> Result<Fst> {
         return Err(Error::new(ErrorKind::Limit, message));
     }
     let mut final_costs = vec![None; highest as usize + 1];
-    finals.into_iter().for_each(|(state, cost)| final_costs[state as usize] = final_cost(cost));
+    for (state, cost) in finals {
+        final_costs[state as usize] = final_cost(cost);
+    }
     Fst::from_arcs(start, final_costs, arcs)
 }
 
@@ -54,8 +62,11 @@ pub fn encode(fst: &Fst, out: &mut Encoder) {
     out.layout(frame);
     if let Some(start) = fst.start {
         for state in std::iter::once(start).chain((0..fst.num_states() as u32).filter(|&state| state != start)) {
-            let (arcs, cost) = (fst.arcs_of(state as usize), fst.final_costs[state as usize]);
-            arcs.iter().for_each(|arc| line(&[state, arc.next, arc.input, arc.output], arc.cost, out));
+            let arcs = fst.arcs_of(state as usize);
+            let cost = fst.final_costs[state as usize];
+            for arc in arcs {
+                line(&[state, arc.next, arc.input, arc.output], arc.cost, out);
+            }
             if cost.is_some() || arcs.is_empty() {
                 line(&[state], cost.unwrap_or(f32::INFINITY), out);
             }
@@ -75,6 +86,8 @@ fn line(fields: &[u32], cost: f32, out: &mut Encoder) {
         out.real(cost);
     }
     out.bytes.pop();
-    out.bytes[start..].iter_mut().filter(|byte| **byte == b' ').for_each(|byte| *byte = b'\t');
+    for byte in out.bytes[start..].iter_mut().filter(|byte| **byte == b' ') {
+        *byte = b'\t';
+    }
     out.newline();
 }

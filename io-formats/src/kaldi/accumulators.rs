@@ -78,7 +78,9 @@ impl Codec for GmmAccs {
 
     fn encode(&self, out: &mut Encoder) {
         out.object(&self.transition_counts).token("<NUMPDFS>").count(self.pdfs.len());
-        self.pdfs.iter().for_each(|pdf| pdf.encode(out));
+        for pdf in &self.pdfs {
+            pdf.encode(out);
+        }
         if let Some((log_likelihood, frames)) = self.totals {
             out.token("<total_like>").real(log_likelihood).token("<total_frames>").real(frames);
         }
@@ -92,11 +94,14 @@ impl Codec for GmmAccs {
 impl Codec for PdfAccs {
     fn decode(input: &mut Decoder) -> Result<Self> {
         input.expect("<GMMACCS>")?;
-        let (dim, components) = (size(input, "<VECSIZE>")?, size(input, "<NUMCOMPONENTS>")?);
+        let dim = size(input, "<VECSIZE>")?;
+        let components = size(input, "<NUMCOMPONENTS>")?;
         input.expect("<FLAGS>")?;
-        let (flags, occupancy): (_, Vec<f32>) = (input.u16()?, field(input, "<OCCUPANCY>")?);
+        let flags = input.u16()?;
+        let occupancy: Vec<f32> = field(input, "<OCCUPANCY>")?;
         ensure!(occupancy.len() == components as usize, "{components} components have {} counts", occupancy.len());
-        let (sums, squares) = (field(input, "<MEANACCS>")?, field(input, "<DIAGVARACCS>")?);
+        let sums = field(input, "<MEANACCS>")?;
+        let squares = field(input, "<DIAGVARACCS>")?;
         input.expect("</GMMACCS>").map(|()| Self { dim, flags, occupancy, sums, squares })
     }
 
@@ -107,7 +112,8 @@ impl Codec for PdfAccs {
     }
 
     fn check(&self) -> Result<()> {
-        let (rows, cols) = (self.occupancy.len(), self.dim as usize);
+        let rows = self.occupancy.len();
+        let cols = self.dim as usize;
         let fits = |sums: &Matrix<f32>| sums.as_slice().is_empty() || (sums.rows(), sums.cols()) == (rows, cols);
         ensure!(fits(&self.sums) && fits(&self.squares), "the sums of a mixture are not {rows} by {cols}");
         super::check_ids([self.dim])
@@ -117,7 +123,8 @@ impl Codec for PdfAccs {
 impl Codec for MlltAccs {
     fn decode(input: &mut Decoder) -> Result<Self> {
         input.expect("<MlltAccs>")?;
-        let (count, dim) = (input.real()?, input.index()?);
+        let count = input.real()?;
+        let dim = input.index()?;
         input.expect("<G>")?;
         let scatters = input.list(dim, Packed::decode)?;
         input.expect("</MlltAccs>").map(|()| Self { count, scatters })
@@ -125,7 +132,9 @@ impl Codec for MlltAccs {
 
     fn encode(&self, out: &mut Encoder) {
         out.token("<MlltAccs>").newline().real(self.count).count(self.scatters.len()).token("<G>").newline();
-        self.scatters.iter().for_each(|scatter| scatter.encode(out));
+        for scatter in &self.scatters {
+            scatter.encode(out);
+        }
         out.token("</MlltAccs>").newline();
     }
 
@@ -139,8 +148,10 @@ impl Codec for MlltAccs {
 impl Codec for LdaAccs {
     fn decode(input: &mut Decoder) -> Result<Self> {
         input.expect("<LDAACCS>")?;
-        let (dim, classes) = (size(input, "<VECSIZE>")? as usize, size(input, "<NUMCLASSES>")? as usize);
-        let (counts, sums): (_, Matrix<f32>) = (field(input, "<ZERO_ACCS>")?, field(input, "<FIRST_ACCS>")?);
+        let dim = size(input, "<VECSIZE>")? as usize;
+        let classes = size(input, "<NUMCLASSES>")? as usize;
+        let counts = field(input, "<ZERO_ACCS>")?;
+        let sums: Matrix<f32> = field(input, "<FIRST_ACCS>")?;
         ensure!((sums.rows(), sums.cols()) == (classes, dim), "the LDA sums are not {classes} by {dim}");
         let within_scatter = field(input, "<SECOND_ACCS>")?;
         input.expect("</LDAACCS>").map(|()| Self { counts, sums, within_scatter })

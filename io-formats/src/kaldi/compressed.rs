@@ -61,9 +61,9 @@ impl CompressedMatrix {
             Compression::Automatic if matrix.rows() <= MAX_ROWS_OF_TWO_BYTES => (Packing::TwoBytes, fitted),
             Compression::Automatic | Compression::Percentiles => (Packing::Percentiles, fitted),
             Compression::TwoBytes => (Packing::TwoBytes, fitted),
-            Compression::TwoByteIntegers => (Packing::TwoBytes, Scale { min: -32768.0, range: 65535.0 }),
+            Compression::TwoByteIntegers => (Packing::TwoBytes, Scale { min: i16::MIN.into(), range: u16::MAX.into() }),
             Compression::OneByte => (Packing::OneByte, fitted),
-            Compression::OneByteIntegers => (Packing::OneByte, Scale { min: 0.0, range: 255.0 }),
+            Compression::OneByteIntegers => (Packing::OneByte, Scale { min: 0.0, range: u8::MAX.into() }),
             Compression::OneByteFractions => (Packing::OneByte, Scale { min: 0.0, range: 1.0 }),
         };
         let data = quantise::pack(matrix, packing, scale);

@@ -47,7 +47,8 @@ checked_serde!(DiagGmm, FullGmm, Model);
 impl DiagGmm {
     /// From means and variances, a row for each component.
     pub fn new(weights: &[f32], means: MatrixView<f32>, variances: MatrixView<f32>) -> Result<Self> {
-        let (rows, cols) = (means.rows(), means.cols());
+        let rows = means.rows();
+        let cols = means.cols();
         let fits = weights.len() == rows && (variances.rows(), variances.cols()) == (rows, cols);
         ensure!(fits, "the weights, means and variances differ in shape");
         let gconst = |row: usize| {
@@ -162,7 +163,9 @@ impl Codec for FullGmm {
     fn encode(&self, out: &mut Encoder) {
         encode_start(&self.gconsts, &self.weights, out.token("<FullGMM>").newline());
         out.token("<MEANS_INVCOVARS>").object(&self.means_invcovars).token("<INV_COVARS>");
-        self.inv_covars.iter().for_each(|matrix| matrix.encode(out));
+        for matrix in &self.inv_covars {
+            matrix.encode(out);
+        }
         out.token("</FullGMM>").newline();
     }
 
@@ -205,12 +208,15 @@ impl Codec for Model {
 
     fn encode(&self, out: &mut Encoder) {
         out.object(&self.transitions).token("<DIMENSION>").count(self.dim()).token("<NUMPDFS>").count(self.gmms.len());
-        self.gmms.iter().for_each(|gmm| gmm.encode(out));
+        for gmm in &self.gmms {
+            gmm.encode(out);
+        }
     }
 
     fn check(&self) -> Result<()> {
         self.transitions.check()?;
-        let (pdfs, gmms) = (self.transitions.num_pdfs(), self.gmms.len());
+        let pdfs = self.transitions.num_pdfs();
+        let gmms = self.gmms.len();
         ensure!(pdfs <= gmms && gmms > 0, "the transitions use {pdfs} pdfs, and there are {gmms} mixtures");
         for (pdf, gmm) in self.gmms.iter().enumerate() {
             gmm.check().map_err(|error| Error::malformed(format!("pdf {pdf}: {error}")))?;

@@ -1,4 +1,4 @@
-//! Matrices: float (`FM`), double (`DM`), compressed or text, whole or in part, owned or lent.
+//! Matrices: float (`FM`), double (`DM`), compressed or text, whole or in part, owned or borrowed.
 
 use super::quantise::{Packing, Quantised, Scale};
 use super::{Codec, Decoder, Encoder, Real};
@@ -63,7 +63,9 @@ impl<'a> Stored<'a> {
         if cols.len() == self.cols {
             real::extend(out, &self.data[bytes(rows.start, 0)..bytes(rows.end, 0)], width);
         } else {
-            rows.for_each(|row| real::extend(out, &self.data[bytes(row, cols.start)..bytes(row, cols.end)], width));
+            for row in rows {
+                real::extend(out, &self.data[bytes(row, cols.start)..bytes(row, cols.end)], width);
+            }
         }
     }
 }
@@ -75,7 +77,8 @@ pub(super) fn text_rows<T: Real>(
     mut check: impl FnMut(usize, usize) -> Result<()>,
 ) -> Result<usize> {
     input.punctuation(b'[')?;
-    let (mut rows, mut row_start) = (0, values.len());
+    let mut rows = 0;
+    let mut row_start = values.len();
     loop {
         let Some(end @ (b']' | b'\n' | b';')) = input.next_on_line() else {
             values.push(input.real()?);
@@ -84,7 +87,8 @@ pub(super) fn text_rows<T: Real>(
         input.position += 1;
         if values.len() > row_start {
             check(rows, values.len() - row_start)?;
-            (rows, row_start) = (rows + 1, values.len());
+            rows += 1;
+            row_start = values.len();
         }
         if end == b']' {
             return Ok(rows);
@@ -93,14 +97,14 @@ pub(super) fn text_rows<T: Real>(
 }
 
 /// A matrix that has been decoded, with its values left in the input or put in a scratch vector.
-pub(crate) struct Lent {
+pub(crate) struct DecodedMatrix {
     rows: usize,
     cols: usize,
     /// How far before the end of the matrix its values start, if they can be used where they lie.
     in_place: Option<usize>,
 }
 
-impl Lent {
+impl DecodedMatrix {
     /// With `borrow`, aligned floats of the right width stay where they are.
     fn new<T: Real>(input: &mut Decoder, range: Option<&Range>, borrow: bool, scratch: &mut Vec<T>) -> Result<Self> {
         let range = range.unwrap_or(&Range { rows: None, cols: None });
@@ -126,11 +130,11 @@ impl Lent {
             && cols.len() == stored.cols
             && stored.rows > 0;
         let in_place = (borrow && usable).then(|| (stored.rows - rows.start) * stored.cols * size_of::<T>());
-        let lent = Self { rows: rows.len(), cols: cols.len(), in_place };
+        let matrix = Self { rows: rows.len(), cols: cols.len(), in_place };
         if in_place.is_none() {
             stored.unpack([rows, cols], scratch);
         }
-        Ok(lent)
+        Ok(matrix)
     }
 
     /// Reads a header and a matrix.
@@ -153,7 +157,7 @@ impl<T: Real> Codec for Matrix<T> {
 
     fn decode_range(input: &mut Decoder, range: &Range) -> Result<Self> {
         let mut values = Vec::new();
-        let Lent { rows, cols, .. } = Lent::new(input, Some(range), false, &mut values)?;
+        let DecodedMatrix { rows, cols, .. } = DecodedMatrix::new(input, Some(range), false, &mut values)?;
         Ok(Self::new(rows, cols, values).expect("the shape was checked"))
     }
 

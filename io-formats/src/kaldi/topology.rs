@@ -99,13 +99,16 @@ impl Topology {
     fn entry_indices(&self) -> Vec<i32> {
         let mut indices = vec![-1; self.phones().last().map_or(0, |&last| last as usize + 1)];
         for (index, entry) in (0..).zip(&self.entries) {
-            entry.phones.iter().for_each(|&phone| indices[phone as usize] = index);
+            for &phone in &entry.phones {
+                indices[phone as usize] = index;
+            }
         }
         indices
     }
 
     fn decode_binary(input: &mut Decoder) -> Result<Self> {
-        let (phones, indices) = (input.indices()?, input.integers()?);
+        let phones = input.indices()?;
+        let indices = input.integers()?;
         let count = input.i32()?;
         let two_classes = count == -1;
         let count = if two_classes { input.index()? } else { not_negative(count)? };
@@ -136,7 +139,8 @@ impl Topology {
                 entry.phones.push(input.index()?);
             }
             while opens(input, "<State>", "</TopologyEntry>")? {
-                let (index, next) = (input.index()?, entry.states.len());
+                let index = input.index()?;
+                let next = entry.states.len();
                 ensure!(index as usize == next, "expected state {next}, found state {index}");
                 let mut state = HmmState::default();
                 if input.accept("<PdfClass>") {

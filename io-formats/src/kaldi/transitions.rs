@@ -78,7 +78,9 @@ impl TransitionModel {
         let mut all = Vec::with_capacity(self.log_probs.len());
         for (index, (state, (hmm_state, exit))) in self.states.iter().zip(self.hmm_states()?).enumerate() {
             for &(to, _) in &hmm_state.transitions {
-                let (id, phone, from) = (all.len() as u32 + 1, state.phone, state.hmm_state);
+                let id = all.len() as u32 + 1;
+                let phone = state.phone;
+                let from = state.hmm_state;
                 let pdf = if to == from { state.self_loop_pdf } else { state.pdf };
                 let log_prob = self.log_probs[id as usize];
                 all.push(Transition { id, state: index, phone, from, to, is_final: to == exit, pdf, log_prob });
@@ -111,7 +113,9 @@ impl Codec for TransitionModel {
             other => return Err(unexpected("<Triples> or <Tuples>", other)),
         };
         let states = input.counted(|input| {
-            let (phone, hmm_state, pdf) = (input.index()?, input.index()?, input.index()?);
+            let phone = input.index()?;
+            let hmm_state = input.index()?;
+            let pdf = input.index()?;
             Ok(TransitionState { phone, hmm_state, pdf, self_loop_pdf: if tuples { input.index()? } else { pdf } })
         })?;
         input.expect(if tuples { "</Tuples>" } else { "</Triples>" })?;

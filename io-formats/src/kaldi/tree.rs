@@ -135,7 +135,8 @@ fn decode_nodes(input: &mut Decoder) -> Result<Vec<Node>> {
                 Node::Table { key, children: Vec::new() }
             }
             b"SE" => {
-                let (key, mut set) = (input.i32()?, input.indices()?);
+                let key = input.i32()?;
+                let mut set = input.indices()?;
                 set.sort_unstable();
                 set.dedup();
                 open.push((index, 2));
@@ -156,7 +157,8 @@ fn decode_nodes(input: &mut Decoder) -> Result<Vec<Node>> {
 impl Codec for Tree {
     fn decode(input: &mut Decoder) -> Result<Self> {
         input.expect("ContextDependency")?;
-        let (width, centre) = (input.index()?, input.index()?);
+        let width = input.index()?;
+        let centre = input.index()?;
         if input.accept("ToLength") {
             decode_nodes(input)?;
         }

@@ -62,7 +62,9 @@ pub struct KeyQuestions {
 impl GaussianStats {
     fn decode(input: &mut Decoder) -> Result<Self> {
         input.expect("GCL")?;
-        let (count, variance_floor, both) = (input.real()?, input.real()?, Matrix::<f64>::decode(input)?);
+        let count = input.real()?;
+        let variance_floor = input.real()?;
+        let both = Matrix::<f64>::decode(input)?;
         ensure!(both.rows() == 2, "Gaussian statistics have 2 rows, not {}", both.rows());
         Ok(Self { count, variance_floor, sums: both.row(0).to_vec(), squares: both.row(1).to_vec() })
     }

@@ -15,7 +15,8 @@ fn binary<T: Real>(input: &mut Decoder, letter: u8, what: &str, count: fn(u64) -
         &[b'D', last] if last == letter => 8,
         other => return Err(unexpected(what, other)),
     };
-    let (size, mut values) = (input.index()?, Vec::new());
+    let size = input.index()?;
+    let mut values = Vec::new();
     real::extend(&mut values, input.take(count(size.into()).saturating_mul(width as u64))?, width);
     Ok(values)
 }

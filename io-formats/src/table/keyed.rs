@@ -1,10 +1,10 @@
 //! Reading a table by key.
 
-use super::listed::{Listed, Stay, decode_at};
+use super::listed::{Backing, Listed, decode_at};
 use super::{ReadSpecifier, archive};
 use crate::feed::Feed;
 use crate::input::Source;
-use crate::kaldi::matrix::Lent;
+use crate::kaldi::matrix::DecodedMatrix;
 use crate::kaldi::{self, Decoder, Object};
 use crate::script::Range;
 use crate::{Bytes, Error, Input, Matrix, MatrixView, Result};
@@ -32,7 +32,8 @@ enum Values {
 impl<T: Object> Table<T> {
     /// Opens and indexes a table. A repeated key is an error.
     pub fn open(specifier: &ReadSpecifier) -> Result<Self> {
-        let (feed, mut places) = (Feed::open(&specifier.input)?, HashMap::new());
+        let feed = Feed::open(&specifier.input)?;
+        let mut places = HashMap::new();
         let values = if specifier.script {
             let listed = Listed::new(specifier, feed)?;
             places.extend(listed.entries.iter().map(|entry| entry.key.as_str().into()).zip(0..));
@@ -59,13 +60,13 @@ impl<T: Object> Table<T> {
     fn load<U>(
         &self,
         key: &str,
-        mut decode: impl FnMut(&mut Decoder, Option<&Range>, Stay) -> Result<U>,
+        mut decode: impl FnMut(&mut Decoder, Option<&Range>, Backing) -> Result<U>,
     ) -> Result<Option<(U, &[u8])>> {
         match (self.places.get(key), &self.values) {
             (None, _) => Ok(None),
             (Some(&index), Values::Script(listed)) => listed.load(index as usize, decode),
             (Some(&offset), Values::Archive(bytes)) => {
-                decode_at(bytes, offset, |input| decode(input, None, Stay::Mapped))
+                decode_at(bytes, offset, |input| decode(input, None, Backing::Mapped))
                     .map(Some)
                     .map_err(|error| error.for_key(key).in_file(&self.input))
             }
@@ -76,8 +77,10 @@ impl<T: Object> Table<T> {
 impl Table<Matrix<f32>> {
     /// As [`Table::get`], but borrowed from the file where that is sound, and else unpacked into `scratch`.
     pub fn view<'a>(&'a self, key: &str, scratch: &'a mut Vec<f32>) -> Result<Option<MatrixView<'a, f32>>> {
-        let found = self.load(key, |input, range, stay| Lent::decode(input, range, stay == Stay::Mapped, scratch))?;
-        Ok(found.map(|(lent, bytes)| lent.view(bytes, scratch)))
+        let found = self.load(key, |input, range, backing| {
+            DecodedMatrix::decode(input, range, backing == Backing::Mapped, scratch)
+        })?;
+        Ok(found.map(|(matrix, bytes)| matrix.view(bytes, scratch)))
     }
 }
 
@@ -88,7 +91,9 @@ fn index(
     places: &mut HashMap<Box<str>, u64>,
 ) -> Result<Bytes> {
     let mut copy = if feed.is_mapped() { None } else { Some(BufWriter::new(tempfile::tempfile()?)) };
-    let (mut key, mut copied, start) = (String::new(), 0, feed.offset());
+    let mut key = String::new();
+    let mut copied = 0;
+    let start = feed.offset();
     loop {
         let length = match archive::next(&mut feed, &mut key, |input| input.header().and_then(|()| skip(input))) {
             Ok(Some(found)) => found.length,

@@ -21,10 +21,10 @@ pub(super) struct Listed {
 
 /// Where a decoder's bytes lie.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Stay {
+pub(super) enum Backing {
     /// They stay in place as long as the table.
     Mapped,
-    Passing,
+    Temporary,
 }
 
 impl Listed {
@@ -49,15 +49,17 @@ impl Listed {
     pub fn load<T>(
         &self,
         index: usize,
-        mut decode: impl FnMut(&mut Decoder, Option<&Range>, Stay) -> Result<T>,
+        mut decode: impl FnMut(&mut Decoder, Option<&Range>, Backing) -> Result<T>,
     ) -> Result<Option<(T, &[u8])>> {
         let entry @ Entry { input, range, .. } = &self.entries[index];
         let loaded = match self.mapped(input) {
             Some((path, archive, offset)) => {
-                decode_at(archive, offset, |input| decode(input, range.as_ref(), Stay::Mapped))
+                decode_at(archive, offset, |input| decode(input, range.as_ref(), Backing::Mapped))
                     .map_err(|error| error.in_file(path.display()))
             }
-            None => entry.load_with(|input| decode(input, range.as_ref(), Stay::Passing)).map(|value| (value, &[][..])),
+            None => {
+                entry.load_with(|input| decode(input, range.as_ref(), Backing::Temporary)).map(|value| (value, &[][..]))
+            }
         };
         match loaded {
             Err(_) if self.permissive => Ok(None),

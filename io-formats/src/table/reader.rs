@@ -1,9 +1,9 @@
 //! Reading a table in order.
 
-use super::listed::{Listed, Stay};
+use super::listed::{Backing, Listed};
 use super::{ReadSpecifier, archive};
 use crate::feed::Feed;
-use crate::kaldi::matrix::Lent;
+use crate::kaldi::matrix::DecodedMatrix;
 use crate::kaldi::{self, Decoder, Object};
 use crate::script::Range;
 use crate::{Input, MatrixView, Result};
@@ -20,8 +20,10 @@ struct Entries {
     source: Source,
     /// Of the latest entry.
     key: String,
-    /// Of the next entry of a script; past every index once an archive has failed.
+    /// Of the next entry of a script.
     position: usize,
+    /// Whether an archive has had an error, after which its entries cannot be found.
+    has_failed: bool,
 }
 
 enum Source {
@@ -41,9 +43,10 @@ impl TableReader {
     pub(crate) fn with_feed(specifier: &ReadSpecifier, feed: Feed) -> Result<Self> {
         let source =
             if specifier.script { Source::Script(Listed::new(specifier, feed)?) } else { Source::Archive(feed) };
-        let (input, permissive) = (specifier.input.clone(), specifier.permissive);
+        let input = specifier.input.clone();
+        let permissive = specifier.permissive;
         Ok(Self {
-            entries: Entries { input, permissive, source, key: String::new(), position: 0 },
+            entries: Entries { input, permissive, source, key: String::new(), position: 0, has_failed: false },
             scratch: Vec::new(),
         })
     }
@@ -59,8 +62,10 @@ impl TableReader {
     /// be aligned. Others are unpacked into a buffer that is used again.
     pub fn next_matrix(&mut self) -> Result<Option<(&str, MatrixView<'_, f32>)>> {
         let scratch = &mut self.scratch;
-        let item = self.entries.next(|input, range, stay| Lent::decode(input, range, stay == Stay::Mapped, scratch))?;
-        Ok(item.map(|(key, lent, bytes)| (key, lent.view(bytes, &self.scratch))))
+        let item = self
+            .entries
+            .next(|input, range, backing| DecodedMatrix::decode(input, range, backing == Backing::Mapped, scratch))?;
+        Ok(item.map(|(key, matrix, bytes)| (key, matrix.view(bytes, &self.scratch))))
     }
 
     /// All the remaining keys and values.
@@ -84,15 +89,15 @@ impl TableReader {
 impl Entries {
     fn next<T>(
         &mut self,
-        mut decode: impl FnMut(&mut Decoder, Option<&Range>, Stay) -> Result<T>,
+        mut decode: impl FnMut(&mut Decoder, Option<&Range>, Backing) -> Result<T>,
     ) -> Result<Option<Item<'_, T>>> {
         match &mut self.source {
-            Source::Archive(_) if self.position == usize::MAX => Ok(None),
+            Source::Archive(_) if self.has_failed => Ok(None),
             Source::Archive(feed) => {
-                match archive::next(feed, &mut self.key, |input| decode(input, None, Stay::Mapped)) {
+                match archive::next(feed, &mut self.key, |input| decode(input, None, Backing::Mapped)) {
                     Ok(found) => Ok(found.map(|found| (&*self.key, found.value, feed.behind(found.length)))),
                     Err(error) => {
-                        self.position = usize::MAX;
+                        self.has_failed = true;
                         if self.permissive { Ok(None) } else { Err(error.in_file(&self.input)) }
                     }
                 }

@@ -11,6 +11,8 @@ use std::str::FromStr;
 ///
 /// The options `s`, `cs`, `o`, `bg`, `b` and `t` and their negations are accepted and change nothing: they help
 /// Kaldi to save memory and time, and a mapped, indexed table needs no such promises.
+///
+/// Start from a parsed one or from a constructor, since later versions may add fields.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ReadSpecifier {
     /// The archive or script.
@@ -41,6 +43,8 @@ impl ReadSpecifier {
 }
 
 /// A table to write.
+///
+/// Start from a parsed one or from a constructor, since later versions may add fields.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct WriteSpecifier {
     /// Where the values go.
@@ -103,7 +107,8 @@ impl FromStr for ReadSpecifier {
 
     fn from_str(specifier: &str) -> Result<Self> {
         let (options, name) = split(specifier)?;
-        let (script, mut permissive) = (options.contains(&"scp"), false);
+        let script = options.contains(&"scp");
+        let mut permissive = false;
         ensure!(!(script && options.contains(&"ark")), "a table is read either as ark or as scp, not as both");
         for option in options {
             match option {

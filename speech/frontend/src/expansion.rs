@@ -121,7 +121,9 @@ impl Expansion {
     fn widen(self, statics: MatrixView<'_, f32>, first_frame: usize, out: &mut [Lane]) {
         const STRIP: usize = LANES + MAX_TAPS - 1;
         const GROUP: usize = 16;
-        let ((left, right), dim, last) = (self.context(), statics.cols(), statics.rows() - 1);
+        let (left, right) = self.context();
+        let dim = statics.cols();
+        let last = statics.rows() - 1;
         let taps = match self {
             Self::Deltas { order, window } => delta_taps(order, window),
             _ => delta_taps(0, 0),
@@ -177,7 +179,8 @@ impl Expansion {
     /// Every frame.
     pub fn apply(self, statics: MatrixView<'_, f32>) -> Matrix<f32> {
         let dim = self.output_dim(statics.cols());
-        let (mut out, mut block) = (Matrix::zeros(statics.rows(), dim), vec![Lane::default(); dim]);
+        let mut out = Matrix::zeros(statics.rows(), dim);
+        let mut block = vec![Lane::default(); dim];
         for (index, rows) in out.as_mut_slice().chunks_mut(LANES * dim.max(1)).enumerate() {
             self.block(statics, index * LANES, &mut block);
             blocks::unpack(&block, rows);

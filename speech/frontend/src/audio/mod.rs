@@ -77,6 +77,8 @@ pub struct AudioInfo {
 }
 
 /// A stretch of a recording. Times are rounded to the nearest sample, and what lies outside the recording is left out.
+///
+/// Set the fields that you need and end with `..Span::WHOLE`, since later versions may add more.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Span {
     /// In seconds.

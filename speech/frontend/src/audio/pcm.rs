@@ -28,7 +28,8 @@ fn from_mu_law(byte: u8) -> f32 {
 /// G.711: the same fields with every other bit inverted, and a linear first segment.
 fn from_a_law(byte: u8) -> f32 {
     let code = i32::from(byte ^ 0x55);
-    let (exponent, mantissa) = (code >> 4 & 7, ((code & 15) << 4) + 8);
+    let exponent = code >> 4 & 7;
+    let mantissa = ((code & 15) << 4) + 8;
     let size = if exponent == 0 { mantissa } else { (mantissa + 256) << (exponent - 1) };
     (if code & 128 == 0 { -size } else { size }) as f32
 }
@@ -102,7 +103,8 @@ pub(super) fn open(mut input: Input, layout: Layout) -> Result<(AudioInfo, Box<d
 impl Decoder for Pcm {
     fn read(&mut self, wanted: usize, out: &mut Vec<f32>) -> Result<bool, AudioError> {
         let Layout { encoding, channels, .. } = self.layout;
-        let (count, start) = ((self.length - self.position).min(wanted as u64), out.len());
+        let count = (self.length - self.position).min(wanted as u64);
+        let start = out.len();
         self.buffer.resize(count as usize * channels * encoding.bytes(), 0);
         self.input.read_exact(&mut self.buffer)?;
         if self.layout.big_endian {

@@ -5,6 +5,7 @@ use super::{AudioSource, Input};
 use crate::AudioError;
 use std::io::Seek;
 
+/// The header is 1024 bytes in nearly every file, and a few times that in the rest.
 const MAX_HEADER: usize = 1 << 20;
 
 pub(super) fn layout(source: &AudioSource, input: &mut Input) -> Result<Layout, AudioError> {

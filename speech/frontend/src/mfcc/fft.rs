@@ -36,10 +36,14 @@ fn rotate<S: Simd>((re, im): Complex<S>, [cos, sin]: [f32; 2]) -> Complex<S> {
 fn butterfly<S: Simd>(simd: S, mut points: [&mut Point; 4], twiddles: Option<&[[f32; 2]; 3]>) {
     for part in 0..LANES / S::f32s::LEN {
         let at = part * S::f32s::LEN;
-        let (a, b) = (load(simd, points[0], at), load(simd, points[1], at));
-        let (c, d) = (load(simd, points[2], at), load(simd, points[3], at));
-        let (p, q) = ((a.0 + c.0, a.1 + c.1), (a.0 - c.0, a.1 - c.1));
-        let (r, s) = ((b.0 + d.0, b.1 + d.1), (b.0 - d.0, b.1 - d.1));
+        let a = load(simd, points[0], at);
+        let b = load(simd, points[1], at);
+        let c = load(simd, points[2], at);
+        let d = load(simd, points[3], at);
+        let p = (a.0 + c.0, a.1 + c.1);
+        let q = (a.0 - c.0, a.1 - c.1);
+        let r = (b.0 + d.0, b.1 + d.1);
+        let s = (b.0 - d.0, b.1 - d.1);
         let mut out = [(p.0 + r.0, p.1 + r.1), (p.0 - r.0, p.1 - r.1), (q.0 + s.1, q.1 - s.0), (q.0 - s.1, q.1 + s.0)];
         if let Some(&[w1, w2, w3]) = twiddles {
             out = [out[0], rotate::<S>(out[1], w2), rotate::<S>(out[2], w1), rotate::<S>(out[3], w3)];
@@ -55,7 +59,8 @@ fn butterfly<S: Simd>(simd: S, mut points: [&mut Point; 4], twiddles: Option<&[[
 fn pass<S: Simd>(simd: S, mut points: &mut [Point], twiddles: &[[[f32; 2]; 3]]) {
     while let Some(run) = points.split_off_mut(..4 * twiddles.len()) {
         let (low, high) = run.split_at_mut(2 * twiddles.len());
-        let ((a, b), (c, d)) = (low.split_at_mut(twiddles.len()), high.split_at_mut(twiddles.len()));
+        let (a, b) = low.split_at_mut(twiddles.len());
+        let (c, d) = high.split_at_mut(twiddles.len());
         for ((((a, b), c), d), twiddles) in a.iter_mut().zip(b).zip(c).zip(d).zip(twiddles) {
             butterfly(simd, [a, b, c, d], Some(twiddles));
         }
@@ -72,7 +77,8 @@ fn last_pass<S: Simd>(simd: S, points: &mut [Point]) {
     } else {
         for [a, b] in points.as_chunks_mut::<2>().0 {
             for (a, b) in a.iter_mut().zip(b) {
-                let (x, y) = (a.load(simd), b.load(simd));
+                let x = a.load(simd);
+                let y = b.load(simd);
                 a.store(x + y);
                 b.store(x - y);
             }
@@ -108,7 +114,8 @@ impl Fft {
     #[inline(always)]
     pub fn power<S: Simd>(&self, simd: S, samples: &mut [Lane], power: &mut [Lane]) {
         let (points, _) = samples.as_chunks_mut::<2>();
-        let (size, mut rest) = (points.len(), &self.passes[..]);
+        let size = points.len();
+        let mut rest = &self.passes[..];
         if let [first, others @ ..] = rest {
             pass(simd, points, first);
             rest = others;
@@ -122,12 +129,16 @@ impl Fft {
         }
         for (k, &(w, [low, high])) in self.untangle.iter().enumerate() {
             let mirror = (size - k) & (size - 1);
-            let (low, high) = (&points[low], &points[high]);
+            let low = &points[low];
+            let high = &points[high];
             for part in 0..LANES / S::f32s::LEN {
                 let at = part * S::f32s::LEN;
-                let (a, b) = (load(simd, low, at), load(simd, high, at));
-                let (even, odd) = ((a.0 + b.0, a.1 - b.1), rotate::<S>((a.1 + b.1, b.0 - a.0), w));
-                let (x, y) = ((even.0 + odd.0, even.1 + odd.1), (even.0 - odd.0, even.1 - odd.1));
+                let a = load(simd, low, at);
+                let b = load(simd, high, at);
+                let even = (a.0 + b.0, a.1 - b.1);
+                let odd = rotate::<S>((a.1 + b.1, b.0 - a.0), w);
+                let x = (even.0 + odd.0, even.1 + odd.1);
+                let y = (even.0 - odd.0, even.1 - odd.1);
                 // For k = 0 the mirror is the Nyquist bin, which no filter uses: the second store replaces it.
                 store::<S>(&mut power[mirror], at, y.0.mul_add(y.0, y.1 * y.1));
                 store::<S>(&mut power[k], at, x.0.mul_add(x.0, x.1 * x.1));

@@ -47,7 +47,8 @@ impl Window {
 
 /// The options of Kaldi's `compute-mfcc-feats`. [`Mfcc::new`](crate::Mfcc::new) checks them.
 ///
-/// The defaults, in brackets, are Kaldi's but for `dither`, `use_energy` and `snip_edges`; see [`Self::kaldi`].
+/// The defaults, in brackets, are Kaldi's but for `dither`, `use_energy` and `snip_edges`; see [`Self::kaldi`]. Set
+/// the fields that you need and end with `..Default::default()`, since later versions may add more.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct MfccOptions {
     /// In Hz; audio at another rate is resampled (16000).
@@ -150,7 +151,8 @@ impl MfccOptions {
     }
 
     pub(super) fn first_sample(&self, t: usize) -> isize {
-        let (length, shift) = (self.window_samples() as isize, self.shift_samples() as isize);
+        let length = self.window_samples() as isize;
+        let shift = self.shift_samples() as isize;
         t as isize * shift + if self.snip_edges { 0 } else { shift / 2 - length / 2 }
     }
 
