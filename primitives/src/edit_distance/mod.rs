@@ -27,7 +27,7 @@ use std::ops::Range;
 /// The fewest spare diagonals on each side of the first band. Most sentences need no second try.
 const FIRST_SLACK: usize = 32;
 /// Each band is this many times wider than the last, so that the failed tries cost a fraction of the final one.
-const WIDENING: usize = 4;
+const WIDENING: usize = 8;
 
 /// The errors of a hypothesis.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -115,6 +115,7 @@ impl Symbols {
             if slack >= enough {
                 return edits;
             }
+            // A last try just short of the band that is sure to do would cost nearly as much as that band.
             slack = if enough <= WIDENING * WIDENING * slack { enough } else { WIDENING * slack };
         }
     }
