@@ -1,5 +1,6 @@
 //! Growing mixtures: how many components each gets, and where the halves of a split one go.
 
+use primitives::hash::scramble;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
@@ -58,8 +59,6 @@ pub(crate) fn halve_heaviest(weights: &mut Vec<f32>) -> usize {
 /// The signs differ from one split to the next, so that a mixture does not grow along one line.
 pub(crate) fn steps(dim: usize, index: usize) -> impl Iterator<Item = f32> {
     let size = (SPLIT_DISTANCE / (dim as f32).sqrt()).min(MAX_STEP);
-    (0..dim as u64).map(move |d| {
-        let hash = ((index as u64) << 32 | d).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-        if (hash ^ hash >> 29).wrapping_mul(0xBF58_476D_1CE4_E5B9) >> 63 == 0 { size } else { -size }
-    })
+    let seed = (index as u64) << 32;
+    (0..dim as u64).map(move |d| if scramble(seed | d).is_multiple_of(2) { size } else { -size })
 }
