@@ -1,88 +1,82 @@
 #!/usr/bin/env python3
-"""Checks the dependency rules of ARCHITECTURE.md, and builds each library from a project that depends on it alone."""
+"""Packages every crate, and uses the packages from scratch projects as their READMEs say to."""
 
 import json
+import re
 import shutil
 import subprocess
+import tarfile
 import tempfile
 from pathlib import Path
+from typing import Any
 
-ROOT = Path(__file__).resolve().parent.parent
-NUMERICAL = {"hmm-core", "gmm", "semitied", "tree-tying"}
-SPEECH = {"primitives", *NUMERICAL, "io-formats", "frontend", "text", "speech-graph"}
-# What each crate may use of the others under its default features.
-MAY_USE = {
-    "primitives": set[str](),
-    "hmm-core": {"primitives"},
-    "gmm": {"primitives"},
-    "semitied": {"primitives", "gmm"},
-    "tree-tying": {"primitives"},
-    "io-formats": {"primitives"},
-    "frontend": {"primitives"},
-    "text": {"primitives"},
-    "speech-graph": {"primitives", "hmm-core", "tree-tying", "io-formats", "text"},
-    "report": {"primitives", "io-formats", "frontend"},
-    "hmm-tables": {"primitives", "hmm-core", "gmm", "semitied", "io-formats"},
-    "model": SPEECH,
-    "inference": {*SPEECH, "model"},
-    "corpus": {*SPEECH, "model", "inference", "report"},
-    "training": {*SPEECH, "model", "inference", "corpus", "report"},
-    "interop": {*SPEECH, "model"},
-    "acoustic": {*SPEECH, "model", "inference", "corpus", "training", "interop", "report"},
-}
-# A program for each library that the manual shows, and that needs nothing but the library.
-EXAMPLES = {
-    "hmm-core": "counts",
-    "gmm": "clusters",
-    "semitied": "covariance_models",
-    "tree-tying": "tie_states",
-    "io-formats": "archive_sum",
-}
+from layering import ROOT, cargo, packages, short
+
+TARGET = ROOT / "target/standalone"
+# The libraries whose README has whole programs. Each must compile with that README's one dependency.
+ALONE = ["primitives", "hmm-core", "gmm", "semitied", "tree-tying", "io-formats"]
+SHIPPED = ["README.md", "LICENSE-MIT", "LICENSE-APACHE"]
 
 
-def cargo(*arguments: str, folder: Path = ROOT) -> str:
-    return subprocess.run(["cargo", *arguments], cwd=folder, check=True, stdout=subprocess.PIPE, text=True).stdout
+def code_blocks(readme: Path, language: str) -> list[str]:
+    return re.findall(rf"^```{language}\b.*?\n(.*?)^```", readme.read_text(), re.DOTALL | re.MULTILINE)
 
 
-def dependencies(crate: str, *flags: str) -> set[str]:
-    tree = cargo("tree", "--package", f"senone-{crate}", "--edges", "normal", "--prefix", "none", *flags)
-    return {line.split()[0] for line in tree.splitlines()} - {f"senone-{crate}"}
+def unpack(package: Any, checkout: Path) -> Path:
+    """Puts the packaged files where the crate lies in a checkout, and checks that users get what they need."""
+    stem = f"{package['name']}-{package['version']}"
+    with tarfile.open(TARGET / "package" / f"{stem}.crate") as archive:
+        archive.extractall(checkout, filter="data")
+    folder = checkout / Path(package["manifest_path"]).parent.relative_to(ROOT)
+    folder.parent.mkdir(exist_ok=True)
+    (checkout / stem).rename(folder)
+    lacking = [key for key in ("description", "readme", "keywords", "categories", "license") if not package[key]]
+    lacking += [name for name in SHIPPED if not (folder / name).is_file()]
+    if not lacking and is_library(package):
+        line = f'{package["name"]} = {{ path = "../senone/{folder.relative_to(checkout)}"'
+        if not any(line in block and "opt-level" in block for block in code_blocks(folder / "README.md", "toml")):
+            lacking.append(f"a README with `{line} }}` and the opt-level of debug builds")
+    if lacking:
+        raise SystemExit(f"the package {package['name']} lacks {', '.join(lacking)}")
+    return folder
 
 
-def ours(packages: set[str]) -> set[str]:
-    return {name.removeprefix("senone-") for name in packages if name.startswith("senone-")}
+def is_library(package: Any) -> bool:
+    return any("lib" in target["kind"] for target in package["targets"])
 
 
-def check_rules() -> None:
-    faults = {crate: ours(dependencies(crate)) - allowed for crate, allowed in MAY_USE.items()}
-    faults["io-formats with all features"] = ours(dependencies("io-formats", "--all-features")) & NUMERICAL
-    for crate in NUMERICAL:
-        faults[f"{crate} with all features"] = dependencies(crate, "--all-features") & {"symphonia", "rubato", "clap"}
-    faults["the default build"] = dependencies("cli") & {"mpi", "mpi-sys"}
-    for crate, unwanted in faults.items():
-        if unwanted:
-            raise SystemExit(f"{crate} must not depend on {sorted(unwanted)}")
+def check(project: Path, manifest: str, folders: dict[str, Path], *flags: str) -> None:
+    """Compiles a project against the unpacked crates, which ask the registry for each other."""
+    patches = "".join(f"{name} = {{ path = {json.dumps(str(folder))} }}\n" for name, folder in folders.items())
+    (project / "Cargo.toml").write_text(f"{manifest}\n[patch.crates-io]\n{patches}")
+    shutil.copy(ROOT / "Cargo.lock", project)
+    command = ["cargo", "check", "--quiet", "--target-dir", str(TARGET), *flags]
+    subprocess.run(command, cwd=project, check=True)
 
 
-def build_alone(crate: str, example: str, folder: Path) -> None:
-    (folder / "src").mkdir(parents=True)
-    shutil.copy(ROOT / crate / "examples" / f"{example}.rs", folder / "src/main.rs")
-    shutil.copy(ROOT / "Cargo.lock", folder)
-    source = (folder / "src/main.rs").read_text()
-    lines = ["[package]", f'name = "uses-{crate}"', 'edition = "2024"', "[dependencies]"]
-    lines.append(f"senone-{crate} = {{ path = {json.dumps(str(ROOT / crate))} }}")
-    if "rand::" in source:
-        lines.append('rand = { version = "0.10", default-features = false, features = ["std"] }')
-    (folder / "Cargo.toml").write_text("\n".join([*lines, "[profile.dev]", "debug = false", ""]))
-    cargo("build", "--quiet", "--target-dir", str(ROOT / "target/standalone"), folder=folder)
-    print(f"senone-{crate} builds alone")
+def check_readme(name: str, project: Path, folders: dict[str, Path]) -> None:
+    readme = folders[name] / "README.md"
+    (project / "src/bin").mkdir(parents=True)
+    for number, program in enumerate(code_blocks(readme, "rust")):
+        (project / f"src/bin/example{number}.rs").write_text(program)
+    check(project, f'[package]\nname = "uses-{name}"\nedition = "2024"\n{code_blocks(readme, "toml")[0]}', folders)
+    print(f"the README of {name} compiles with it alone")
+
+
+def check_all(scratch: Path, folders: dict[str, Path]) -> None:
+    members = json.dumps([str(folder.relative_to(scratch)) for folder in folders.values()])
+    check(scratch, f'[workspace]\nresolver = "3"\nmembers = {members}', folders, "--workspace")
+    print(f"all {len(folders)} packages compile from their own files")
 
 
 def main() -> None:
-    check_rules()
+    cargo("package", "--quiet", "--workspace", "--no-verify", "--allow-dirty", "--target-dir", str(TARGET))
     with tempfile.TemporaryDirectory() as scratch:
-        for crate, example in EXAMPLES.items():
-            build_alone(crate, example, Path(scratch) / crate)
+        folders = {package["name"]: unpack(package, Path(scratch) / "senone") for package in packages()}
+        for name in folders:
+            if short(name) in ALONE:
+                check_readme(name, Path(scratch) / f"uses-{name}", folders)
+        check_all(Path(scratch), folders)
 
 
 if __name__ == "__main__":
