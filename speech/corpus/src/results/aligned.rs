@@ -1,7 +1,6 @@
 //! The alignment of a corpus, and the report that accounts for every input.
 
-use super::output::{ALI, DURATIONS, Output, PHONES_CTM, WORDS_CTM};
-use super::recordings::is_result_name;
+use super::output::{ALI, CorpusFile, DURATIONS, Output, PHONES_CTM, WORDS_CTM};
 use super::tables::{self, Unit};
 use super::writer::{Report, Writer};
 use super::{Done, stamp_of};
@@ -43,6 +42,15 @@ pub enum Format {
     Durations(Hop),
     /// `report.html` and `report_files/`: a page with spectrograms and sound, worst utterance first.
     Html,
+}
+
+/// The formats that have a file for each recording, with its extension.
+pub(super) const FORMATS: [(Format, &str); 2] = [(Format::TextGrid, ".TextGrid"), (Format::Json, ".json")];
+
+/// Whether `name` is that of a recording's result in one of `formats`.
+fn is_result_name(name: &str, formats: &[Format]) -> bool {
+    let has_extension = |(format, extension): &(Format, &str)| formats.contains(format) && name.ends_with(extension);
+    FORMATS.iter().any(has_extension) && CorpusFile::parse(name).is_none()
 }
 
 /// The report's line for an utterance that was aligned.

@@ -1,6 +1,6 @@
 //! The files that each recording has: its TextGrid and its JSON.
 
-use super::aligned::{Aligned, Format};
+use super::aligned::{Aligned, FORMATS, Format};
 use super::output::CorpusFile;
 use super::textgrid::textgrid;
 use super::{Done, to_json};
@@ -16,9 +16,6 @@ use std::path::{Path, PathBuf};
 
 /// Goes before the extension of a result whose own name is taken.
 const BESIDE: &str = ".aligned";
-
-/// The formats that have a file for each recording, with its extension.
-const FORMATS: [(Format, &str); 2] = [(Format::TextGrid, ".TextGrid"), (Format::Json, ".json")];
 
 #[derive(Serialize)]
 struct JsonUtterance<'a> {
@@ -45,12 +42,6 @@ fn result_name(recording: &Path, extension: &str) -> PathBuf {
     };
     let name = with("");
     if name.to_str().and_then(CorpusFile::parse).is_some() { with(BESIDE) } else { name }
-}
-
-/// Whether `name` is that of a recording's result in one of `formats`.
-pub(super) fn is_result_name(name: &str, formats: &[Format]) -> bool {
-    let has_extension = |(format, extension): &(Format, &str)| formats.contains(format) && name.ends_with(extension);
-    FORMATS.iter().any(has_extension) && CorpusFile::parse(name).is_none()
 }
 
 /// Whether the fault is that of one name, so that other files can still be written.
