@@ -55,18 +55,13 @@ impl Band {
     }
 }
 
-pub(super) fn reversed(symbols: &[u32]) -> Vec<u32> {
-    symbols.iter().rev().copied().collect()
-}
-
 /// The best score of all of `reference` against each prefix of `hypothesis`, the empty one first.
 pub(super) fn last_row(reference: &[u32], hypothesis: &[u32], band: Band, scoring: Scoring) -> Vec<u64> {
     let mut across = vec![0; hypothesis.len()];
     for (index, strip) in reference.chunks(STRIP_ROWS).enumerate() {
         let top = index * STRIP_ROWS;
         let cols = top.saturating_sub(band.left)..hypothesis.len().min(top + strip.len() + band.right);
-        let upward = reversed(strip);
-        dispatch!(level(), _ => sweep(&upward, &hypothesis[cols.clone()], &mut across[cols], scoring));
+        dispatch!(level(), _ => sweep(strip, &hypothesis[cols.clone()], &mut across[cols], scoring));
     }
     let mut scores = Vec::with_capacity(across.len() + 1);
     let mut score = 0;
@@ -78,15 +73,23 @@ pub(super) fn last_row(reference: &[u32], hypothesis: &[u32], band: Band, scorin
     scores
 }
 
-/// Carries the differences `across` from the top of a strip to its bottom. `upward` lists the strip's rows from the
-/// last, so that along an anti-diagonal all arrays run the same way.
+/// A value for each row of a strip, from the last, so that along an anti-diagonal all arrays run the same way.
+/// Starting on a cache line saves a quarter of the time with AVX-512.
+#[repr(align(64))]
+struct Upward([u32; STRIP_ROWS]);
+
+/// Carries the differences `across` from the top of a strip to its bottom.
 #[inline(always)]
-fn sweep(upward: &[u32], hypothesis: &[u32], across: &mut [u32], scoring: Scoring) {
-    let mut down = vec![0; upward.len()];
-    for diagonal in 1..upward.len() + hypothesis.len() {
-        let row = upward.len().saturating_sub(diagonal);
-        let col = diagonal.saturating_sub(upward.len());
-        update_cells(&upward[row..], &hypothesis[col..], &mut down[row..], &mut across[col..], scoring);
+fn sweep(strip: &[u32], hypothesis: &[u32], across: &mut [u32], scoring: Scoring) {
+    let rows = strip.len();
+    let mut down = Upward([0; STRIP_ROWS]);
+    let mut reference = Upward([0; STRIP_ROWS]);
+    reference.0[..rows].copy_from_slice(strip);
+    reference.0[..rows].reverse();
+    for diagonal in 1..rows + hypothesis.len() {
+        let row = rows.saturating_sub(diagonal);
+        let col = diagonal.saturating_sub(rows);
+        update_cells(&reference.0[row..rows], &hypothesis[col..], &mut down.0[row..rows], &mut across[col..], scoring);
     }
 }
 

@@ -18,7 +18,7 @@ mod band;
 #[cfg(test)]
 mod tests;
 
-use band::{Band, Scoring, last_row, reversed};
+use band::{Band, Scoring, last_row};
 use serde::Serialize;
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -160,4 +160,8 @@ impl Symbols {
             });
         }
     }
+}
+
+fn reversed(symbols: &[u32]) -> Vec<u32> {
+    symbols.iter().rev().copied().collect()
 }
