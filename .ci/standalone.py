@@ -2,6 +2,7 @@
 """Packages every crate, and uses the packages from scratch projects as their READMEs say to."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -12,7 +13,8 @@ from typing import Any
 
 from layering import ROOT, cargo, packages, short
 
-TARGET = ROOT / "target/standalone"
+# Shared with the lints, which have compiled the same dependencies.
+TARGET = ROOT / os.environ.get("CARGO_TARGET_DIR", "target")
 # The libraries whose README has whole programs. Each must compile with that README's one dependency.
 ALONE = ["primitives", "hmm-core", "gmm", "semitied", "tree-tying", "io-formats"]
 SHIPPED = ["README.md", "LICENSE-MIT", "LICENSE-APACHE"]
@@ -50,7 +52,7 @@ def check(project: Path, manifest: str, folders: dict[str, Path], *flags: str) -
     patches = "".join(f"{name} = {{ path = {json.dumps(str(folder))} }}\n" for name, folder in folders.items())
     (project / "Cargo.toml").write_text(f"{manifest}\n[patch.crates-io]\n{patches}")
     shutil.copy(ROOT / "Cargo.lock", project)
-    command = ["cargo", "check", "--quiet", "--target-dir", str(TARGET), *flags]
+    command = ["cargo", "check", "--quiet", "--release", "--target-dir", str(TARGET), *flags]
     subprocess.run(command, cwd=project, check=True)
 
 

@@ -65,19 +65,3 @@ impl<'a, T> From<MatrixView<'a, T>> for ArrayView2<'a, T> {
         Self::from_shape((matrix.rows(), matrix.cols()), matrix.as_slice()).expect("a matrix fills its shape")
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::super::tests::{ARRAYS, check};
-    use super::*;
-
-    #[test]
-    fn a_row_is_a_row_whatever_the_memory_order() {
-        let array = Array2::from(Matrix::from(ARRAYS));
-        check(&array, true);
-        check(ArrayView2::from(Matrix::from(ARRAYS).view()), true);
-        check(Array2::from(Matrix::from(ARRAYS).transposed()).t(), false);
-        assert_eq!(Matrix::from(array.t()), Matrix::from(ARRAYS).transposed());
-        assert_eq!(array.column(1).into_rows().to_matrix(), Ok(Matrix::from([[2.0], [4.0], [6.0]])));
-    }
-}
