@@ -52,17 +52,19 @@ impl Cluster for Rank<'_> {
 #[test]
 fn a_cluster_trains_one_model_as_good_as_a_single_process_even_with_an_idle_rank() {
     let work = Work::new();
-    work.corpus("corpus", 32);
+    work.corpus("corpus", 48);
+    let shifted = crate::train::shift_transcripts(&work, 48, 24);
     let (alone, barrier, board) =
-        (trained(&work, &Job::default()).report, Barrier::new(3), Mutex::new(vec![Vec::new(); 3]));
-    let ranks = [0, 1, 2].map(|rank| Rank(rank, &barrier, &board));
-    let [first, second, third] = std::thread::scope(|scope| {
+        (trained(&work, &Job::default()).report, Barrier::new(4), Mutex::new(vec![Vec::new(); 4]));
+    let ranks = [0, 1, 2, 3].map(|rank| Rank(rank, &barrier, &board));
+    let [first, second, _, idle] = std::thread::scope(|scope| {
         let running =
             ranks.each_ref().map(|cluster| scope.spawn(|| trained(&work, &Job { cluster, ..Job::default() })));
         running.map(|thread| thread.join().unwrap())
     });
-    assert!(first.model.to_bytes() == second.model.to_bytes() && first.model.to_bytes() == third.model.to_bytes());
-    assert_eq!((first.report.utterances, first.report.speakers), (32, 2));
+    assert!(first.model.to_bytes() == second.model.to_bytes() && first.model.to_bytes() == idle.model.to_bytes());
+    assert_eq!((first.report.utterances, first.report.speakers), (46, 3));
+    assert_eq!(idle.report.skipped.iter().map(|it| it.id.clone()).collect::<Vec<_>>(), shifted);
     let (ours, theirs) = (&first.report.rounds[1], &alone.rounds[1]);
     assert!((ours.frames - theirs.frames).abs() < 0.1 && (ours.log_likelihood - theirs.log_likelihood).abs() < 1e-4);
     assert!((first.report.log_likelihood - alone.log_likelihood).abs() < 0.5);

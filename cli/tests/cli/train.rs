@@ -188,3 +188,39 @@ fn what_is_left_out_is_reported_and_wrong_usage_is_refused() {
     work.run("train corpus -o model").fails_with(2, "--lexicon");
     assert_eq!(work.list(""), ["corpus", "models"]);
 }
+
+/// Gives every `stride`th of the first `count` clips the transcript of the next, and returns their ids.
+pub fn shift_transcripts(work: &Work, count: usize, stride: usize) -> Vec<String> {
+    let clips: Vec<_> = Clip::all().take(count + 1).collect();
+    let shift = |pair: &[Clip]| {
+        work.write(&format!("corpus/{}/{}.lab", pair[0].speaker, pair[0].id), pair[1].text());
+        pair[0].id.clone()
+    };
+    clips.windows(2).step_by(stride).map(shift).collect()
+}
+
+#[test]
+fn a_corpus_whose_transcripts_are_all_shifted_is_refused_and_leaves_nothing() {
+    let work = Work::new();
+    work.corpus("corpus", 48);
+    shift_transcripts(&work, 48, 1);
+    work.run(&format!("{TRAIN} -o model")).fails_with(1, "the text and the audio do not match");
+    assert_eq!(work.list(""), ["corpus"]);
+}
+
+#[test]
+fn wrong_transcripts_are_named_and_left_out() {
+    let work = Work::new();
+    work.corpus("corpus", 60);
+    let shifted = shift_transcripts(&work, 60, 10);
+    work.corpus("right", 60);
+    for flags in ["", " --until mono"] {
+        let summary = work.run(&format!("{TRAIN} -o model --json{flags}")).expect(3).json();
+        for list in ["skipped", "left_out"] {
+            let ids: Vec<_> = summary[list].as_array().unwrap().iter().map(|it| it["id"].as_str().unwrap()).collect();
+            assert_eq!(ids, shifted, "{list}{flags}");
+        }
+        assert_eq!(summary["utterances"], 54);
+        assert_aligns_well(&work, "right", "model");
+    }
+}

@@ -68,6 +68,13 @@ impl<'a> Checkpoints<'a> {
         (digest == self.digest).then(|| (shared, locals.swap_remove(self.job.cluster.rank())))
     }
 
+    /// Removes the checkpoint, and the folder if nothing else is in it.
+    pub fn discard(&self) {
+        if let Some((folder, _)) = &self.lock {
+            remove_own_files(folder);
+        }
+    }
+
     pub fn save(&self, shared: &Shared, local: &Local) -> Result<()> {
         if self.job.checkpoint_folder.is_none() {
             return Ok(());
@@ -105,7 +112,7 @@ fn remove_own_files(folder: &Path) {
 /// Removes the checkpoint of a run whose model has been stored. Nothing else in its folder is touched.
 pub fn remove_checkpoint(job: &Job<'_>) {
     // Taking the lock again makes sure that the folder has not become another run's.
-    if let Ok(Checkpoints { lock: Some((folder, _)), .. }) = &Checkpoints::open(job) {
-        remove_own_files(folder);
+    if let Ok(checkpoints) = Checkpoints::open(job) {
+        checkpoints.discard();
     }
 }

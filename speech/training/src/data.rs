@@ -74,7 +74,7 @@ impl<'a> Data<'a> {
             if let Ok(statics) = self.features.statics(index) {
                 segments.push(Segment {
                     utterance: index,
-                    frames: 0..statics.rows(),
+                    parts: std::iter::once(0..statics.rows()).collect(),
                     words: 0..self.transcripts[index].len(),
                     speaker: utterance.speaker,
                     seed: Segment::seed_of(&utterance.id),

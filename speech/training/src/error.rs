@@ -25,6 +25,16 @@ pub enum Error {
         /// What is wrong, and what to do.
         problem: String,
     },
+    /// Most of the transcripts are not those of their audio.
+    #[error(
+        "{}: the text and the audio do not match, since most utterances fit their own transcripts no better than \
+         they fit others; check that each transcript is paired with its audio, and that the lexicon is for this language",
+        path.display()
+    )]
+    Mismatch {
+        /// The corpus.
+        path: PathBuf,
+    },
     /// The options ask for what cannot be done.
     #[error("{0}")]
     Options(String),

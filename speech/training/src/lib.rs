@@ -9,11 +9,9 @@
 //! the rounds that need it.
 
 mod account;
-mod chain;
 mod checkpoint;
 mod data;
 mod error;
-mod first_cut;
 mod groups;
 mod history;
 mod job;

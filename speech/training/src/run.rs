@@ -3,7 +3,7 @@
 use crate::account::{self, Account};
 use crate::checkpoint::{self, Checkpoints};
 use crate::data::Data;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::history::History;
 use crate::job::Job;
 use crate::options::Options;
@@ -60,7 +60,12 @@ pub fn train(corpus: &Corpus, start: Start, options: &Options, job: &Job<'_>) ->
     let fresh = Shared { model, rounds: Vec::new(), notes };
     let (shared, local) = checkpoints.resume(&data, &fresh).unwrap_or((fresh, local));
     let mut trainer = Trainer::new(&data, shared, local);
-    run_rounds(&mut trainer, &rounds, corpus_size.frames(), job, &checkpoints)?;
+    let outcome = run_rounds(&mut trainer, &rounds, corpus_size.frames(), job, &checkpoints);
+    if let Err(Error::Mismatch { .. }) = outcome {
+        // The same input would fail again, and other input could not use the checkpoint.
+        checkpoints.discard();
+    }
+    outcome?;
 
     let (mut model, report) = finish(&data, trainer)?;
     model.lexicon.truncate(words_before_guessing);

@@ -9,7 +9,8 @@ use std::ops::Range;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Segment {
     pub utterance: usize,
-    pub frames: Range<usize>,
+    /// Its frames of the utterance, in order. Long non-speech lies between two parts, and training joins them.
+    pub parts: Vec<Range<usize>>,
     /// Its share of the utterance's transcript.
     pub words: Range<usize>,
     /// An index into the state's speakers.
@@ -34,9 +35,35 @@ impl Segment {
         scramble(crc32fast::hash(utterance_id.as_bytes()).into())
     }
 
+    pub fn num_frames(&self) -> usize {
+        self.parts.iter().map(Range::len).sum()
+    }
+
+    /// Each part, and where it lies among the segment's own frames.
+    pub fn placed_parts(&self) -> impl Iterator<Item = (Range<usize>, Range<usize>)> {
+        let mut end = 0;
+        self.parts.iter().map(move |part| {
+            end += part.len();
+            (part.clone(), end - part.len()..end)
+        })
+    }
+
+    /// Some of its own frames, with some words of the utterance.
+    pub fn slice(&self, frames: Range<usize>, words: Range<usize>) -> Self {
+        let mut parts = Vec::new();
+        for (part, own) in self.placed_parts() {
+            let shared = own.start.max(frames.start)..own.end.min(frames.end);
+            if !shared.is_empty() {
+                let start = part.start + shared.start - own.start;
+                parts.push(start..start + shared.len());
+            }
+        }
+        Self { parts, words, ..*self }
+    }
+
     /// Long ones are cut at pauses, so that they can be sampled and shared among threads.
     pub fn is_long(&self) -> bool {
-        self.frames.len() > LONG
+        self.num_frames() > LONG
     }
 
     /// A number from 0 up to 1, the same in every run.
@@ -46,7 +73,7 @@ impl Segment {
             Draw::Lda => 1,
             Draw::Frame(frame) => 2 + u64::from(frame),
         };
-        let position = (self.frames.start as u64) << 32;
+        let position = (self.parts.first().map_or(0, |part| part.start) as u64) << 32;
         fraction(self.seed.wrapping_add(position + counter))
     }
 }
@@ -60,8 +87,13 @@ pub(crate) struct Omission {
 }
 
 impl Omission {
-    pub fn of(segment: &Segment, reason: impl ToString) -> Self {
-        Self { utterance: segment.utterance, frames: segment.frames.clone(), reason: reason.to_string() }
+    /// One for each part of `segment`.
+    pub fn of(segment: &Segment, reason: &str) -> impl Iterator<Item = Self> {
+        segment.parts.iter().map(|part| Self {
+            utterance: segment.utterance,
+            frames: part.clone(),
+            reason: reason.into(),
+        })
     }
 }
 
@@ -90,14 +122,14 @@ impl Selection {
         match self {
             Self::Short(_) if segment.is_long() => None,
             // Lengths are blurred by half either way, since the very shortest utterances tend to say the same few words.
-            Self::Short(_) => Some((draw + 0.5) * segment.frames.len() as f64),
+            Self::Short(_) => Some((draw + 0.5) * segment.num_frames() as f64),
             Self::Random(_) | Self::All => Some(draw),
         }
     }
 
     /// This process's share of the subset, in the order of `segments`.
     pub fn apply(self, segments: &[Segment], cluster: &dyn Cluster) -> Vec<Segment> {
-        let own: Vec<_> = segments.iter().filter_map(|it| Some((self.rank(it)?, it.frames.len()))).collect();
+        let own: Vec<_> = segments.iter().filter_map(|it| Some((self.rank(it)?, it.num_frames()))).collect();
         let mut all = cluster.share(own).concat();
         all.sort_by(|a, b| a.0.total_cmp(&b.0));
         let mut taken = 0;
@@ -122,7 +154,7 @@ pub(crate) struct CorpusSize {
 
 impl CorpusSize {
     pub fn of(segments: &[Segment], cluster: &dyn Cluster) -> Self {
-        let frames = |long: bool| segments.iter().filter(|it| it.is_long() == long).map(|it| it.frames.len()).sum();
+        let frames = |long: bool| segments.iter().filter(|it| it.is_long() == long).map(|it| it.num_frames()).sum();
         Self { in_short_segments: cluster.total(frames(false)), in_long_segments: cluster.total(frames(true)) }
     }
 
@@ -139,7 +171,7 @@ mod tests {
     fn segments() -> Vec<Segment> {
         let segment = |utterance: usize| Segment {
             utterance,
-            frames: 0..100 + 25 * utterance,
+            parts: vec![0..50, 900..950 + 25 * utterance],
             words: 0..1,
             speaker: 0,
             seed: Segment::seed_of(&format!("utterance {utterance}")),
@@ -148,7 +180,16 @@ mod tests {
     }
 
     fn frames(segments: &[Segment]) -> usize {
-        segments.iter().map(|segment| segment.frames.len()).sum()
+        segments.iter().map(|segment| segment.num_frames()).sum()
+    }
+
+    #[test]
+    fn a_slice_has_the_frames_that_the_joined_parts_have_there() {
+        let joined = |segment: &Segment| segment.parts.iter().cloned().flatten().collect::<Vec<_>>();
+        let segment = &segments()[1];
+        for range in [0..125, 10..50, 49..51, 50..60, 70..70] {
+            assert_eq!(joined(&segment.slice(range.clone(), 0..0)), joined(segment)[range]);
+        }
     }
 
     #[test]
@@ -157,7 +198,7 @@ mod tests {
         for selection in [Selection::Short, Selection::Random] {
             let small = selection(20_000).apply(&all, &Alone);
             let large = selection(90_000).apply(&all, &Alone);
-            let longest = small.iter().map(|segment| segment.frames.len()).max().unwrap();
+            let longest = small.iter().map(|segment| segment.num_frames()).max().unwrap();
             assert!((20_000..20_000 + longest).contains(&frames(&small)));
             assert!(small.iter().all(|segment| large.contains(segment)));
         }

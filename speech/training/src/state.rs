@@ -4,9 +4,10 @@ use crate::data::Data;
 use crate::report::RoundReport;
 use crate::segment::{Omission, Segment};
 use frontend::{Cmvn, Expansion};
-use primitives::Matrix;
+use primitives::{Matrix, Moments};
 use senone_model::{Frames, FrontEnd, Parts};
 use serde::{Deserialize, Serialize};
+use std::ops::Range;
 
 /// What is the same in every process.
 #[derive(Serialize, Deserialize)]
@@ -20,6 +21,7 @@ pub(crate) struct Shared {
 /// What concerns this process's own utterances.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Local {
+    /// Those of the corpus, and then the voices that were told apart in its long recordings.
     pub speakers: Vec<Speaker>,
     /// In the order of their utterances, and of time.
     pub segments: Vec<Segment>,
@@ -52,16 +54,57 @@ impl Local {
         Self { speakers, segments: data.whole_utterances(), omissions: Vec::new() }
     }
 
-    /// A segment's frames: normalised for its speaker, expanded, and times `matrix`.
+    /// The frames of each of a segment's parts, with their place in it: normalised for its speaker, expanded, and
+    /// times `matrix`.
     pub fn frames<'a>(
         &'a self,
         data: &'a Data<'_>,
-        segment: &Segment,
+        segment: &'a Segment,
         expansion: Expansion,
         matrix: Option<&'a Matrix<f32>>,
-    ) -> Frames<'a> {
+    ) -> impl Iterator<Item = (Frames<'a>, Range<usize>)> {
         let cmvn = &self.speakers[segment.speaker].cmvn;
         let utterance = Frames::new(data.statics(segment.utterance), cmvn, expansion, matrix.map(Matrix::view));
-        utterance.slice(segment.frames.clone())
+        segment.placed_parts().map(move |(part, place)| (utterance.slice(part), place))
+    }
+
+    /// Fills `rows`, which has room for exactly those frames.
+    pub fn write_rows(
+        &self,
+        data: &Data<'_>,
+        segment: &Segment,
+        expansion: Expansion,
+        matrix: Option<&Matrix<f32>>,
+        rows: &mut [f32],
+    ) {
+        for (frames, place) in self.frames(data, segment, expansion, matrix) {
+            frames.write_rows(&mut rows[place.start * frames.dim()..place.end * frames.dim()]);
+        }
+    }
+
+    /// A row for each frame of a segment: normalised for its speaker, and expanded.
+    pub fn expanded(&self, data: &Data<'_>, segment: &Segment, expansion: Expansion) -> Matrix<f32> {
+        let dim = expansion.output_dim(data.statics(segment.utterance).cols());
+        let mut rows = Matrix::zeros(segment.num_frames(), dim);
+        self.write_rows(data, segment, expansion, None, rows.as_mut_slice());
+        rows
+    }
+
+    /// Makes `segments` those of a new speaker, who is normalised by them alone.
+    pub fn add_speaker<'s>(
+        &mut self,
+        data: &Data<'_>,
+        front: &FrontEnd,
+        name: String,
+        segments: impl IntoIterator<Item = &'s mut Segment>,
+    ) {
+        let mut moments = Moments::diagonal(front.static_dim);
+        for segment in segments {
+            segment.speaker = self.speakers.len();
+            for part in &segment.parts {
+                moments.merge(&data.speech(segment.utterance).moments(part.clone()));
+            }
+        }
+        self.speakers.push(Speaker { name, cmvn: front.cmvn(&moments), fmllr: None });
     }
 }

@@ -33,7 +33,8 @@ pub(crate) struct Subset {
     pub segments: Vec<Segment>,
     /// By segment.
     pub labels: Vec<Labels>,
-    /// The segments that could not be labelled.
+    /// The segments that could not be labelled, and their frames.
+    pub num_failed: usize,
     pub failures: Vec<Omission>,
     /// By segment. The buffer is reused from round to round, to spare its page faults.
     features: Option<Stack>,
@@ -49,6 +50,7 @@ impl Subset {
             self.outdate_features();
         }
         self.labels.clear();
+        self.num_failed = 0;
         self.failures.clear();
     }
 
@@ -60,13 +62,13 @@ impl Subset {
     /// Computes the features, unless they are up to date.
     pub fn compute_features(&mut self, data: &Data<'_>, front: &FrontEnd, local: &Local, space: Space) -> Result<()> {
         if self.space != Some(space) {
-            let lengths = self.segments.iter().map(|segment| segment.frames.len());
+            let lengths = self.segments.iter().map(|segment| segment.num_frames());
             let mut features = Stack::new(&data.workspace, front.dim(), lengths, self.features.take())?;
             features.each_mut().into_par_iter().zip(&self.segments).with_max_len(8).for_each(|(rows, segment)| {
                 if !data.cancellation.is_requested() {
                     let fmllr = local.speakers[segment.speaker].fmllr.as_ref().filter(|_| space == Space::Adapted);
                     let matrix = front.matrix(fmllr);
-                    local.frames(data, segment, front.expansion, matrix.as_deref()).write_rows(rows);
+                    local.write_rows(data, segment, front.expansion, matrix.as_deref(), rows);
                 }
             });
             self.features = Some(features);
@@ -86,7 +88,7 @@ impl Subset {
     }
 
     pub fn num_frames(&self) -> usize {
-        self.segments.iter().map(|segment| segment.frames.len()).sum()
+        self.segments.iter().map(|segment| segment.num_frames()).sum()
     }
 
     /// Gives each segment the labels that `label` finds for its index, or notes why there are none.
@@ -100,13 +102,14 @@ impl Subset {
                 return Ok(Labels::default());
             }
             let labels = label(self, index);
-            data.job.progress.advance(segment.frames.len() as u64);
+            data.job.progress.advance(segment.num_frames() as u64);
             labels
         };
         let results: Vec<_> = self.segments.par_iter().enumerate().with_max_len(2).map(label_one).collect();
         for (segment, result) in self.segments.iter().zip(results) {
             if let Err(reason) = &result {
-                self.failures.push(Omission::of(segment, reason));
+                self.num_failed += 1;
+                self.failures.extend(Omission::of(segment, reason));
             }
             self.labels.push(result.unwrap_or_default());
         }

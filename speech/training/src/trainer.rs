@@ -2,14 +2,15 @@
 
 use crate::data::Data;
 use crate::error::Result;
-use crate::first_cut;
 use crate::groups::Groups;
 use crate::mixtures::Fitter;
 use crate::report::RoundReport;
 use crate::schedule::{Round, Step};
 use crate::state::{Local, Shared};
 use crate::steps::allocation::Allocation;
-use crate::steps::{align, covariance, cut, flat_start, fmllr, given, lda, lexicon, mllt, tree};
+use crate::steps::{
+    align, bootstrap, covariance, cut, flat_start, fmllr, given, lda, lexicon, mllt, transcripts, tree,
+};
 use crate::subset::{Space, Subset};
 
 const UNGROUPED: &str = "the schedule groups the frames before it trains mixtures";
@@ -37,7 +38,7 @@ impl<'a> Trainer<'a> {
             self.data.cancellation.check()?;
             self.run_step(step, &mut report)?;
         }
-        report.unaligned_segments = job.cluster.total(self.subset.failures.len());
+        report.unaligned_segments = job.cluster.total(self.subset.num_failed);
         self.shared.rounds.push(report);
         job.progress.advance(self.subset.num_frames() as u64);
         Ok(())
@@ -47,7 +48,7 @@ impl<'a> Trainer<'a> {
         let Self { data, shared, local, subset, allocation, groups } = self;
         let model = &mut shared.model;
         match step {
-            Step::Bootstrap => local.segments = first_cut::segments(data, model, local)?,
+            Step::Bootstrap => bootstrap::find_seeds(data, model, local)?,
             Step::CutLongRecordings => cut::cut_long_recordings(data, model, local)?,
             Step::Select(selection) => subset.select(selection.apply(&local.segments, data.job.cluster)),
             Step::AlignEqually => flat_start::align_equally(data, model, local, subset)?,
@@ -55,6 +56,10 @@ impl<'a> Trainer<'a> {
             Step::Align { method, beam } => {
                 subset.compute_features(data, &model.front, local, Space::Adapted)?;
                 align::align(data, model, subset, method, beam)?;
+            }
+            Step::CheckTranscripts { beam } => {
+                subset.compute_features(data, &model.front, local, Space::Adapted)?;
+                transcripts::check(data, shared, local, subset, beam)?;
             }
             Step::EstimateLda => {
                 lda::estimate(data, shared, local, subset);

@@ -165,6 +165,10 @@ impl Recipe<'_> {
             steps.push(Step::CutLongRecordings);
         }
         steps.extend([Step::Select(selection), self.align()]);
+        // This is the first alignment of the whole corpus, and nothing that was trained before it is kept.
+        if selection == Selection::All {
+            steps.push(Step::CheckTranscripts { beam: BEAM });
+        }
         let tree = Step::BuildTree { max_leaves: size.leaves };
         let group = Step::GroupFrames(self.budget(size.gaussians));
         match stage {

@@ -24,6 +24,10 @@ pub(crate) enum Step {
         method: Method,
         beam: f32,
     },
+    /// Leaves out the segments whose transcripts are wrong, or fails if most are. The subset must hold them all.
+    CheckTranscripts {
+        beam: f32,
+    },
     /// Replaces the features with a projection of spliced frames. The mixtures no longer fit until a tree is built.
     EstimateLda,
     /// Estimates each speaker's transform, from about so many frames.

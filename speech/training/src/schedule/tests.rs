@@ -87,6 +87,9 @@ fn check_order(recipe: &Recipe<'_>) {
                 Step::Select(_) => true,
                 Step::AlignEqually | Step::ReadAlignments => selected,
                 Step::Align { .. } => selected && mixtures_fit,
+                Step::CheckTranscripts { .. } => {
+                    labelled && mixtures_fit && round.steps.contains(&Step::Select(Selection::All))
+                }
                 Step::EstimateFmllr { .. } => labelled && mixtures_fit,
                 Step::EstimateLda | Step::BuildTree { .. } | Step::UpdateTransitions | Step::GroupFrames(_) => labelled,
                 Step::UpdateLexicon => has_words,
@@ -119,6 +122,9 @@ fn check_order(recipe: &Recipe<'_>) {
     let adapts = steps(&rounds).any(|step| matches!(step, Step::EstimateFmllr { .. }));
     assert_eq!([adapts, has(Step::TrainFirstPassModel)], [last.stage == Stage::Sat; 2]);
     assert_eq!(has(Step::EstimateLda), last.stage >= Stage::LdaMllt);
+    // A cut starts again from whole utterances, and would bring back what the check has left out.
+    let is_cut_or_check = |step: &Step| matches!(step, Step::CutLongRecordings | Step::CheckTranscripts { .. });
+    assert!(matches!(steps(&rounds).rfind(is_cut_or_check), Some(Step::CheckTranscripts { .. })));
     assert_eq!(has(Step::ReadAlignments), recipe.has_alignments);
     assert_eq!(has(Step::TrainCovariances), recipe.options.covariance != Covariance::Diagonal);
 }

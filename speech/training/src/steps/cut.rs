@@ -19,8 +19,11 @@ fn cut(whole: &Segment, alignment: &Alignment) -> Vec<Result<Segment, Omission>>
     let judge = |Stretch { frames, words }| {
         let unexplained = alignment.transitions[frames.clone()].iter().filter(|&&id| id == TransitionId::NONE).count();
         let matches = (unexplained as f64) < MOST_UNEXPLAINED * frames.len() as f64;
-        let segment = Segment { frames, words, ..whole.clone() };
-        if matches { Ok(segment) } else { Err(Omission::of(&segment, UNMATCHED)) }
+        if matches {
+            Ok(whole.slice(frames, words))
+        } else {
+            Err(Omission { utterance: whole.utterance, frames, reason: UNMATCHED.into() })
+        }
     };
     alignment.stretches().into_iter().map(judge).collect()
 }
@@ -34,14 +37,15 @@ pub(crate) fn cut_long_recordings(data: &Data<'_>, model: &Parts, local: &mut Lo
         if !whole.is_long() || data.cancellation.is_requested() {
             return vec![Ok(whole)];
         }
-        let matrix = model.front.matrix(local.speakers[whole.speaker].fmllr.as_ref());
-        let frames = local.frames(data, &whole, model.front.expansion, matrix.as_deref());
+        let cmvn = &local.speakers[whole.speaker].cmvn;
+        let frames = model.front.frames(data.statics(whole.utterance), cmvn, model.front.projection.as_ref());
         let words = model.lexicon.words(data.words(&whole));
         let alignment = aligner.with_frames(model, densities, frames, |scored| scored.align_tolerantly(&words));
         let stretches = alignment.map(|alignment| cut(&whole, &alignment)).unwrap_or_default();
         if stretches.iter().any(Result::is_ok) { stretches } else { vec![Ok(whole)] }
     };
     let stretches: Vec<_> = data.whole_utterances().into_par_iter().with_max_len(1).flat_map_iter(cut_one).collect();
+    local.speakers.truncate(data.corpus.speakers.len());
     local.segments.clear();
     local.omissions.clear();
     for stretch in stretches {

@@ -86,7 +86,7 @@ fn equal_alignment(model: &Parts, words: &[WordId], statics: MatrixView<'_, f32>
 pub(crate) fn align_equally(data: &Data<'_>, model: &Parts, local: &Local, subset: &mut Subset) -> Result<()> {
     subset.label(data, |subset, index| {
         let segment = &subset.segments[index];
-        let statics = local.frames(data, segment, Expansion::None, None).statics();
+        let statics = local.expanded(data, segment, Expansion::None);
         Ok(equal_alignment(model, data.words(segment), statics.view()).into())
     })
 }

@@ -18,11 +18,16 @@ pub(crate) fn estimate(
 ) -> Result<()> {
     let mut by_speaker = vec![Vec::new(); local.speakers.len()];
     for (index, segment) in subset.segments.iter().enumerate() {
-        by_speaker[segment.speaker].push(LabelledFrames {
-            unadapted: local.frames(data, segment, model.front.expansion, model.front.projection.as_ref()),
-            adapted: Some(Frames::ready(subset.rows(index))),
-            transitions: &subset.labels[index].alignment.transitions,
-        });
+        if subset.labels[index].is_empty() {
+            continue;
+        }
+        for (unadapted, place) in local.frames(data, segment, model.front.expansion, model.front.projection.as_ref()) {
+            by_speaker[segment.speaker].push(LabelledFrames {
+                unadapted,
+                adapted: Some(Frames::ready(subset.rows(index).slice_rows(place.clone()))),
+                transitions: &subset.labels[index].alignment.transitions[place],
+            });
+        }
     }
     let estimator = Estimator {
         transition_model: &model.transition_model,

@@ -47,9 +47,13 @@ pub(crate) fn check(data: &Data<'_>, transition_model: &TransitionModel) -> Resu
 
 /// Labels a subset with its share of the given alignments.
 pub(crate) fn read(data: &Data<'_>, transition_model: &TransitionModel, subset: &mut Subset) -> Result<()> {
-    subset.label(data, |subset, index| match alignment(data, transition_model, subset.segments[index].utterance) {
-        Ok(alignment) => Ok(alignment.into()),
-        Err(Unusable::Missing) => Err("there is no alignment for it".into()),
-        Err(Unusable::Misfit) => Err("its alignment does not fit the model or its features".into()),
+    subset.label(data, |subset, index| {
+        let segment = &subset.segments[index];
+        match alignment(data, transition_model, segment.utterance) {
+            Ok(alignment) if alignment.transitions.len() == segment.num_frames() => Ok(alignment.into()),
+            Ok(_) => Err("its alignment covers non-speech that is left out".into()),
+            Err(Unusable::Missing) => Err("there is no alignment for it".into()),
+            Err(Unusable::Misfit) => Err("its alignment does not fit the model or its features".into()),
+        }
     })
 }

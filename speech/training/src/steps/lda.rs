@@ -27,7 +27,7 @@ fn accumulate(data: &Data<'_>, model: &Parts, local: &Local, segments: &[(&Segme
     for (segment, labels) in segments {
         values.clear();
         classes.clear();
-        let spliced = local.frames(data, segment, SPLICE, None).to_matrix();
+        let spliced = local.expanded(data, segment, SPLICE);
         for (row, &transition) in spliced.iter_rows().zip(&labels.alignment.transitions) {
             let state = transition_model.source(transition);
             if !transition_model.phones().is_silence(state.phone) {

@@ -2,6 +2,7 @@
 
 pub(crate) mod align;
 pub(crate) mod allocation;
+pub(crate) mod bootstrap;
 pub(crate) mod covariance;
 pub(crate) mod cut;
 pub(crate) mod flat_start;
@@ -10,4 +11,5 @@ pub(crate) mod given;
 pub(crate) mod lda;
 pub(crate) mod lexicon;
 pub(crate) mod mllt;
+pub(crate) mod transcripts;
 pub(crate) mod tree;

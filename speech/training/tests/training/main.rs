@@ -6,7 +6,7 @@ use gmm::DiagGmm;
 use senone_inference::Progress;
 use senone_training::{Error, Job, Method, Options, Stage};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use synthetic::{DIM, Folder, PHONES, SELF_LOOP, VARIANT_SHARE, true_mean, utterances};
+use synthetic::{DIM, Folder, PHONES, Random, SELF_LOOP, Utterance, VARIANT_SHARE, true_mean, utterances};
 
 /// The mean and the variance of a whole mixture, in one dimension.
 fn mean_and_variance(gmm: &DiagGmm, d: usize) -> [f64; 2] {
@@ -116,6 +116,16 @@ fn what_fell_back_or_was_left_out_is_reported() {
     let trained = folder.train(&Options { until: Stage::Mono, ..Options::default() }, &Job::default()).unwrap();
     let last_round = trained.report.rounds.last().unwrap();
     assert!(last_round.floored_variances >= 3 * 3 * PHONES.len() && has_note(&trained.report.notes, "the floor"));
+}
+
+/// A corpus that repeats a phrase is no worse for that, though its transcripts are much alike.
+#[test]
+fn a_carrier_phrase_is_not_taken_for_a_mismatch() {
+    let mut random = Random(7 << 40);
+    let utterances: Vec<_> =
+        (0..120).map(|index| Utterance::say(vec![1, 2, 3, index % 24, 4, 5], &mut random)).collect();
+    let report = Folder::new(&utterances).train(&Options::default(), &Job::default()).unwrap().report;
+    assert_eq!((report.utterances, report.skipped), (120, Vec::new()));
 }
 
 /// Cancels once it has been asked so many times.

@@ -64,8 +64,7 @@ impl Utterance {
         }
     }
 
-    fn draw(random: &mut Random) -> Self {
-        let words = (0..4 + random.below(4)).map(|_| random.below(WORDS)).collect();
+    pub fn say(words: Vec<usize>, random: &mut Random) -> Self {
         let mut utterance = Self { words, frames: Vec::new() };
         utterance.pause(random);
         for word in utterance.words.clone() {
@@ -89,7 +88,11 @@ impl Utterance {
 
 pub fn utterances(count: usize) -> Vec<Utterance> {
     let mut random = Random(1 << 40);
-    (0..count).map(|_| Utterance::draw(&mut random)).collect()
+    let draw = |_| {
+        let words = (0..4 + random.below(4)).map(|_| random.below(WORDS)).collect();
+        Utterance::say(words, &mut random)
+    };
+    (0..count).map(draw).collect()
 }
 
 /// A Kaldi data directory, and a lexicon in it. Utterance 7 is `u007`, and the speakers take turns.
