@@ -12,7 +12,7 @@ pub struct Path {
     pub log_likelihoods: Vec<f32>,
     /// The sum of its log-weights and log-likelihoods.
     pub score: f64,
-    /// Whether it reaches [`Graph::END`]; false only under [`Beam::allow_partial`].
+    /// Whether it reaches [`Graph::END`]; false only under [`allow_partial`](super::Beam::allow_partial).
     pub complete: bool,
 }
 
