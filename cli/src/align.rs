@@ -50,6 +50,9 @@ pub struct Args {
         "The first beam; a search that fails is tried again with wider ones [default: {}, or {} for a Kaldi or MFA model]",
         Settings::senone().alignment_beam, Settings::kaldi().alignment_beam))]
     beam: Option<f32>,
+    /// Take every transcript on trust: plain forced alignment, which never passes over a word or over speech
+    #[arg(long)]
+    strict: bool,
 }
 
 impl Args {
@@ -71,6 +74,11 @@ fn describe(report: &Report, folder: &Path) -> String {
         let path = report.path.display();
         text += &format!("Audio and transcript disagree somewhere in {flagged} of them; {path} has the times.\n");
     }
+    let poor = report.num_poor();
+    if poor > 0 {
+        text +=
+            &format!("The audio of {poor} of them is poor, or unlike the model's, so their times are less exact.\n");
+    }
     text
 }
 
@@ -78,6 +86,7 @@ pub fn run(args: &Args, cluster: &dyn Cluster) -> Result {
     let formats = args.formats()?;
     let mut options = Options::default();
     options.beam = args.beam;
+    options.strict = args.strict;
     options.transition_ids = formats.contains(&Format::Ali);
     let reading = ReadOptions { text: args.text.clone(), ..Default::default() };
     let (corpus, model) = args.corpus.read_for(reading, &args.model.model, &args.model.companions.options())?;
@@ -90,10 +99,12 @@ pub fn run(args: &Args, cluster: &dyn Cluster) -> Result {
         "aligned": report.aligned.len(),
         "seconds": report.seconds(),
         "flagged": report.num_flagged(),
+        "poor_audio": report.num_poor(),
         "unknown_words": report.unknown_words,
     });
     let account = Account {
         unknown_words: &report.unknown_words,
+        mixed_speakers: &report.mixed_speakers,
         changes: report.changes.clone(),
         report: Some(&report.path),
         ..Account::new(&corpus, model.settings().channel, &report.skipped)

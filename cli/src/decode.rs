@@ -128,6 +128,7 @@ pub fn run(args: &Args, cluster: &dyn Cluster) -> Result {
         "search_seconds": search_seconds,
     });
     let account = Account {
+        mixed_speakers: &decoded.aligned.mixed_speakers,
         changes: report.changes.clone(),
         report: Some(&report.path),
         ..Account::new(&corpus, model.settings().channel, &report.skipped)

@@ -36,6 +36,7 @@ fn first_few(items: impl ExactSizeIterator<Item = impl AsRef<str>>) -> String {
 pub struct Account<'a> {
     pub choices: Choices,
     pub unknown_words: &'a [UnknownWord],
+    pub mixed_speakers: &'a [String],
     pub skipped: &'a [Skipped],
     pub unused: &'a [Skipped],
     pub changes: Changes,
@@ -47,7 +48,15 @@ impl<'a> Account<'a> {
     /// Of a run on `corpus` with a model that asks for `channel`.
     pub fn new(corpus: &'a Corpus, channel: Option<usize>, skipped: &'a [Skipped]) -> Self {
         let choices = corpus.choices(channel);
-        Self { choices, unknown_words: &[], skipped, unused: &corpus.unused, changes: Changes::default(), report: None }
+        Self {
+            choices,
+            unknown_words: &[],
+            mixed_speakers: &[],
+            skipped,
+            unused: &corpus.unused,
+            changes: Changes::default(),
+            report: None,
+        }
     }
 
     /// Where to find all that a summary only samples.
@@ -81,6 +90,14 @@ impl<'a> Account<'a> {
     }
 
     fn describe_inputs(&self, text: &mut String) {
+        if !self.mixed_speakers.is_empty() {
+            let _ = writeln!(
+                text,
+                "Several voices seem to have been taken for one speaker in {}. Results are better with a sub-folder, or a \
+                 name in utt2spk, for each person.",
+                first_few(self.mixed_speakers.iter().map(|name| format!("{name:?}")))
+            );
+        }
         let length_before = text.len();
         if !self.unknown_words.is_empty() {
             let words = count(self.unknown_words.len(), "word");

@@ -141,3 +141,79 @@ fn digital_zeros_between_two_words_become_one_pause() {
     let (found, expected): (Vec<_>, Vec<_>) = cuts.iter().map(|cut| (gap(cut), [cut.2, cut.2 + 0.3])).unzip();
     assert!(share_within(0.02, &found, &expected) > 0.8, "{found:?} {expected:?}");
 }
+
+/// Clips that have no sentence in common. The demo's speakers all read from one list.
+fn distinct_clips() -> impl Iterator<Item = Clip> {
+    let mut seen = std::collections::BTreeSet::new();
+    Clip::all().filter(move |clip| {
+        let sentences: Vec<_> = clip.text().split_inclusive(['.', '?', '!']).map(|it| it.trim().to_string()).collect();
+        let is_new = sentences.iter().all(|sentence| !seen.contains(sentence));
+        if is_new {
+            seen.extend(sentences);
+        }
+        is_new
+    })
+}
+
+/// Joins clips, leaves some out of the audio or of the text, and checks the words that are in both, and the flags.
+#[track_caller]
+fn check_parts(is_said: impl Fn(usize) -> bool, is_written: impl Fn(usize) -> bool) {
+    let work = Work::new();
+    let clips = || distinct_clips().enumerate();
+    let mut said = join(&work, clips().filter(|(at, _)| is_said(*at)).map(|(_, clip)| clip)).into_iter();
+    let (mut typed, mut untranscribed) = (Vec::new(), Vec::new());
+    for (at, clip) in clips() {
+        for word in clip.text().split(' ') {
+            let times = is_said(at).then(|| said.next().unwrap().1);
+            if is_written(at) { typed.push((word.to_string(), times)) } else { untranscribed.extend(times) }
+        }
+    }
+    let recording = align(&work, "MODEL", &typed.iter().map(|(word, _)| word.as_str()).collect::<Vec<_>>());
+    let (found, flags) = (word_times(&recording), flags(&recording));
+    assert!(
+        found.len() == typed.len() && found.as_flattened().is_sorted() && found.iter().all(|word| word[0] < word[1])
+    );
+    let (placed, expected): (Vec<_>, Vec<_>) =
+        found.iter().zip(&typed).filter_map(|(found, it)| Some((*found, it.1?))).unzip();
+    let share = share_within(0.25, &placed, &expected);
+    assert!(share >= 0.97, "{share}");
+    let unread = found.iter().zip(&typed).filter(|(_, it)| it.1.is_none()).map(|(found, _)| found);
+    let middles: Vec<_> = unread.chain(&untranscribed).map(|times| times[0].midpoint(times[1])).collect();
+    let flagged =
+        middles.iter().filter(|&middle| flags.iter().any(|flag| (flag[0]..=flag[1]).contains(middle))).count();
+    assert!(flagged as f64 >= 0.9 * middles.len() as f64, "{flagged} of {}", middles.len());
+}
+
+#[test]
+fn text_that_was_never_read_is_passed_over() {
+    check_parts(|at| at >= 12, |_| true);
+    check_parts(|at| !(8..18).contains(&at), |_| true);
+    check_parts(|at| at % 3 != 1, |_| true);
+    check_parts(|at| (14..17).contains(&at), |_| true);
+}
+
+#[test]
+fn speech_that_was_never_written_is_passed_over() {
+    check_parts(|_| true, |at| !(5..20).contains(&at));
+    check_parts(|_| true, |at| at % 4 != 1);
+    check_parts(|_| true, |at| at == 15);
+}
+
+#[test]
+fn a_passage_may_be_replaced_by_another() {
+    check_parts(|at| !(5..11).contains(&at), |at| !(11..19).contains(&at));
+}
+
+#[test]
+fn a_strict_alignment_never_departs_from_the_transcript() {
+    let work = Work::new();
+    let truth = join(&work, Clip::all().take(24));
+    let mut words: Vec<_> = truth.iter().map(|(word, _)| word.as_str()).collect();
+    words[40] = "photograph";
+    assert!(align(&work, "MODEL", &words).to_string().contains("unheard"));
+    work.run("align corpus --model MODEL -o strict --format json --strict").expect(0);
+    let strict = work.json("strict/long.json");
+    assert!(!strict.to_string().contains("unheard") && !strict.to_string().contains("untranscribed"));
+    let times: Vec<_> = truth.iter().map(|(_, times)| *times).collect();
+    assert!(share_within(0.05, &word_times(&strict), &times) > 0.93);
+}

@@ -1,6 +1,7 @@
 //! The `senone` binary, driven as a user would, on the demo's synthetic corpus.
 
 mod align;
+mod api;
 mod copy;
 mod decode;
 mod inputs;
@@ -10,6 +11,7 @@ mod long;
 mod mfa;
 mod models;
 mod outputs;
+mod recordings;
 mod snapshots;
 mod train;
 

@@ -155,8 +155,13 @@ fn tiny_and_odd_corpora_give_usable_models_and_say_what_was_skipped() {
                 !is_shrunk || summary["notes"][0].as_str().unwrap().starts_with("skipped tri"),
                 "{name}: {summary}"
             );
-            work.run("align corpus --model model -o out --format json").expect(0);
-            assert_eq!(crate::word_times(&work.json("out/a.json")).len(), clip.true_words().len(), "{name}");
+            let aligned = work.run("align corpus --model model -o out --format json");
+            if name == "short" {
+                aligned.expect(0);
+                assert_eq!(crate::word_times(&work.json("out/a.json")).len(), clip.true_words().len());
+            } else {
+                assert!(aligned.expect(3).stdout.contains("is silent"), "{name}");
+            }
         }
     }
 }

@@ -33,7 +33,7 @@ impl Extraction<'_> {
     /// The front end, and the channel that goes with it.
     fn front_end(self, corpus: &Corpus) -> Result<(FrontEnd, Option<usize>)> {
         Ok(match self {
-            Self::Mfcc => (crate::train::front_end_for(corpus).raw(), None),
+            Self::Mfcc => (FrontEnd { spectral_floor: false, ..crate::train::front_end_for(corpus).raw() }, None),
             Self::MfccConf(path) => {
                 let conf = MfccConf::parse(&io_formats::text::read(path)?);
                 let conf = conf.map_err(|error| Error::input(path, error.to_string()))?;

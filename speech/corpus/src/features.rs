@@ -6,7 +6,8 @@ use frontend::{Cmvn, Mfcc};
 use io_formats::script::Commands;
 use primitives::{Matrix, MatrixView, Moments};
 use rayon::prelude::*;
-use senone_inference::{Progress, Speech};
+use senone_inference::segment::has_several_voices;
+use senone_inference::{Activity, Progress, Speech};
 use senone_model::FrontEnd;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -27,12 +28,12 @@ pub struct FeatureStore {
 struct Entry {
     batch: usize,
     index: usize,
-    digital_silence: Vec<Range<usize>>,
+    activity: Activity,
     seconds: Range<f64>,
 }
 
-/// An utterance's features, and the stretches of them that were digital silence.
-type Computed = (Matrix<f32>, Vec<Range<usize>>);
+/// An utterance's features, and what it holds besides speech.
+type Computed = (Matrix<f32>, Activity);
 
 /// The length of a recording in seconds, and the features of its `spans`.
 fn read(
@@ -50,15 +51,15 @@ fn read(
                 front.static_dim
             ));
         }
-        return Ok((features.rows() as f64 * front.frame_shift(), vec![(features, Vec::new())]));
+        return Ok((features.rows() as f64 * front.frame_shift(), vec![(features, Activity::default())]));
     }
     let mfcc =
         mfcc.ok_or("the model was trained on ready-made features, so it needs a feats.scp and cannot use audio")?;
     let found = mfcc.of_audio(&recording.source.audio()?, spans).map_err(|error| error.to_string())?;
     recording.channels.get_or_init(|| found.channels);
     let finish = |mut features| {
-        let digital_silence = front.finish_statics(mfcc, &mut features);
-        (features, digital_silence)
+        let activity = Speech::analyse(front, Some(mfcc), &mut features);
+        (features, activity)
     };
     Ok((found.duration, found.features.into_iter().map(finish).collect()))
 }
@@ -124,11 +125,11 @@ impl FeatureStore {
             }
         };
         self.durations.push(duration);
-        for ((features, digital_silence), utterance) in computed.into_iter().zip(utterances) {
+        for ((features, activity), utterance) in computed.into_iter().zip(utterances) {
             let entry = check(&features, utterance, duration).map(|()| {
                 let (start, end) = utterance.times(duration);
                 batch.push(features);
-                Entry { batch: self.batches.len(), index: batch.len() - 1, digital_silence, seconds: start..end }
+                Entry { batch: self.batches.len(), index: batch.len() - 1, activity, seconds: start..end }
             });
             self.entries.push(entry);
         }
@@ -138,12 +139,14 @@ impl FeatureStore {
     pub fn get(&self, utterance: usize) -> Result<Speech<'_>, &str> {
         let entry = self.entries[utterance].as_ref().map_err(String::as_str)?;
         let features = self.batches[entry.batch].get(entry.index);
-        Ok(Speech::borrowed(features, &entry.digital_silence, entry.seconds.clone()))
+        Ok(Speech::borrowed(features, &entry.activity, entry.seconds.clone()))
     }
 
     /// The normalisation of each of [`Corpus::speakers`].
     pub fn cmvn_by_speaker(&self, corpus: &Corpus, front: &FrontEnd) -> Vec<Cmvn> {
-        let moments = |index: usize| self.get(index).ok().map(|speech| speech.moments(0..speech.num_frames()));
+        let moments = |index: usize| {
+            self.get(index).ok().map(|speech| speech.moments(0..speech.num_frames(), &speech.activity().non_speech))
+        };
         let each: Vec<_> = (0..self.entries.len()).into_par_iter().map(moments).collect();
         let mut speakers = vec![Moments::diagonal(front.static_dim); corpus.speakers.len()];
         for (utterance, moments) in corpus.utterances.iter().zip(&each) {
@@ -161,6 +164,15 @@ impl FeatureStore {
     /// The frames of all the utterances.
     pub fn num_frames(&self) -> usize {
         (0..self.entries.len()).filter_map(|index| self.statics(index).ok()).map(MatrixView::rows).sum()
+    }
+
+    /// Those of [`Corpus::speakers`] whose utterances seem to be of several people.
+    pub fn mixed_speakers(&self, corpus: &Corpus) -> Vec<String> {
+        let is_mixed = |own: &Vec<usize>| {
+            has_several_voices(&own.iter().filter_map(|&index| self.get(index).ok()).collect::<Vec<_>>())
+        };
+        let speakers = corpus.by_speaker().into_par_iter().zip(&corpus.speakers);
+        speakers.filter(|(own, _)| is_mixed(own)).map(|(_, name)| name.clone()).collect()
     }
 
     /// The length of each of [`Corpus::recordings`] in seconds; 0 if it could not be read.

@@ -16,8 +16,6 @@ pub enum Role {
         /// Which of its pronunciations was used.
         pronunciation: u32,
     },
-    /// The place of the word at this index of the transcript, where something else was said, or nothing.
-    Unheard(u32),
     /// Speech that the transcript lacks.
     Untranscribed,
 }
@@ -26,7 +24,7 @@ impl Role {
     /// The place in the transcript of the word that this belongs to.
     pub fn word(self) -> Option<usize> {
         match self {
-            Self::Word { index, .. } | Self::Unheard(index) => Some(index as usize),
+            Self::Word { index, .. } => Some(index as usize),
             Self::Pause | Self::Untranscribed => None,
         }
     }
@@ -59,38 +57,7 @@ pub struct Alignment {
     pub phones: Vec<PhoneSpan>,
 }
 
-/// Part of an alignment that can be aligned again by itself.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Stretch {
-    /// Its frames.
-    pub frames: Range<usize>,
-    /// The places of its words in the transcript.
-    pub words: Range<usize>,
-}
-
 impl Alignment {
-    /// Cuts all the frames and words into stretches of some seconds. Cuts are made in the middle of pauses or, where
-    /// there are none for long, between words; and only between words that were heard, four on either side.
-    pub fn stretches(&self) -> Vec<Stretch> {
-        const ENOUGH_FRAMES: usize = 600;
-        const LEAST_PAUSE: usize = 12;
-        let parts: Vec<_> =
-            self.phones.chunk_by(|a, b| a.role == b.role).filter(|spans| spans[0].role != Role::Pause).collect();
-        let words = self.phones.iter().rev().find_map(|span| span.role.word()).map_or(0, |last| last + 1);
-        let mut cuts = vec![(0, 0)];
-        for around in
-            parts.windows(8).filter(|around| around.iter().all(|spans| matches!(spans[0].role, Role::Word { .. })))
-        {
-            let gap = around[3][around[3].len() - 1].range().end..around[4][0].range().start;
-            let (middle, last) = (gap.start.midpoint(gap.end), cuts[cuts.len() - 1].0);
-            if middle - last >= if gap.len() >= LEAST_PAUSE { ENOUGH_FRAMES } else { 5 * ENOUGH_FRAMES } {
-                cuts.extend(around[4][0].role.word().map(|word| (middle, word)));
-            }
-        }
-        cuts.push((self.transitions.len(), words));
-        cuts.windows(2).map(|pair| Stretch { frames: pair[0].0..pair[1].0, words: pair[0].1..pair[1].1 }).collect()
-    }
-
     /// Each phone with its neighbours: `[left, phone, right]`.
     pub fn triphones(&self) -> impl Iterator<Item = ([PhoneId; 3], &PhoneSpan)> {
         triphones(&self.phones)

@@ -32,11 +32,11 @@ mod topology;
 mod transcript_graph;
 mod transition_model;
 
-pub use alignment::{Alignment, PhoneSpan, Role, Stretch};
+pub use alignment::{Alignment, PhoneSpan, Role};
 pub use decoding::DecodingGraph;
 pub use error::Error;
 pub use lexicon::{Lexicon, Pauses, Pronunciation, PronunciationStats, UNKNOWN_WORD, Word};
-pub use phone_lattice::Mismatch;
+pub use phone_lattice::Departures;
 pub use phones::{PhoneSet, Position};
 pub use topology::{PhoneHmm, State, Topology, tree_roots};
 pub use transcript_graph::{GraphCompiler, TranscriptGraph};

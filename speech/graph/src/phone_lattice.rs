@@ -2,36 +2,39 @@
 
 use crate::{Pauses, Role, Word};
 use primitives::PhoneId;
+use std::f32::consts::LN_2;
 
-/// The prices of departing from a transcript, in the units of a search's scores. Where it departs, a
-/// background density scores the frames.
+/// The penalties for departing from a transcript, in the units of a search's scores. A path may pass over words, which
+/// takes no time, and over speech, which a filler density scores.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Mismatch {
-    /// For a word that was not said, or was said as something else.
+pub struct Departures {
+    /// For a word that was not said.
     pub unheard: f32,
-    /// For another such word straight after it.
+    /// For each further word that was not said either.
     pub next_unheard: f32,
     /// For a stretch of speech that the transcript lacks.
     pub untranscribed: f32,
-    /// For each frame of an unheard word, so that a long stretch counts as untranscribed instead.
-    pub unheard_frame: f32,
-    /// For each frame of untranscribed speech before the first word. It may be negative.
-    pub opening_frame: f32,
+    /// In place of `unheard` straight after such a stretch: the word was said as something else.
+    pub replaced: f32,
 }
 
-/// One occurrence of a phone.
+/// What a path does in a slot.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum SlotKind {
+    /// It goes through the phone's HMM.
+    Phone,
+    /// It stays for any number of frames, which the filler scores.
+    Filler,
+    /// It takes no frame.
+    Epsilon,
+}
+
+/// One occurrence of a phone. To its neighbours a slot that is not a phone counts as `phone`.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Slot {
+    pub kind: SlotKind,
     pub phone: PhoneId,
     pub role: Role,
-    /// Added for each frame that stays in it, if it is background.
-    pub stay: f32,
-}
-
-impl Slot {
-    pub fn is_background(self) -> bool {
-        matches!(self.role, Role::Unheard(_) | Role::Untranscribed)
-    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -48,7 +51,7 @@ pub(crate) struct PhoneLattice {
     pub edges: Vec<Edge>,
 }
 
-/// A slot that can come just before a gap between words, with the weights of a pause and of none after it.
+/// A slot that can come just before a gap between words, with the log-weights of a pause and of none after it.
 #[derive(Clone, Copy)]
 struct Ending {
     slot: u32,
@@ -56,56 +59,62 @@ struct Ending {
     no_pause: f32,
 }
 
+impl Ending {
+    fn new(slot: u32, (pause, no_pause): (f32, f32)) -> Self {
+        Self { slot, pause, no_pause }
+    }
+
+    /// After a departure a pause is as likely as not.
+    fn even(slot: u32) -> Self {
+        Self::new(slot, (-LN_2, -LN_2))
+    }
+}
+
 impl PhoneLattice {
     pub const START: u32 = 0;
     pub const END: u32 = 1;
 
-    pub fn new(words: &[&Word], pauses: Pauses, pause: PhoneId, mismatch: Option<Mismatch>) -> Self {
-        let mut lattice =
-            Self { slots: vec![Slot { phone: PhoneId::EDGE, role: Role::Pause, stay: 0.0 }; 2], edges: Vec::new() };
-        let mut endings =
-            vec![Ending { slot: Self::START, pause: pauses.initial.ln(), no_pause: (1.0 - pauses.initial).ln() }];
-        let mut before = Vec::new();
+    pub fn new(words: &[&Word], pauses: Pauses, pause: PhoneId, departures: Option<Departures>) -> Self {
+        let edge = Slot { kind: SlotKind::Epsilon, phone: PhoneId::EDGE, role: Role::Pause };
+        let mut lattice = Self { slots: vec![edge; 2], edges: Vec::new() };
+        let mut endings = vec![Ending::new(Self::START, pauses.log_initial())];
+        let mut before = Vec::<Ending>::new();
+        // The ends of the word before last, from which the last can be passed over with the phones' contexts intact.
+        let mut over_one = Vec::new();
         for (&word, index) in words.iter().zip(0..) {
-            let pause_slot = lattice.gap(&mut endings, pause, mismatch);
+            let pause_slot = lattice.gap(&mut endings, pause, departures);
+            if let Some(penalties) = departures {
+                let is_word = |ending: &&Ending| lattice.slots[ending.slot as usize].kind == SlotKind::Phone;
+                let penalised = |ending: &Ending| Ending { no_pause: ending.no_pause - penalties.unheard, ..*ending };
+                over_one = before.iter().filter(is_word).map(penalised).collect();
+            }
             std::mem::swap(&mut endings, &mut before);
             endings.clear();
-            for (way, pronunciation) in word.pronunciations.iter().zip(0..) {
+            for (pronunciation, number) in word.pronunciations.iter().zip(0..) {
                 let first = lattice.slots.len() as u32;
-                lattice.slots.extend(way.phones.iter().map(|&phone| Slot {
-                    phone,
-                    role: Role::Word { index, pronunciation },
-                    stay: 0.0,
-                }));
-                let last = lattice.slots.len() as u32 - 1;
-                lattice.enter(
-                    &before,
-                    pause_slot,
-                    first,
-                    way.log_weight + way.after_word,
-                    way.log_weight + way.after_pause,
-                );
-                (first..last).for_each(|slot| lattice.link(slot, slot + 1, 0.0));
-                let chance = way.pause_after.unwrap_or(pauses.between);
-                endings.push(Ending { slot: last, pause: chance.ln(), no_pause: (1.0 - chance).ln() });
-            }
-            if let Some(prices) = mismatch {
-                let slot = lattice.add(pause, Role::Unheard(index), -prices.unheard_frame);
-                lattice.link(pause_slot, slot, -prices.unheard);
-                for ending in &before {
-                    let in_a_row = matches!(lattice.slots[ending.slot as usize].role, Role::Unheard(_));
-                    lattice.link(ending.slot, slot, -if in_a_row { prices.next_unheard } else { prices.unheard });
+                for &phone in &pronunciation.phones {
+                    lattice.add(SlotKind::Phone, phone, Role::Word { index, pronunciation: number });
                 }
-                endings.push(Ending { slot, pause: 0.5f32.ln(), no_pause: 0.5f32.ln() });
+                let last = lattice.slots.len() as u32 - 1;
+                let after_word = pronunciation.log_weight + pronunciation.after_word;
+                lattice.enter(&before, first, after_word);
+                lattice.link(pause_slot, first, pronunciation.log_weight + pronunciation.after_pause);
+                lattice.enter(&over_one, first, after_word);
+                (first..last).for_each(|slot| lattice.link(slot, slot + 1, 0.0));
+                endings.push(Ending::new(last, pauses.log_after(pronunciation)));
+            }
+            if let Some(penalties) = departures {
+                endings.push(Ending::even(lattice.pass_over(&before, pause_slot, pause, penalties)));
             }
         }
-        let pause_slot = lattice.gap(&mut endings, pause, mismatch);
-        lattice.enter(&endings, pause_slot, Self::END, pauses.end_after_word, pauses.end_after_pause);
+        let pause_slot = lattice.gap(&mut endings, pause, departures);
+        lattice.enter(&endings, Self::END, pauses.end_after_word);
+        lattice.link(pause_slot, Self::END, pauses.end_after_pause);
         lattice
     }
 
-    fn add(&mut self, phone: PhoneId, role: Role, stay: f32) -> u32 {
-        self.slots.push(Slot { phone, role, stay });
+    fn add(&mut self, kind: SlotKind, phone: PhoneId, role: Role) -> u32 {
+        self.slots.push(Slot { kind, phone, role });
         self.slots.len() as u32 - 1
     }
 
@@ -113,29 +122,40 @@ impl PhoneLattice {
         self.edges.push(Edge { from, to, log_weight });
     }
 
+    /// Links `endings` to `slot` with no pause between them.
+    fn enter(&mut self, endings: &[Ending], slot: u32, log_weight: f32) {
+        endings.iter().for_each(|ending| self.link(ending.slot, slot, ending.no_pause + log_weight));
+    }
+
     /// Adds what may stand between two words, and returns the slot of the pause.
-    fn gap(&mut self, endings: &mut Vec<Ending>, pause: PhoneId, mismatch: Option<Mismatch>) -> u32 {
-        let pause_slot = self.add(pause, Role::Pause, 0.0);
-        if let Some(prices) = mismatch {
-            let slot = self.add(
-                pause,
-                Role::Untranscribed,
-                if endings[0].slot == Self::START { -prices.opening_frame } else { 0.0 },
-            );
-            endings.iter().for_each(|ending| self.link(ending.slot, slot, -prices.untranscribed));
-            self.link(pause_slot, slot, -prices.untranscribed);
-            // Such speech has pauses of its own. If each cost the full price, moving on through the words would pay.
-            let inner_pause = self.add(pause, Role::Pause, 0.0);
-            self.link(slot, inner_pause, 0.5f32.ln());
-            self.link(inner_pause, slot, 0.5f32.ln());
-            endings.push(Ending { slot, pause: 0.5f32.ln(), no_pause: 0.5f32.ln() });
+    fn gap(&mut self, endings: &mut Vec<Ending>, pause: PhoneId, departures: Option<Departures>) -> u32 {
+        let pause_slot = self.add(SlotKind::Phone, pause, Role::Pause);
+        if let Some(penalties) = departures {
+            let filler = self.add(SlotKind::Filler, pause, Role::Untranscribed);
+            endings.iter().for_each(|ending| self.link(ending.slot, filler, -penalties.untranscribed));
+            self.link(pause_slot, filler, -penalties.untranscribed);
+            // Such speech has pauses of its own. If each cost the full penalty, moving on through the words would pay.
+            let inner_pause = self.add(SlotKind::Phone, pause, Role::Pause);
+            self.link(filler, inner_pause, -LN_2);
+            self.link(inner_pause, filler, -LN_2);
+            endings.push(Ending::even(filler));
         }
         endings.iter().for_each(|ending| self.link(ending.slot, pause_slot, ending.pause));
         pause_slot
     }
 
-    fn enter(&mut self, endings: &[Ending], pause_slot: u32, slot: u32, after_word: f32, after_pause: f32) {
-        endings.iter().for_each(|ending| self.link(ending.slot, slot, ending.no_pause + after_word));
-        self.link(pause_slot, slot, after_pause);
+    /// Adds the slot that stands in for a word that was not said, and that may follow `before` or `pause_slot`.
+    fn pass_over(&mut self, before: &[Ending], pause_slot: u32, pause: PhoneId, penalties: Departures) -> u32 {
+        let slot = self.add(SlotKind::Epsilon, pause, Role::Pause);
+        self.link(pause_slot, slot, -penalties.unheard);
+        for ending in before {
+            let penalty = match self.slots[ending.slot as usize].kind {
+                SlotKind::Epsilon if ending.slot != Self::START => penalties.next_unheard,
+                SlotKind::Filler => penalties.replaced,
+                _ => penalties.unheard,
+            };
+            self.link(ending.slot, slot, -penalty);
+        }
+        slot
     }
 }

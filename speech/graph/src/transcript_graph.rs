@@ -3,8 +3,8 @@
 //! Each phone of the [lattice](crate::phone_lattice) gets one copy of its HMM for each combination of
 //! neighbours that the tree tells apart. No general FST algorithm is needed, and time is linear in the text.
 
-use crate::phone_lattice::{PhoneLattice, Slot};
-use crate::{Alignment, Mismatch, Pauses, PhoneSpan, TransitionId, TransitionModel, Word};
+use crate::phone_lattice::{PhoneLattice, Slot, SlotKind};
+use crate::{Alignment, Departures, Pauses, PhoneSpan, TransitionId, TransitionModel, Word};
 use hmm_core::sparse::{Graph, GraphBuilder, Path};
 use primitives::{Buckets, PdfId, PhoneId, StateId};
 
@@ -51,8 +51,9 @@ fn classify(count: usize, alike: impl Fn(usize, usize) -> bool, class: &mut Vec<
     }
 }
 
-/// Stands where a tied state would, for a state of the background density.
-const BACKGROUND: u32 = u32::MAX;
+/// Stand where a tied state would, for the one state of a slot that is not a phone.
+const FILLER: u32 = u32::MAX;
+const EPSILON: u32 = u32::MAX - 1;
 
 /// The states of a graph before it has arcs.
 struct Layout {
@@ -68,10 +69,10 @@ impl<'a> GraphCompiler<'a> {
         Self { transition_model, pauses, log_weights }
     }
 
-    /// The graph of a transcript. With `mismatch`, paths may also depart from the words; their frames are
-    /// then scored by a pdf numbered one past the tree's last.
-    pub fn compile(&self, words: &[&Word], mismatch: Option<Mismatch>) -> TranscriptGraph {
-        let lattice = PhoneLattice::new(words, self.pauses, self.transition_model.phones().pause(), mismatch);
+    /// The graph of a transcript. With `departures`, a path may also pass over words and over speech; the
+    /// filler that scores such speech is the pdf numbered one past the tree's last.
+    pub fn compile(&self, words: &[&Word], departures: Option<Departures>) -> TranscriptGraph {
+        let lattice = PhoneLattice::new(words, self.pauses, self.transition_model.phones().pause(), departures);
         let numbered = || lattice.edges.iter().zip(0u32..);
         let leaving = Buckets::new(lattice.slots.len(), numbered().map(|(edge, id)| (edge.from, id)));
         let entering = Buckets::new(lattice.slots.len(), numbered().map(|(edge, id)| (edge.to, id)));
@@ -79,12 +80,11 @@ impl<'a> GraphCompiler<'a> {
 
         let mut builder = GraphBuilder::with_capacity(tied_states.len(), 3 * tied_states.len());
         for &tied in &tied_states[2..] {
-            let pdf = self
-                .transition_model
-                .states()
-                .get(tied as usize)
-                .map_or(PdfId::from_index(self.transition_model.num_pdfs()), |tied| tied.pdf);
-            builder.add_state(Some(pdf));
+            builder.add_state(match tied {
+                EPSILON => None,
+                FILLER => Some(PdfId::from_index(self.transition_model.num_pdfs())),
+                _ => Some(self.transition_model.states()[tied as usize].pdf),
+            });
         }
         let mut slot_of_state = Vec::with_capacity(tied_states.len());
         for (slot, grid) in copies.iter().enumerate() {
@@ -101,9 +101,9 @@ impl<'a> GraphCompiler<'a> {
                 let entry = grid.entry(row, column);
                 for state in entry..entry + grid.states {
                     slot_of_state.push(slot as u32);
-                    if tied_states[state as usize] == BACKGROUND {
-                        if lattice.slots[slot].is_background() {
-                            builder.add_arc(StateId(state), StateId(state), lattice.slots[slot].stay, 0);
+                    if lattice.slots[slot].kind != SlotKind::Phone {
+                        if lattice.slots[slot].kind == SlotKind::Filler {
+                            builder.add_arc(StateId(state), StateId(state), 0.0, 0);
                         }
                         leave(&mut builder, state, column, 0.0, 0);
                         continue;
@@ -118,7 +118,7 @@ impl<'a> GraphCompiler<'a> {
                 }
             }
         }
-        let graph = builder.build().expect("lexicons and HMMs have finite weights, and every added state emits");
+        let graph = builder.build().expect("lexicons and HMMs have finite weights, and words are passed over in order");
         TranscriptGraph { graph, slots: lattice.slots, slot_of_state }
     }
 
@@ -128,8 +128,8 @@ impl<'a> GraphCompiler<'a> {
         let (mut table, mut sides) = (Vec::new(), <[(Vec<PhoneId>, Vec<u32>, Vec<usize>); 2]>::default());
         for (index, &slot) in lattice.slots.iter().enumerate() {
             let first_state = layout.tied_states.len() as u32;
-            if slot.phone == PhoneId::EDGE || slot.is_background() {
-                layout.tied_states.push(BACKGROUND);
+            if slot.kind != SlotKind::Phone {
+                layout.tied_states.push(if slot.kind == SlotKind::Filler { FILLER } else { EPSILON });
                 layout.copies.push(Copies { first_state, states: 1, rows: 1, columns: 1 });
                 continue;
             }
@@ -180,11 +180,12 @@ impl TranscriptGraph {
         &self.graph
     }
 
-    /// Reads a path as an alignment. A path that does not reach the end loses its last frame.
+    /// Reads a path as an alignment, in which a word that was passed over has no phones. A path that does not reach the end loses its last frame.
     pub fn alignment(&self, path: &Path) -> Alignment {
         let mut alignment = Alignment { transitions: Vec::with_capacity(path.arcs.len()), phones: Vec::new() };
         let mut current = u32::MAX;
-        for (pair, frame) in path.arcs.windows(2).zip(0..) {
+        let emitting = path.arcs.windows(2).filter(|pair| self.graph.arc(pair[0]).pdf().is_some());
+        for (pair, frame) in emitting.zip(0..) {
             alignment.transitions.push(TransitionId(self.graph.label(pair[1])));
             let slot = self.slot_of_state[self.graph.arc(pair[0]).to.index()];
             match alignment.phones.last_mut() {

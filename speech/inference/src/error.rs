@@ -24,6 +24,17 @@ pub enum Error {
         /// The audio's.
         frames: usize,
     },
+    /// Nothing happens in the audio.
+    #[error("its audio is silent, or steady noise; check the file, and which channel has the speech")]
+    Silent,
+    /// The audio has other speech than the transcript's.
+    #[error("only {heard} of its {words} words were heard; check that the transcript belongs to this audio")]
+    Mismatch {
+        /// The words that were heard.
+        heard: usize,
+        /// The transcript's.
+        words: usize,
+    },
     /// No path got through the widest beam.
     #[error("no alignment was found ({0}); check the transcript, or cut the recording into parts")]
     Search(#[from] SearchError),

@@ -18,7 +18,9 @@
 //! accurate. They report [`Progress`], can be cancelled through it, and return an [`Adaptation`] to keep for that
 //! person's next utterances. The work runs on rayon's current pool, and gives the same result with any number of threads.
 
+mod activity;
 pub mod align;
+mod anchor;
 mod durations;
 mod error;
 pub mod fmllr;
@@ -27,11 +29,12 @@ mod progress;
 pub mod recognise;
 mod result;
 pub mod search;
-mod segment;
+pub mod segment;
 mod speaker;
 mod speech;
 mod transcript;
 
+pub use activity::{Activity, NonSpeech};
 pub use align::Aligner;
 pub use durations::Hop;
 pub use error::{Error, Result};

@@ -54,6 +54,8 @@ pub enum FlagKind {
     Unheard,
     /// There is speech that the transcript lacks.
     Untranscribed,
+    /// A word is far too long or too short to be where it was put.
+    OddDuration,
 }
 
 /// A stretch of the recording, in seconds, where audio and transcript disagree.
@@ -65,7 +67,7 @@ pub struct Flag {
     pub start: f64,
     /// When it ends.
     pub end: f64,
-    /// The unheard words, if any.
+    /// The words concerned, if any.
     pub words: String,
 }
 
@@ -82,6 +84,9 @@ pub struct AlignedUtterance {
     pub words: Vec<AlignedWord>,
     /// Where audio and transcript disagree.
     pub flags: Vec<Flag>,
+    /// Whether much of the audio is noisy, distorted, or unlike what the model was trained on. Times are then less exact,
+    /// and the transcript is trusted further.
+    pub poor_audio: bool,
     /// By frame, in Kaldi's order, if [`Options::transition_ids`](crate::align::Options::transition_ids) asked for them.
     #[serde(skip)]
     pub transition_ids: Vec<i32>,
@@ -113,18 +118,5 @@ impl AlignedUtterance {
         {
             (word.start, phone.start) = (end, end);
         }
-    }
-
-    /// The utterance that consecutive `segments` are parts of.
-    pub(crate) fn joined(segments: Vec<Self>) -> Self {
-        let whole = segments.into_iter().reduce(|mut whole, segment| {
-            whole.end = segment.end;
-            whole.words.extend(segment.words);
-            whole.flags.extend(segment.flags);
-            whole.transition_ids.extend(segment.transition_ids);
-            whole
-        });
-        let whole = whole.unwrap_or_default();
-        Self { confidence: mean_confidence(&whole.words).unwrap_or(whole.confidence), ..whole }
     }
 }

@@ -1,6 +1,7 @@
 //! One speaker's segments, and what the passes so far have learnt of that speaker.
 
 use crate::fmllr::{Estimator, LabelledFrames};
+use crate::search::{Background, Observations, pause_floor};
 use crate::segment::Segment;
 use crate::{Error, Result, Speech};
 use frontend::Cmvn;
@@ -33,10 +34,6 @@ impl Adaptation {
         let fits = self.moments.dim() == model.front.static_dim && rows == expected;
         if fits { Ok(()) } else { Err(Error::OtherAdaptation) }
     }
-
-    pub(crate) fn cmvn(&self, front: &FrontEnd) -> Cmvn {
-        front.cmvn(&self.moments)
-    }
 }
 
 /// The results for several utterances of one person.
@@ -55,14 +52,10 @@ impl<T> SpeakerResults<T> {
     }
 }
 
-/// The moments of some segments' static features.
-pub(crate) fn moments<'s>(
-    front: &FrontEnd,
-    speech: &[&Speech<'_>],
-    segments: impl Iterator<Item = &'s Segment>,
-) -> Moments {
-    let segments: Vec<_> = segments.collect();
-    let each: Vec<_> = segments.par_iter().map(|it| speech[it.utterance].moments(it.frames.clone())).collect();
+/// The moments of the speech in some segments' static features.
+fn moments<'s>(front: &FrontEnd, speech: &[&Speech<'_>], segments: impl Iterator<Item = &'s Segment>) -> Moments {
+    let segments: Vec<_> = segments.filter(|segment| segment.is_matched).collect();
+    let each: Vec<_> = segments.par_iter().map(|it| it.moments(speech[it.utterance])).collect();
     let mut all = Moments::diagonal(front.static_dim);
     each.iter().for_each(|moments| all.merge(moments));
     all
@@ -75,6 +68,8 @@ pub(crate) struct Speaker<'a> {
     model: &'a Model,
     /// Shuffled, so that the first few are a fair sample.
     segments: Vec<Statics<'a>>,
+    /// For each of those, its frames that are not in long non-speech.
+    speech_frames: Vec<usize>,
     adaptation: Adaptation,
     cmvn: Cmvn,
     /// The model's projection, followed by the speaker's transform once there is one.
@@ -96,22 +91,24 @@ impl<'a> Speaker<'a> {
             moments: moments(&model.front, speech, indices.iter().map(|&index| &segments[index])),
             transform: None,
         });
-        let mut shuffled: Vec<_> = (0..).map(scramble).zip(indices).collect();
+        let mut shuffled: Vec<_> =
+            (0..).map(scramble).zip(indices.iter().filter(|&&index| segments[index].is_matched)).collect();
         shuffled.sort_unstable();
         let statics = |segment: &Segment| speech[segment.utterance].statics().slice_rows(segment.frames.clone());
         Self {
             model,
             segments: shuffled.iter().map(|&(_, &index)| (index, statics(&segments[index]))).collect(),
-            cmvn: adaptation.cmvn(&model.front),
+            speech_frames: shuffled.iter().map(|&(_, &index)| segments[index].speech_frames()).collect(),
+            cmvn: model.front.cmvn(&adaptation.moments),
             matrix: model.front.matrix(adaptation.transform.as_ref()),
             adaptation,
             labels: Vec::new(),
         }
     }
 
-    /// All the frames that the speaker has.
+    /// The frames of speech that the speaker has.
     pub fn num_frames(&self) -> usize {
-        self.segments.iter().map(|(_, statics)| statics.rows()).sum()
+        self.speech_frames.iter().sum()
     }
 
     /// Whether there is a transform yet.
@@ -128,6 +125,21 @@ impl<'a> Speaker<'a> {
         self.model.front.frames(statics, &self.cmvn, self.matrix.as_deref())
     }
 
+    /// Runs `task` on a segment of `speech` under the transform so far. Its frames are `computed`, if that has been done.
+    pub fn observe<R>(
+        &self,
+        speech: &Speech<'_>,
+        segment: &Segment,
+        computed: Option<Frames<'_>>,
+        background: &Background,
+        task: impl FnOnce(Observations<'_>) -> R,
+    ) -> R {
+        let whole = self.frames(speech.statics());
+        let floor = pause_floor(whole, &segment.frames, &segment.non_speech, &segment.doubtful, background);
+        let frames = computed.unwrap_or(whole.slice(segment.frames.clone()));
+        task(Observations::new(frames, speech.statics().slice_rows(segment.frames.clone()), &floor))
+    }
+
     /// The segments that the last pass labelled, with their frames and those frames' transitions.
     pub fn labelled(&self) -> impl IndexedParallelIterator<Item = (usize, Frames<'_>, &[TransitionId])> {
         let pairs = self.segments.par_iter().zip(&self.labels);
@@ -137,18 +149,18 @@ impl<'a> Speaker<'a> {
     /// The first segments, until they have `wanted` frames.
     fn sample(&self, wanted: usize) -> &[Statics<'a>] {
         let mut frames = 0;
-        for (count, (_, statics)) in self.segments.iter().enumerate() {
+        for (count, speech_frames) in self.speech_frames.iter().enumerate() {
             if frames >= wanted {
                 return &self.segments[..count];
             }
-            frames += statics.rows();
+            frames += speech_frames;
         }
         &self.segments
     }
 
-    /// Labels segments until they have `wanted` frames, and estimates a new transform from them. `label` gives the
-    /// transitions of a segment's frames. It does nothing unless the model is speaker-adapted.
-    pub fn adapt(&mut self, wanted: usize, label: impl Fn(usize, Frames<'_>) -> Vec<TransitionId> + Sync) {
+    /// Labels segments until they have `wanted` frames of speech, and estimates a new transform from them. `label` gives
+    /// the transitions of a segment's frames. It does nothing unless the model is speaker-adapted.
+    pub fn adapt(&mut self, wanted: usize, label: impl Fn(&Self, usize, Frames<'_>) -> Vec<TransitionId> + Sync) {
         let model = self.model;
         let Some(first_pass) = &model.unadapted else { return };
         let style = model.settings().adaptation;
@@ -158,7 +170,7 @@ impl<'a> Speaker<'a> {
         };
         let label = |&(index, statics): &Statics<'_>| {
             let frames = self.frames(statics).to_matrix();
-            (label(index, Frames::ready(frames.view())), frames)
+            (label(self, index, Frames::ready(frames.view())), frames)
         };
         let (labels, seen): (Vec<_>, Vec<_>) = sample.par_iter().with_max_len(1).map(label).unzip();
         let mut speech = Vec::new();

@@ -1,6 +1,6 @@
 //! One utterance as a search wants it: static features, and where they lie in time.
 
-use crate::{Error, Result};
+use crate::{Activity, Error, NonSpeech, Result, activity};
 use frontend::Mfcc;
 use primitives::{Matrix, MatrixView, Moments};
 use senone_model::FrontEnd;
@@ -43,7 +43,7 @@ enum Statics<'a> {
 #[derive(Clone, Debug)]
 pub struct Speech<'a> {
     statics: Statics<'a>,
-    digital_silence: Cow<'a, [Range<usize>]>,
+    activity: Cow<'a, Activity>,
     seconds: Range<f64>,
 }
 
@@ -53,21 +53,30 @@ impl<'a> Speech<'a> {
         let scaled: Vec<_> = samples.iter().map(|sample| sample.scaled()).collect();
         let mut statics = mfcc.compute(&frontend::resample(&scaled, rate, mfcc.options().sample_rate)?);
         Self::check_features(statics.view())?;
-        let digital_silence = front.finish_statics(mfcc, &mut statics).into();
+        let activity = Cow::Owned(Self::analyse(front, Some(mfcc), &mut statics));
         let seconds = 0.0..samples.len() as f64 / f64::from(rate);
-        Ok(Self { statics: Statics::Owned(statics), digital_silence, seconds })
+        Ok(Self { statics: Statics::Owned(statics), activity, seconds })
     }
 
     /// From ready-made static features, a row for each frame.
     pub fn from_features(front: &FrontEnd, statics: MatrixView<'a, f32>) -> Result<Self> {
         Self::check_features(statics)?;
-        Ok(Self::borrowed(statics, &[], 0.0..statics.rows() as f64 * front.frame_shift()))
+        let seconds = 0.0..statics.rows() as f64 * front.frame_shift();
+        Ok(Self { statics: Statics::Borrowed(statics), activity: Cow::default(), seconds })
     }
 
-    /// From features that have passed [`check_features`](Self::check_features), the stretches of them that were
-    /// digital silence, and their times in the recording.
-    pub fn borrowed(statics: MatrixView<'a, f32>, digital_silence: &'a [Range<usize>], seconds: Range<f64>) -> Self {
-        Self { statics: Statics::Borrowed(statics), digital_silence: digital_silence.into(), seconds }
+    /// From features that have passed [`check_features`](Self::check_features), what [`analyse`](Self::analyse) found
+    /// in them, and their times in the recording.
+    pub fn borrowed(statics: MatrixView<'a, f32>, activity: &'a Activity, seconds: Range<f64>) -> Self {
+        Self { statics: Statics::Borrowed(statics), activity: Cow::Borrowed(activity), seconds }
+    }
+
+    /// Does to an utterance's features what needs all of them, and finds its non-speech. `mfcc` is what made them.
+    /// Of ready-made features too little is known, and they all count as speech.
+    pub fn analyse(front: &FrontEnd, mfcc: Option<&Mfcc>, statics: &mut Matrix<f32>) -> Activity {
+        let Some(mfcc) = mfcc else { return Activity::default() };
+        let digital_silence = front.finish_statics(mfcc, statics);
+        Activity::detect(mfcc.options(), statics.view(), digital_silence)
     }
 
     /// Fails unless there are frames, and all are finite.
@@ -100,9 +109,9 @@ impl<'a> Speech<'a> {
         self.statics().rows()
     }
 
-    /// The stretches of frames that were digital silence.
-    pub fn digital_silence(&self) -> &[Range<usize>] {
-        &self.digital_silence
+    /// What it holds besides speech.
+    pub fn activity(&self) -> &Activity {
+        &self.activity
     }
 
     /// When it starts and ends in its recording.
@@ -116,11 +125,11 @@ impl<'a> Speech<'a> {
         time(frames.start)..if frames.end == self.num_frames() { self.seconds.end } else { time(frames.end) }
     }
 
-    /// The moments of some of its frames, for normalisation.
-    pub fn moments(&self, frames: Range<usize>) -> Moments {
+    /// The moments by which to normalise some of its frames: those of all but `non_speech`.
+    pub fn moments(&self, frames: Range<usize>, non_speech: &[NonSpeech]) -> Moments {
         let mut moments = Moments::diagonal(self.statics().cols());
-        for frame in self.statics().slice_rows(frames).iter_rows() {
-            moments.add(frame, 1.0);
+        for part in activity::outside(non_speech, frames, activity::PAUSE_FRAMES) {
+            self.statics().slice_rows(part).iter_rows().for_each(|frame| moments.add(frame, 1.0));
         }
         moments
     }

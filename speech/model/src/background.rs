@@ -1,9 +1,9 @@
 //! The background: a small mixture of all the sounds that a model knows.
 
-use gmm::{DiagGmm, DiagStats, MleOptions};
-use primitives::Matrix;
+use gmm::{DiagGmm, DiagStats, MleOptions, Prior};
 use primitives::blocks::{self, LANES, Lane};
 use primitives::hash::scramble;
+use primitives::{Matrix, MatrixView};
 use speech_graph::TransitionModel;
 
 /// A mixture of so many `components` for all that `mixtures` can emit, fitted to points spread around their Gaussians.
@@ -37,17 +37,25 @@ pub fn sample_mixture(mixtures: &[DiagGmm], transition_model: &TransitionModel, 
             *value = gmm.means()[(component, d)] + sign * gmm.variances()[(component, d)].sqrt();
         }
     }
-    let (points, weights) = (blocks::pack_all(points.view()), vec![Lane::splat(1.0); count / LANES]);
     let first = &mixtures[0];
-    let mut gmm = DiagGmm::new(&[1.0], first.means().slice_rows(0..1), first.variances().slice_rows(0..1))
-        .unwrap_or(first.clone());
-    let (mut scratch, options) =
-        (gmm::Scratch::default(), MleOptions { variance_smoothing: 20.0, ..MleOptions::default() });
+    let start = DiagGmm::new(&[1.0], first.means().slice_rows(0..1), first.variances().slice_rows(0..1));
+    fit_mixture(points.view(), start.unwrap_or(first.clone()), components, None)
+}
+
+/// A mixture of so many `components` for `points`, grown from the one Gaussian `start` by doubling.
+pub fn fit_mixture(points: MatrixView<'_, f32>, start: DiagGmm, components: usize, prior: Option<Prior>) -> DiagGmm {
+    /// Each Gaussian's variances are mixed with this many points' worth of the whole mixture's.
+    const VARIANCE_SMOOTHING: f64 = 20.0;
+    let is_point = |block: usize| Lane(std::array::from_fn(|lane| f32::from(block * LANES + lane < points.rows())));
+    let weights: Vec<_> = (0..points.rows().div_ceil(LANES)).map(is_point).collect();
+    let blocks = blocks::pack_all(points);
+    let options = MleOptions { variance_smoothing: VARIANCE_SMOOTHING, prior, ..MleOptions::default() };
+    let (mut gmm, mut scratch) = (start, gmm::Scratch::default());
     let doublings = (1..).map(|power| 1 << power).take_while(|&size| size < components).chain([components]);
     for size in [1].into_iter().chain(doublings.flat_map(|size| [size; 2])) {
         gmm = gmm.split(size);
         let mut stats = DiagStats::new(&gmm);
-        stats.accumulate(&gmm, &points, &weights, &mut scratch);
+        stats.accumulate(&gmm, &blocks, &weights, &mut scratch);
         gmm = gmm::reestimate(&gmm, &stats, &options).0;
     }
     gmm

@@ -28,6 +28,8 @@ pub struct FrontEnd {
     pub mfcc: Option<MfccOptions>,
     /// The dimension of the static features.
     pub static_dim: usize,
+    /// Whether the MFCCs are made [with a spectral floor](Mfcc::with_spectral_floor).
+    pub spectral_floor: bool,
     /// Whether digital silence is replaced with the recording's own quiet.
     pub fill_digital_silence: bool,
     /// Applied to the static features.
@@ -55,6 +57,7 @@ impl FrontEnd {
         Self {
             mfcc,
             static_dim,
+            spectral_floor: false,
             fill_digital_silence: false,
             normalisation: Normalisation::None,
             expansion: Expansion::None,
@@ -81,7 +84,8 @@ impl FrontEnd {
 
     /// What computes the static features, unless they are ready-made.
     pub fn mfcc(&self) -> Result<Option<Mfcc>, frontend::OptionsError> {
-        self.mfcc.as_ref().map(Mfcc::new).transpose()
+        let mfcc = self.mfcc.as_ref().map(Mfcc::new).transpose()?;
+        Ok(if self.spectral_floor { mfcc.map(Mfcc::with_spectral_floor) } else { mfcc })
     }
 
     /// Does to an utterance's MFCCs what needs all of them. Returns the stretches of frames that were digital silence.

@@ -20,7 +20,7 @@ mod summary;
 #[cfg(test)]
 mod testing;
 
-pub use background::sample_mixture;
+pub use background::{fit_mixture, sample_mixture};
 pub use densities::{Densities, Mixture};
 pub use error::{Error, FileError, Result};
 pub use file::Envelope;

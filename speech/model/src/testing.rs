@@ -68,6 +68,7 @@ pub fn random_model(covariance: Covariance, seed: u64) -> Model {
         Covariance::Full => Some(Refinement::Full(pdfs.clone().map(|pdf| random_full(pdf, rng)).collect())),
     };
     let front = FrontEnd {
+        spectral_floor: true,
         fill_digital_silence: true,
         normalisation: Normalisation::MeanAndVariance,
         projection: Some(random_square(rng)),

@@ -2,7 +2,7 @@
 
 use primitives::hash::{fraction, scramble};
 use senone_corpus::Cluster;
-use senone_inference::search::LONG;
+use senone_inference::segment::LONG;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 

@@ -73,6 +73,7 @@ pub fn front_end_for(corpus: &Corpus) -> FrontEnd {
     });
     FrontEnd {
         static_dim: ready_made.or(mfcc.as_ref().map(|options| options.num_ceps)).unwrap_or_default(),
+        spectral_floor: mfcc.is_some(),
         fill_digital_silence: mfcc.is_some(),
         mfcc,
         normalisation: Normalisation::Mean,

@@ -102,7 +102,8 @@ impl Local {
         for segment in segments {
             segment.speaker = self.speakers.len();
             for part in &segment.parts {
-                moments.merge(&data.speech(segment.utterance).moments(part.clone()));
+                let speech = data.speech(segment.utterance);
+                moments.merge(&speech.moments(part.clone(), &speech.activity().non_speech));
             }
         }
         self.speakers.push(Speaker { name, cmvn: front.cmvn(&moments), fmllr: None });

@@ -28,5 +28,11 @@ pub fn align_with<'a>(corpus: &'a Corpus, aligner: &Aligner, job: &Job<'_>) -> R
         let words = indices.iter().map(|&index| transcripts.each[index].as_slice());
         aligner.align_speaker(&speech.into_iter().zip(words).collect::<Vec<_>>(), None, job.progress)
     })?;
-    Ok(Aligned { corpus, utterances, durations: features.durations().into(), unknown_words: transcripts.unknown })
+    Ok(Aligned {
+        corpus,
+        utterances,
+        durations: features.durations().into(),
+        unknown_words: transcripts.unknown,
+        mixed_speakers: features.mixed_speakers(corpus),
+    })
 }

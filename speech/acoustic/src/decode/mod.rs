@@ -22,6 +22,12 @@ pub fn decode<'a>(corpus: &'a Corpus, recogniser: &Recogniser, job: &Job<'_>) ->
     let found = by_speaker(corpus, &features, |_, speech| recogniser.recognise_speaker(&speech, None, job.progress))?;
     let endings = found.iter().map(|result| result.as_ref().map_or(Ending::default(), |it| it.ending)).collect();
     let utterances = found.into_iter().map(|result| result.map(|it| it.aligned)).collect();
-    let aligned = Aligned { corpus, utterances, durations: features.durations().into(), unknown_words: Vec::new() };
+    let aligned = Aligned {
+        corpus,
+        utterances,
+        durations: features.durations().into(),
+        unknown_words: Vec::new(),
+        mixed_speakers: features.mixed_speakers(corpus),
+    };
     Ok(Decoded { aligned, endings, missing_words: recogniser.graph().missing().to_vec() })
 }

@@ -24,6 +24,8 @@ pub struct Aligned<'a> {
     pub durations: Vec<f64>,
     /// Words that the lexicon lacks, most frequent first.
     pub unknown_words: Vec<UnknownWord>,
+    /// Speakers whose utterances seem to be of several people.
+    pub mixed_speakers: Vec<String>,
 }
 
 /// A kind of result.
@@ -66,6 +68,8 @@ pub struct AlignedEntry {
     pub confidence: f32,
     /// Where its audio and transcript disagree.
     pub flags: Vec<Flag>,
+    /// See [`AlignedUtterance::poor_audio`].
+    pub poor_audio: bool,
 }
 
 /// What became of every input: the content of `report.json`.
@@ -78,6 +82,8 @@ pub struct AlignmentReport {
     pub unused: Vec<Skipped>,
     /// Words that the lexicon lacks, most frequent first.
     pub unknown_words: Vec<UnknownWord>,
+    /// Speakers whose utterances seem to be of several people.
+    pub mixed_speakers: Vec<String>,
     /// What was renamed, removed or kept in the output folder.
     #[serde(flatten)]
     pub changes: Changes,
@@ -102,6 +108,11 @@ impl AlignmentReport {
     /// The length of all that was aligned.
     pub fn seconds(&self) -> f64 {
         self.aligned.iter().fold(0.0, |sum, entry| sum + entry.seconds)
+    }
+
+    /// How many of the utterances have poor audio.
+    pub fn num_poor(&self) -> usize {
+        self.aligned.iter().filter(|entry| entry.poor_audio).count()
     }
 
     /// How many of the utterances have a flag.
@@ -186,6 +197,7 @@ impl Aligned<'_> {
             seconds: done.seconds(),
             confidence: done.aligned.confidence,
             flags: done.aligned.flags.clone(),
+            poor_audio: done.aligned.poor_audio,
         };
         let aligned = done.iter().filter(|done| !unwritten_ids.contains(&done.utterance.id)).map(entry).collect();
         let cluster = output.cluster;
@@ -195,6 +207,7 @@ impl Aligned<'_> {
             skipped,
             unused: cluster.join(self.corpus.unused.clone()),
             unknown_words: merge_unknown_words(cluster.join(self.unknown_words.clone())),
+            mixed_speakers: cluster.join(self.mixed_speakers.clone()),
             aligned: cluster.join(aligned),
             ..AlignmentReport::default()
         }

@@ -23,7 +23,13 @@ fn aligned<'a>(corpus: &'a Corpus, words: &[Label<'_>], flags: &[Flag]) -> Align
     let words = words.iter().map(word).collect();
     let utterance = AlignedUtterance { end: GRID_END, words, flags: flags.into(), ..Default::default() };
     let utterances = vec![Ok(utterance); corpus.utterances.len()];
-    Aligned { corpus, utterances, durations: vec![GRID_END; corpus.recordings.len()], unknown_words: Vec::new() }
+    Aligned {
+        mixed_speakers: Vec::new(),
+        corpus,
+        utterances,
+        durations: vec![GRID_END; corpus.recordings.len()],
+        unknown_words: Vec::new(),
+    }
 }
 
 fn corpus_of(ids: &[&str]) -> Corpus {

@@ -102,25 +102,59 @@ impl Kernel {
         Ok(Self { options: options.clone(), window, fft, filters, dct: liftered_dct(options) })
     }
 
-    /// How many lanes of working memory [`Self::block`] needs.
+    /// How many lanes of working memory [`Self::mel_energies`] and [`Self::cepstra`] need.
     pub fn scratch_len(&self) -> usize {
-        self.window.len().next_power_of_two() * 3 / 2 + self.dct.cols() + self.dct.rows()
+        (self.window.len().next_power_of_two() * 3 / 2).max(self.dct.rows())
     }
 
-    /// Turns up to sixteen windows, numbered from `first_frame`, into as many `rows`.
-    pub fn block(&self, level: Level, frames: &[&[f32]], first_frame: usize, scratch: &mut [Lane], rows: &mut [f32]) {
+    /// The lanes that the first half of the work hands to the second: the mel energies, and then the log energy.
+    pub fn spectrum_len(&self) -> usize {
+        self.filters.len() + 1
+    }
+
+    /// The mel energies that white noise of variance 1 has on average.
+    pub fn white_noise(&self) -> Vec<f32> {
+        let emphasis = f64::from(self.options.preemphasis);
+        let step = 2.0 * PI / self.window.len().next_power_of_two() as f64;
+        let gain = |bin: usize| (1.0 + emphasis * emphasis - 2.0 * emphasis * (step * bin as f64).cos()) as f32;
+        // The four is the FFT's, which the filters undo.
+        let power = 4.0 * self.window.iter().map(|weight| weight * weight).sum::<f32>();
+        let energy =
+            |filter: &Filter| filter.weights.iter().zip(filter.first_bin..).map(|(w, bin)| w * gain(bin)).sum();
+        self.filters.iter().map(energy).map(|energy: f32| power * energy).collect()
+    }
+
+    /// Turns up to sixteen windows, numbered from `first_frame`, into a `spectrum`.
+    pub fn mel_energies(
+        &self,
+        level: Level,
+        frames: &[&[f32]],
+        first_frame: usize,
+        scratch: &mut [Lane],
+        spectrum: &mut [Lane],
+    ) {
         let (samples, rest) = scratch.split_at_mut(self.window.len().next_power_of_two());
-        let (power, rest) = rest.split_at_mut(samples.len() / 2);
-        let (bands, cepstra) = rest.split_at_mut(self.dct.cols());
+        let power = &mut rest[..samples.len() / 2];
         let (window, padding) = samples.split_at_mut(self.window.len());
         blocks::pack(frames, window);
         padding.fill(Lane::default());
-        let log_energy = dispatch!(level, simd => self.taper(simd, window, first_frame));
+        spectrum[self.filters.len()] = dispatch!(level, simd => self.taper(simd, window, first_frame));
         dispatch!(level, simd => self.fft.power(simd, samples, power));
-        dispatch!(level, simd => self.log_mel(simd, power, bands));
+        dispatch!(level, simd => self.filter(simd, power, spectrum));
+    }
+
+    /// Turns a `spectrum`, which it spoils, into up to sixteen `rows`.
+    pub fn cepstra(&self, level: Level, spectrum: &mut [Lane], scratch: &mut [Lane], rows: &mut [f32]) {
+        let (bands, log_energy) = spectrum.split_at_mut(self.filters.len());
+        dispatch!(level, simd => {
+            for band in bands.iter_mut() {
+                band.store(ln(band.load(simd).max(f32::EPSILON)));
+            }
+        });
+        let cepstra = &mut scratch[..self.dct.rows()];
         blocks::transform(self.dct.view(), bands, cepstra);
         if self.options.use_energy {
-            cepstra[0] = log_energy;
+            cepstra[0] = log_energy[0];
         }
         blocks::unpack(cepstra, rows);
     }
@@ -153,16 +187,13 @@ impl Kernel {
     }
 
     #[inline(always)]
-    fn log_mel<S: Simd>(&self, simd: S, power: &[Lane], bands: &mut [Lane]) {
+    fn filter<S: Simd>(&self, simd: S, power: &[Lane], bands: &mut [Lane]) {
         for (filter, band) in self.filters.iter().zip(bands.iter_mut()) {
             let mut sum = f32x16::splat(simd, 0.0);
             for (bin, &weight) in power[filter.first_bin..].iter().zip(&filter.weights) {
                 sum = bin.load(simd).mul_add(weight, sum);
             }
             band.store(sum);
-        }
-        for band in bands {
-            band.store(ln(band.load(simd).max(f32::EPSILON)));
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod conf;
 mod fft;
+mod floor;
 mod kernel;
 mod options;
 mod silence;
@@ -12,15 +13,38 @@ pub use options::{MfccOptions, Window};
 pub use streaming::AudioFeatures;
 
 use crate::OptionsError;
+use floor::Floor;
 use kernel::Kernel;
 use primitives::Matrix;
 use primitives::blocks::{LANES, Lane};
 use primitives::simd::{Level, level};
+use rayon::prelude::*;
 use std::cell::RefCell;
 
 thread_local! {
-    /// A thread's working lanes, and its mirrored edge frames.
-    static SCRATCH: RefCell<(Vec<Lane>, Vec<f32>)> = RefCell::default();
+    static SCRATCH: RefCell<Scratch> = RefCell::default();
+}
+
+#[derive(Default)]
+struct Scratch {
+    lanes: Vec<Lane>,
+    /// Those of one section.
+    spectra: Vec<Lane>,
+    /// Samples mirrored about an end of the signal.
+    edge: Vec<f32>,
+}
+
+/// Frames are computed in sections of about ten seconds, each a parallel task with a [`Floor`] of its own.
+const SECTION_FRAMES: usize = 64 * LANES;
+
+/// `rows` of `dim` values in sections. The last is from a half to one and a half times as long as the others.
+fn sections(mut rows: &mut [f32], dim: usize) -> Vec<&mut [f32]> {
+    let mut sections = Vec::new();
+    while rows.len() >= (SECTION_FRAMES + SECTION_FRAMES / 2) * dim {
+        sections.extend(rows.split_off_mut(..SECTION_FRAMES * dim));
+    }
+    sections.push(rows);
+    sections
 }
 
 /// The latest samples of a signal.
@@ -59,12 +83,24 @@ pub struct Mfcc {
     level: Level,
     /// The c0 at or below which a frame is digital silence.
     silence_c0: f32,
+    floor: Option<Floor>,
 }
 
 impl Mfcc {
     /// Checks the options and builds the tables.
     pub fn new(options: &MfccOptions) -> Result<Self, OptionsError> {
-        Ok(Self { kernel: Kernel::new(options)?, level: level(), silence_c0: silence::threshold(options)? })
+        Ok(Self {
+            kernel: Kernel::new(options)?,
+            level: level(),
+            silence_c0: silence::threshold(options)?,
+            floor: None,
+        })
+    }
+
+    /// Floors the mel energies at white noise far below the level of the surrounding seconds, so that the holes which a
+    /// lossy codec leaves in the spectrum do not dominate the features. Kaldi has no such floor.
+    pub fn with_spectral_floor(self) -> Self {
+        Self { floor: Some(Floor::new(&self.kernel)), ..self }
     }
 
     /// Uses another of [`primitives::simd::levels`], to compare them.
@@ -87,13 +123,26 @@ impl Mfcc {
         features
     }
 
-    /// Fills `rows` with the frames from `first_frame` on.
+    /// Fills `rows` with the frames from `first_frame` on, where a section starts.
     fn frames(&self, signal: Tail<'_>, first_frame: usize, rows: &mut [f32]) {
+        let mut sections = sections(rows, self.options().num_ceps);
+        if let [only] = &mut sections[..] {
+            return self.section(signal, first_frame, only);
+        }
+        let tasks = sections.into_par_iter().enumerate();
+        tasks.for_each(|(index, rows)| self.section(signal, first_frame + index * SECTION_FRAMES, rows));
+    }
+
+    fn section(&self, signal: Tail<'_>, first_frame: usize, rows: &mut [f32]) {
         let options = self.options();
         let (length, shift, dim) = (options.window_samples(), options.shift_samples(), options.num_ceps);
-        SCRATCH.with_borrow_mut(|(lanes, edge)| {
+        SCRATCH.with_borrow_mut(|Scratch { lanes, spectra, edge }| {
+            let spectrum_len = self.kernel.spectrum_len();
+            spectra.resize(rows.len().div_ceil(LANES * dim) * spectrum_len, Lane::default());
             lanes.resize(self.kernel.scratch_len(), Lane::default());
-            for (index, rows) in rows.chunks_mut(LANES * dim).enumerate() {
+            for (index, (rows, spectrum)) in
+                rows.chunks(LANES * dim).zip(spectra.chunks_exact_mut(spectrum_len)).enumerate()
+            {
                 let (first, count) = (first_frame + index * LANES, rows.len() / dim);
                 let start = options.first_sample(first);
                 let end = start + ((count - 1) * shift + length) as isize;
@@ -108,7 +157,13 @@ impl Mfcc {
                 }
                 // Spare lanes repeat the last frame, which packs faster than zeros do.
                 let frames: [&[f32]; LANES] = std::array::from_fn(|i| &samples[i.min(count - 1) * shift..][..length]);
-                self.kernel.block(self.level, &frames, first, lanes, rows);
+                self.kernel.mel_energies(self.level, &frames, first, lanes, spectrum);
+            }
+            if let Some(floor) = &self.floor {
+                floor.apply(self.level, spectra);
+            }
+            for (rows, spectrum) in rows.chunks_mut(LANES * dim).zip(spectra.chunks_exact_mut(spectrum_len)) {
+                self.kernel.cepstra(self.level, spectrum, lanes, rows);
             }
         });
     }

@@ -7,12 +7,19 @@ use primitives::Matrix;
 use primitives::blocks::{LANES, Lane};
 use primitives::hash::scramble_u32;
 
-/// The mean c0 of white noise that is a little louder than the dither or, with none, well below the rounding noise of
-/// 16-bit audio (σ = 0.29). It is not zero because lossy codecs and resamplers leave a residue.
+/// The standard deviation of the loudest noise that is digital silence: a little over the dither or, with none, well
+/// below the rounding noise of 16-bit audio (0.29). It is not zero because lossy codecs and resamplers leave a residue.
+pub(super) fn deviation(options: &MfccOptions) -> f32 {
+    (1.3 * options.dither).clamp(0.1, 32768.0)
+}
+
+/// The mean c0 of white noise with that [`deviation`].
 pub(super) fn threshold(options: &MfccOptions) -> Result<f32, OptionsError> {
-    let kernel = Kernel::new(&MfccOptions { dither: (1.3 * options.dither).clamp(0.1, 32768.0), ..options.clone() })?;
+    let kernel = Kernel::new(&MfccOptions { dither: deviation(options), ..options.clone() })?;
     let (mut scratch, mut rows) = (vec![Lane::default(); kernel.scratch_len()], vec![0.0; LANES * options.num_ceps]);
-    kernel.block(primitives::simd::level(), &[], 0, &mut scratch, &mut rows);
+    let mut spectrum = vec![Lane::default(); kernel.spectrum_len()];
+    kernel.mel_energies(primitives::simd::level(), &[], 0, &mut scratch, &mut spectrum);
+    kernel.cepstra(primitives::simd::level(), &mut spectrum, &mut scratch, &mut rows);
     // The margin keeps frames at the energy floor on the silent side of rounding.
     Ok(rows.iter().step_by(options.num_ceps).sum::<f32>() / LANES as f32 + 1e-3)
 }

@@ -1,13 +1,9 @@
 //! Features of audio as it is decoded, holding only the samples that unfinished frames need.
 
-use super::{Mfcc, Tail};
+use super::{Mfcc, SECTION_FRAMES, Tail};
 use crate::audio::{self, Piece};
 use crate::{AudioError, AudioSource, Span};
-use primitives::{Matrix, blocks::LANES};
-use rayon::prelude::*;
-
-/// Frames in one parallel task. Less work than two of these stays on the calling thread.
-const TASK_FRAMES: usize = 32 * LANES;
+use primitives::Matrix;
 
 /// What [`Mfcc::of_audio`] found.
 #[derive(Clone, Debug, PartialEq)]
@@ -58,16 +54,13 @@ impl Mfcc {
         let done = progress.rows.len() / dim;
         let ready = match piece.last {
             true => options.num_frames(signal.end()),
-            false => options.frames_within(signal.end()) / LANES * LANES,
+            // Half a section is kept back, since so few frames join the section before them if they are the last.
+            false => {
+                options.frames_within(signal.end()).saturating_sub(SECTION_FRAMES / 2) / SECTION_FRAMES * SECTION_FRAMES
+            }
         };
         progress.rows.resize(ready * dim, 0.0);
-        let rows = &mut progress.rows[done * dim..];
-        if ready - done < 2 * TASK_FRAMES {
-            self.frames(signal, done, rows);
-        } else {
-            let tasks = rows.par_chunks_mut(TASK_FRAMES * dim).enumerate();
-            tasks.for_each(|(task, rows)| self.frames(signal, done + task * TASK_FRAMES, rows));
-        }
+        self.frames(signal, done, &mut progress.rows[done * dim..]);
         if piece.last {
             progress.samples = Vec::new();
         } else {

@@ -173,3 +173,27 @@ fn a_conf_may_choose_a_channel_and_be_typed_in_many_ways() {
     assert_eq!(MfccConf::parse("--channel=-1").unwrap().channel, None);
     assert!(MfccConf::parse("--channel=-2").is_err());
 }
+
+#[test]
+fn the_floor_fills_holes_in_the_spectrum_and_leaves_noise_and_zeros_alone() {
+    let plain = Mfcc::new(&MfccOptions::default()).unwrap();
+    let floored = plain.clone().with_spectral_floor();
+    let noise = |at: usize| primitives::hash::fraction(at as u64) as f32 - 0.5;
+    let mut samples: Vec<_> = (0..400_000).map(|at| 3_000.0 * noise(at)).collect();
+    samples[8_000..16_000].fill(0.0);
+    assert_eq!(
+        floored.compute(&samples).view().slice_rows(110..2_500),
+        plain.compute(&samples).view().slice_rows(110..2_500)
+    );
+    assert_eq!(floored.compute(&samples).row(75), plain.compute(&samples).row(75));
+
+    // A tone, under noise that is far too faint to hear and comes and goes as a codec's does.
+    let residue = |at: usize| if (at / 1_600).is_multiple_of(2) { 0.5 * noise(at) } else { 0.0 };
+    let tone = |at: usize| 10_000.0 * (std::f32::consts::TAU * (at % 16) as f32 / 16.0).sin();
+    let samples: Vec<_> = (0..16_000).map(|at| tone(at) + residue(at)).collect();
+    let swing = |mfcc: &Mfcc| {
+        let features = mfcc.compute(&samples);
+        (features[(45, 0)] - features[(55, 0)]).abs()
+    };
+    assert!(swing(&plain) > 5.0 && swing(&floored) < 0.1, "{} {}", swing(&plain), swing(&floored));
+}

@@ -30,7 +30,7 @@ fn streamed_spans_are_the_features_of_their_samples() {
 
 #[test]
 fn a_long_recording_gives_the_same_bits_on_any_number_of_threads() {
-    let (samples, mfcc) = (noisy(8000 * 200), Mfcc::new(&MfccOptions::kaldi()).unwrap());
+    let (samples, mfcc) = (noisy(8000 * 200), Mfcc::new(&MfccOptions::kaldi()).unwrap().with_spectral_floor());
     let source = wav(&samples, 1, 8000);
     let expected = mfcc.compute(&read_samples(&source, Span::WHOLE, 16000).unwrap());
     for threads in [1, 3] {

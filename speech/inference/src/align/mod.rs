@@ -1,16 +1,20 @@
 //! Forced alignment: where in the audio each word and phone of a transcript is.
 //!
-//! A transcript is first taken on trust. If that fails, or leaves a stretch that a model of any sound at all
-//! explains much better, it is aligned again with the freedom to pass over words and over speech. Long
-//! recordings get that freedom from the start, and are then cut into segments (`long`).
+//! Utterances are [segmented](crate::segment), and each voice is normalised and adapted to. Every segment is then aligned
+//! on trust, and where its words fit worse than the rest of it gives reason to expect, that stretch is searched again with
+//! the freedom to pass over words and over speech.
 
-mod long;
+mod joined;
 mod refine;
+mod repair;
+mod review;
 mod timed;
 
+pub(crate) use timed::{Timed, unplaced};
+
 use crate::progress::proceed;
-use crate::search::{LONG, MISMATCH, ScoredFrames, StateAligner, widening};
-use crate::segment::{self, Segment};
+use crate::search::{Background, Fit, Observations, Pass, StateAligner, widening};
+use crate::segment::{self, Segment, Segmenter};
 use crate::speaker::Speaker;
 use crate::transcript::entries;
 use crate::{
@@ -20,14 +24,14 @@ use crate::{
 use frontend::Mfcc;
 use gmm::DiagGmm;
 use rayon::prelude::*;
-use senone_model::{Densities, Frames, Model, sample_mixture};
-use speech_graph::{Alignment, TransitionId, Word};
-use std::ops::Range;
+use senone_model::{Densities, Model};
+use speech_graph::{TransitionId, Word};
+use timed::{Clock, Describer};
 
+/// Adaptation is harmed only by errors that are this many times plainer than those which the last pass looks into.
+const FIRST_PASS_PATIENCE: f32 = 6.0;
 /// A minute of each speaker is enough to adapt on.
 const ADAPTATION_FRAMES: usize = 6_000;
-/// The Gaussians of the background.
-pub const BACKGROUND_COMPONENTS: usize = 24;
 
 /// How to align.
 #[derive(Clone, Debug, Default)]
@@ -38,6 +42,8 @@ pub struct Options {
     pub beam: Option<f32>,
     /// Whether to keep each utterance's [transition-ids](AlignedUtterance::transition_ids).
     pub transition_ids: bool,
+    /// Whether to take every transcript on trust: plain forced alignment, in which every word is heard and all else is pause.
+    pub strict: bool,
 }
 
 /// Finds the times of words and phones. Build it once; any number of threads can then share it.
@@ -48,46 +54,15 @@ pub struct Aligner {
     guesser: Guesser,
     states: StateAligner,
     /// For the features of the last pass.
-    background: DiagGmm,
+    background: Background,
     /// For those of the first, if the model is speaker-adapted.
-    first_background: Option<DiagGmm>,
-}
-
-/// The most that any stretch of frames loses to the background, in nats.
-fn worst_loss(ratios: &[f32]) -> f32 {
-    ratios
-        .iter()
-        .fold((0.0f32, 0.0f32), |(worst, running), ratio| (worst.max(running - ratio), (running - ratio).max(0.0)))
-        .0
-}
-
-/// An alignment of `words` and its [log-likelihood ratios](ScoredFrames::log_likelihood_ratios).
-fn best_alignment(
-    scored: &mut ScoredFrames<'_>,
-    words: &[&Word],
-    frames: usize,
-    is_whole: bool,
-    beam: f32,
-) -> Result<(Alignment, Vec<f32>)> {
-    let beams = widening(beam);
-    let mut trusting = None;
-    if frames <= LONG {
-        match scored.align(words, &beams[..2]).map(|alignment| (alignment, scored.log_likelihood_ratios())) {
-            Ok(found) if worst_loss(&found.1) < MISMATCH => return Ok(found),
-            // Part of a long recording may have words that were never said, and must not fail the rest of it.
-            Err(failure @ Error::TooShort { .. }) if is_whole => return Err(failure),
-            other => trusting = other.ok(),
-        }
-    }
-    let tolerant = scored.align_tolerantly(words).map(|alignment| (alignment, scored.log_likelihood_ratios()));
-    tolerant.or_else(|failure| trusting.ok_or(failure))
+    first_background: Option<Background>,
 }
 
 impl Aligner {
     /// An aligner with the default options. It shares the model's parts, and does not copy them.
     pub fn new(model: &Model) -> Self {
-        let background =
-            |mixtures: &[DiagGmm]| sample_mixture(mixtures, &model.transition_model, BACKGROUND_COMPONENTS);
+        let background = |mixtures: &[DiagGmm]| Background::new(mixtures, &model.transition_model);
         let (first_background, background) =
             rayon::join(|| model.unadapted.as_deref().map(background), || background(&model.mixtures));
         Self {
@@ -147,44 +122,68 @@ impl Aligner {
         adaptation.map_or(Ok(()), |adaptation| adaptation.check(model))?;
         let speech: Vec<_> = utterances.iter().map(|(speech, _)| speech).collect();
         speech.iter().try_for_each(|speech| speech.check_dim(&model.front))?;
-        let segments = self.segments(utterances);
+        let segmenter = Segmenter { pass: self.first_pass(), strict: self.options.strict, progress };
+        let cut = |(speech, words): &(Speech<'_>, &[TranscriptWord<'_>])| segmenter.segments(speech, &entries(words));
+        let segments = segment::concatenate(utterances.par_iter().map(cut).collect());
         let words_of = |segment: &Segment| &utterances[segment.utterance].1[segment.words.clone()];
 
         let align_voice = |own: &Vec<usize>| {
             let known = adaptation.filter(|_| segments[own[0]].voice == 0);
             let mut speaker = Speaker::new(model, &speech, &segments, own, known);
             if known.is_none() {
-                speaker.adapt(ADAPTATION_FRAMES, |index, frames| match progress.is_cancelled() {
-                    true => Vec::new(),
-                    false => self.first_labels(frames, &entries(words_of(&segments[index]))),
+                speaker.adapt(ADAPTATION_FRAMES, |speaker, index, frames| {
+                    let segment = &segments[index];
+                    let labels = |observations: Observations<'_>| {
+                        proceed(progress)?;
+                        self.labels(observations, &entries(words_of(segment)))
+                    };
+                    let background = self.first_pass().background;
+                    speaker
+                        .observe(speech[segment.utterance], segment, Some(frames), background, labels)
+                        .unwrap_or_default()
                 });
             }
-            let results = segment::map(own, |index| {
+            let mut results = segment::map(own, |index| {
                 proceed(progress)?;
                 let segment = &segments[index];
-                let speech = speech[segment.utterance];
-                let frames = speaker.frames(speech.statics().slice_rows(segment.frames.clone()));
-                let seconds = speech.seconds_of(&segment.frames, &model.front);
-                let timed = self.time(frames, words_of(segment), seconds, frames.len() == speech.num_frames());
-                progress.advance(frames.len() as u64);
+                let timed =
+                    self.time(&speaker, speech[segment.utterance], segment, words_of(segment), self.options.strict);
+                progress.advance(segment.frames.len() as u64);
                 timed
             });
+            if review::is_careless(results.iter().filter_map(|(_, timed)| timed.as_ref().ok())) {
+                let rivals = review::rivals(utterances.iter().flat_map(|(_, words)| entries(words)));
+                results.par_iter_mut().with_max_len(1).for_each(|(index, timed)| {
+                    let segment = &segments[*index];
+                    if let Ok(timed) = timed
+                        && segment.is_matched
+                        && timed.poor_frames == 0
+                        && !progress.is_cancelled()
+                    {
+                        self.review(
+                            &speaker,
+                            speech[segment.utterance],
+                            segment,
+                            &entries(words_of(segment)),
+                            &rivals,
+                            timed,
+                        );
+                    }
+                });
+            }
             (results, speaker.into_adaptation())
         };
         let voices = segment::by_voice(&segments);
         let (results, adaptations): (Vec<_>, Vec<_>) = voices.par_iter().with_max_len(1).map(align_voice).unzip();
         proceed(progress)?;
 
-        let join = |(parts, speech): (Result<Vec<_>>, &Speech<'_>)| {
-            let mut whole = AlignedUtterance::joined(parts?);
-            for zeros in speech.digital_silence() {
-                let time = |frame: usize| whole.start + frame as f64 * model.front.frame_shift();
-                whole.snap_to(time(zeros.start)..time(zeros.end));
-            }
-            Ok(whole)
+        let finish = |(segments, speech): (Result<Vec<Timed>>, &Speech<'_>)| {
+            let whole = Timed::concatenated(segments?);
+            whole.check_transcript()?;
+            Ok(whole.finish(speech, &model.front))
         };
         let results = segment::by_utterance(&segments, results.into_iter().flatten().collect());
-        let utterances = results.into_iter().zip(speech.iter().copied()).map(join).collect();
+        let utterances = results.into_iter().zip(speech.iter().copied()).map(finish).collect();
         Ok(SpeakerResults { utterances, adaptation: adaptations.into_iter().next() })
     }
 
@@ -192,51 +191,97 @@ impl Aligner {
         self.options.beam.unwrap_or(self.model.settings().alignment_beam)
     }
 
-    /// Runs `task` on frames that are not adapted to the speaker.
-    fn first_pass<R>(&self, frames: Frames<'_>, task: impl FnOnce(&mut ScoredFrames<'_>) -> R) -> R {
-        let mixtures = self.model.unadapted.as_ref().unwrap_or(&self.model.mixtures);
-        let background = self.first_background.as_ref().or(Some(&self.background));
-        self.states.with_frames(&self.model, Densities { background, ..Densities::diagonal(mixtures) }, frames, task)
+    /// For frames that are not adapted to the speaker.
+    pub(crate) fn first_pass(&self) -> Pass<'_> {
+        let densities = Densities::diagonal(self.model.unadapted.as_ref().unwrap_or(&self.model.mixtures));
+        Pass::new(&self.model, &self.states, densities, self.first_background.as_ref().unwrap_or(&self.background))
     }
 
-    /// Runs `task` on frames that are adapted, if the model expects that.
-    fn last_pass<R>(&self, frames: Frames<'_>, task: impl FnOnce(&mut ScoredFrames<'_>) -> R) -> R {
-        let densities = Densities { background: Some(&self.background), ..Densities::last_pass(&self.model) };
-        self.states.with_frames(&self.model, densities, frames, task)
+    /// For frames that are adapted, if the model expects that.
+    pub(crate) fn last_pass(&self) -> Pass<'_> {
+        Pass::new(&self.model, &self.states, Densities::last_pass(&self.model), &self.background)
     }
 
-    /// The transitions to adapt on; none if the words cannot be aligned.
-    fn first_labels(&self, frames: Frames<'_>, words: &[&Word]) -> Vec<TransitionId> {
-        let beams = widening(self.model.settings().first_alignment_beam.unwrap_or(self.beam()));
-        let found = self.first_pass(frames, |scored| {
-            let trusting = (frames.len() <= LONG).then(|| scored.align(words, &beams[..2]).ok());
-            trusting.flatten().or_else(|| scored.align_tolerantly(words).ok())
-        });
-        found.map_or(Vec::new(), |alignment| alignment.transitions)
+    /// The transitions of a segment's unadapted frames, to adapt on.
+    fn labels(&self, observations: Observations<'_>, words: &[&Word]) -> Result<Vec<TransitionId>> {
+        let pass = self.first_pass();
+        let beam = self.model.settings().first_alignment_beam.unwrap_or(self.beam());
+        let mut transitions = match self.options.strict {
+            true => pass.forced(observations, words, &widening(beam))?.alignment.transitions,
+            false => {
+                pass.verified(observations, words, beam, FIRST_PASS_PATIENCE)?.best().alignment.transitions.clone()
+            }
+        };
+        // A held note would outweigh the rest of the speech.
+        for (frame, transition) in transitions.iter_mut().enumerate() {
+            if observations.is_non_speech(frame) {
+                *transition = TransitionId::NONE;
+            }
+        }
+        Ok(transitions)
     }
 
-    /// The times of `words` in adapted `frames`, which lie at `seconds` and are a whole utterance if `is_whole`.
+    /// The times of the `words` of one segment of `speech`, which are taken on trust if `strict`.
     pub(crate) fn time(
         &self,
-        frames: Frames<'_>,
+        speaker: &Speaker<'_>,
+        speech: &Speech<'_>,
+        segment: &Segment,
         words: &[TranscriptWord<'_>],
-        seconds: Range<f64>,
-        is_whole: bool,
-    ) -> Result<AlignedUtterance> {
-        let transition_model = &self.model.transition_model;
+        strict: bool,
+    ) -> Result<Timed> {
+        if speech.activity().is_silent && !words.is_empty() {
+            return Err(Error::Silent);
+        }
+        let pass = self.last_pass();
+        let clock = Clock::new(&self.model.front, speech, &segment.frames);
+        // A short utterance that has no room for its words is tried on trust, for the error that says so.
+        let is_overfull =
+            segment.frames.len() == speech.num_frames() && segment.frames.len() <= segment::LONG && !words.is_empty();
+        if !segment.is_matched && !is_overfull && !self.options.transition_ids {
+            return Ok(Timed::unmatched(&clock, segment, words, pass.phones()));
+        }
         let entries = entries(words);
-        let (alignment, ratios, transition_ids) = self.last_pass(frames, |scored| -> Result<_> {
-            let (alignment, ratios) = best_alignment(scored, &entries, frames.len(), is_whole, self.beam())?;
-            // Kaldi has no id for a frame outside the transcript, so its alignments must take the words on trust.
-            let transition_ids = match self.options.transition_ids {
-                false => Vec::new(),
-                true if alignment.is_whole() => alignment.to_kaldi(transition_model),
-                true => scored.align(&entries, &widening(self.beam()))?.to_kaldi(transition_model),
+        speaker.observe(speech, segment, None, pass.background, |observations| {
+            let on_trust = || pass.forced(observations, &entries, &widening(self.beam()));
+            let describe = |fit: &Fit, calibration| {
+                Describer { pass, clock: &clock, observations, words, calibration }.describe(fit)
             };
-            Ok((alignment, ratios, transition_ids))
-        })?;
-        let clock =
-            timed::Clock { front: &self.model.front, start: seconds.start, end: seconds.end, frames: frames.len() };
-        Ok(AlignedUtterance { transition_ids, ..self.describe(&clock, frames, words, &alignment, &ratios) })
+            let (mut timed, forced) = if !segment.is_matched {
+                (Timed::unmatched(&clock, segment, words, pass.phones()), Some(on_trust()?))
+            } else if strict {
+                let fit = on_trust()?;
+                (describe(&fit, pass.calibrate(observations, &entries, Some(&fit))), Some(fit))
+            } else {
+                let verified = pass.verified(observations, &entries, self.beam(), 1.0)?;
+                (describe(verified.best(), verified.calibration), verified.forced)
+            };
+            for frames in segment.doubtful.iter().filter(|_| !strict) {
+                timed.add_untranscribed(&clock, segment, frames.clone());
+            }
+            // Kaldi has no id for a frame outside the transcript, so its alignments must take the words on trust.
+            if self.options.transition_ids {
+                timed.transition_ids =
+                    forced.map_or_else(on_trust, Ok)?.alignment.to_kaldi(&self.model.transition_model);
+            }
+            Ok(timed)
+        })
+    }
+
+    /// Takes a [second look](review) at one segment's result.
+    fn review(
+        &self,
+        speaker: &Speaker<'_>,
+        speech: &Speech<'_>,
+        segment: &Segment,
+        words: &[&Word],
+        rivals: &[&Word],
+        timed: &mut Timed,
+    ) {
+        let pass = self.last_pass();
+        let clock = Clock::new(&self.model.front, speech, &segment.frames);
+        speaker.observe(speech, segment, None, pass.background, |observations| {
+            timed.review(pass, observations, &clock, words, rivals)
+        });
     }
 }

@@ -4,25 +4,24 @@
 //! learns a transform of the features, and then means and weights of the speaker's own (`map`).
 //! The words of the last pass get their times and confidences by being aligned like a transcript.
 
-mod cuts;
 mod graph;
 mod map;
 mod passes;
 
 pub use graph::Graph;
 
-use crate::parallel::Pool;
+use crate::align::{Timed, unplaced};
 use crate::progress::proceed;
+use crate::search::StateAligner;
 use crate::segment::{self, Segment};
 use crate::speaker::Speaker;
 use crate::{
-    Adaptation, AlignedUtterance, AlignedWord, Aligner, Error, Progress, Result, Sample, SpeakerResults, Speech,
-    Status, TranscriptWord,
+    Adaptation, AlignedUtterance, Aligner, Error, Progress, Result, Sample, SpeakerResults, Speech, TranscriptWord,
 };
-use hmm_core::sparse::{Beam, Search};
-use senone_model::{Frames, Model, ScoreCache};
-use speech_graph::{Token, TransitionId};
-use std::ops::Range;
+use hmm_core::sparse::Beam;
+use rayon::prelude::*;
+use senone_model::Model;
+use speech_graph::{Scales, Token, TransitionId};
 
 /// How to search. What is `None` comes from the model's [`Settings`](senone_model::Settings).
 #[derive(Clone, Debug)]
@@ -85,14 +84,6 @@ impl Recognised {
     pub fn text(&self) -> String {
         self.aligned.words.iter().map(|word| word.word.as_str()).collect::<Vec<_>>().join(" ")
     }
-
-    /// The utterance that consecutive `segments` are parts of.
-    fn joined(segments: Vec<Self>) -> Self {
-        let score = segments.iter().map(|segment| segment.ending.score).sum();
-        let cut_off = segments.last().is_some_and(|last| last.ending.cut_off);
-        let aligned = AlignedUtterance::joined(segments.into_iter().map(|segment| segment.aligned).collect());
-        Self { aligned, ending: Ending { score, cut_off } }
-    }
 }
 
 /// Finds the words that were spoken. Build it once; any number of threads can then share it.
@@ -110,12 +101,12 @@ impl Recognised {
 pub struct Recogniser {
     aligner: Aligner,
     graph: Graph,
-    acoustic_scale: f32,
+    /// Its scale is that of the language model's weight.
+    states: StateAligner,
     beam: Beam,
     /// For each pdf, one of the transitions that it scores. Adaptation asks no more of a transition than its pdf
     /// and whether that is a silence's.
     transition_of_pdf: Vec<TransitionId>,
-    pool: Pool<(Search, ScoreCache)>,
 }
 
 impl Recogniser {
@@ -139,10 +130,9 @@ impl Recogniser {
         Ok(Self {
             aligner: Aligner::new(model),
             graph: graph.with_word_penalty(options.word_penalty.unwrap_or(settings.word_penalty)),
-            acoustic_scale: options.lm_weight.recip(),
+            states: StateAligner::new(model, Scales { acoustic: options.lm_weight.recip(), ..model.scales }),
             beam,
             transition_of_pdf,
-            pool: Pool::default(),
         })
     }
 
@@ -181,56 +171,49 @@ impl Recogniser {
     ) -> Result<SpeakerResults<Recognised>> {
         let model = self.model();
         adaptation.map_or(Ok(()), |adaptation| adaptation.check(model))?;
-        if utterances.is_empty() {
-            return Ok(SpeakerResults { utterances: Vec::new(), adaptation: None });
-        }
-        let mut segments = Vec::new();
-        for (utterance, speech) in utterances.iter().enumerate() {
-            speech.check_dim(&model.front)?;
-            let cuts = cuts::cut(speech.statics());
-            segments.extend(cuts.into_iter().map(|frames| Segment { utterance, frames, words: 0..0, voice: 0 }));
-        }
+        utterances.iter().try_for_each(|speech| speech.check_dim(&model.front))?;
         let speech: Vec<_> = utterances.iter().collect();
-        let all: Vec<_> = (0..segments.len()).collect();
-        let mut speaker = Speaker::new(model, &speech, &segments, &all, adaptation);
-        let mixtures = self.adapt(&mut speaker, progress);
-        let results = segment::map(&all, |index| {
-            proceed(progress)?;
-            let segment = &segments[index];
-            let speech = speech[segment.utterance];
-            let frames = speaker.frames(speech.statics().slice_rows(segment.frames.clone()));
-            let path = self.search(&mixtures, index, frames, self.beam)?;
-            let aligned = self.time(frames, &self.graph.words(&path), speech.seconds_of(&segment.frames, &model.front));
-            progress.advance(frames.len() as u64);
-            Ok(Recognised { aligned, ending: Ending { score: path.score, cut_off: !path.complete } })
-        });
+        let segments = segment::concatenate(utterances.par_iter().map(segment::without_transcript).collect());
+        let recognise_voice = |own: &Vec<usize>| {
+            let known = adaptation.filter(|_| segments[own[0]].voice == 0);
+            let mut speaker = Speaker::new(model, &speech, &segments, own, known);
+            let mixtures = self.adapt(&mut speaker, &speech, &segments, progress);
+            let results = segment::map(own, |index| {
+                proceed(progress)?;
+                let (segment, speech) = (&segments[index], speech[segments[index].utterance]);
+                if speech.activity().is_silent {
+                    return Ok((Timed::default(), Ending::default()));
+                }
+                let path = self.search(&mixtures, &speaker, speech, (index, segment), None, self.beam)?;
+                let timed = self.time(&speaker, speech, segment, &self.graph.words(&path));
+                progress.advance(segment.frames.len() as u64);
+                Ok((timed, Ending { score: path.score, cut_off: !path.complete }))
+            });
+            (results, speaker.into_adaptation())
+        };
+        let voices = segment::by_voice(&segments);
+        let (results, adaptations): (Vec<_>, Vec<_>) = voices.par_iter().with_max_len(1).map(recognise_voice).unzip();
         proceed(progress)?;
-        let results = segment::by_utterance(&segments, results);
-        let utterances = results.into_iter().map(|segments| segments.map(Recognised::joined)).collect();
-        Ok(SpeakerResults { utterances, adaptation: Some(speaker.into_adaptation()) })
+
+        let finish = |(segments, speech): (Result<Vec<(Timed, Ending)>>, &Speech<'_>)| {
+            let (timed, endings): (Vec<_>, Vec<_>) = segments?.into_iter().unzip();
+            let score = endings.iter().map(|ending| ending.score).sum();
+            let ending = Ending { score, cut_off: endings.last().is_some_and(|last| last.cut_off) };
+            Ok(Recognised { aligned: Timed::concatenated(timed).finish(speech, &model.front), ending })
+        };
+        let results = segment::by_utterance(&segments, results.into_iter().flatten().collect());
+        let utterances = results.into_iter().zip(utterances).map(finish).collect();
+        Ok(SpeakerResults { utterances, adaptation: adaptations.into_iter().next() })
     }
 
-    /// The times of recognised words. Where the lexicon's phones for them do not fit, they share the time evenly.
-    fn time(&self, frames: Frames<'_>, words: &[&str], seconds: Range<f64>) -> AlignedUtterance {
-        let lexicon = &self.model().lexicon;
-        let tokens = words.iter().map(|&text| Token { text, offset: 0, word: lexicon.find(text) });
-        let transcript: Vec<_> = tokens.map(|token| TranscriptWord::from_token(lexicon, token)).collect();
-        let Range { start, end } = seconds;
-        let edge = |at: usize| start + (end - start) * at as f64 / words.len() as f64;
-        let even = |(at, &word): (usize, &&str)| AlignedWord {
-            word: word.into(),
-            start: edge(at),
-            end: edge(at + 1),
-            confidence: 0.0,
-            status: Status::Unknown,
-            phones: Vec::new(),
-        };
-        // Every segment was recognised as a sentence of its own, so none has words that belong to its neighbours.
-        self.aligner.time(frames, &transcript, seconds, true).unwrap_or_else(|_| AlignedUtterance {
-            start,
-            end,
-            words: words.iter().enumerate().map(even).collect(),
-            ..Default::default()
+    /// The times of recognised words. Where the lexicon's phones for them do not fit, they are placed like unheard ones.
+    fn time(&self, speaker: &Speaker<'_>, speech: &Speech<'_>, segment: &Segment, words: &[&str]) -> Timed {
+        let model = self.model();
+        let tokens = words.iter().map(|&text| Token { text, offset: 0, word: model.lexicon.find(text) });
+        let words: Vec<_> = tokens.map(|token| TranscriptWord::from_token(&model.lexicon, token)).collect();
+        self.aligner.time(speaker, speech, segment, &words, true).unwrap_or_else(|_| Timed {
+            words: words.iter().map(|word| unplaced(word, model.transition_model.phones())).collect(),
+            ..Timed::default()
         })
     }
 }

@@ -2,10 +2,12 @@
 
 use super::Recogniser;
 use super::map::MapAdapted;
-use crate::Progress;
+use crate::search::Pass;
+use crate::segment::Segment;
 use crate::speaker::Speaker;
-use hmm_core::sparse::{Beam, Path, SearchError};
-use senone_model::{AdaptationStyle, Densities, Frames, Pruning, Scorer};
+use crate::{Progress, Result, Speech};
+use hmm_core::sparse::{Beam, Path};
+use senone_model::{AdaptationStyle, Densities, Frames, Pruning};
 
 /// With less than a minute of speech, [`MapAdapted`] mixtures are no better than the model's.
 const MAP_FRAMES: usize = 6_000;
@@ -23,21 +25,24 @@ fn passes(frames: usize) -> Vec<usize> {
 }
 
 impl Recogniser {
-    /// The best path of one segment, with mixtures that have learnt nothing from it.
+    /// The best path through one segment of `speech`, whose frames may be `computed`, with mixtures that have learnt nothing from it.
     pub(super) fn search(
         &self,
         mixtures: &MapAdapted<'_>,
-        segment: usize,
-        frames: Frames<'_>,
+        speaker: &Speaker<'_>,
+        speech: &Speech<'_>,
+        (index, segment): (usize, &Segment),
+        computed: Option<Frames<'_>>,
         beam: Beam,
-    ) -> Result<Path, SearchError> {
-        mixtures.without(segment, |densities| {
-            self.pool.with(|(search, cache)| {
-                let mut scorer = Scorer::new(densities, frames, self.acoustic_scale, cache);
-                // A beam can be narrower than the cost of every arc that leads on.
-                let widest = Beam { width: f32::INFINITY, ..beam };
-                let found = search.best_path(self.graph.graph(), &mut scorer, beam);
-                found.or_else(|_| search.best_path(self.graph.graph(), &mut scorer, widest))
+    ) -> Result<Path> {
+        let background =
+            if speaker.is_adapted() { self.aligner.last_pass() } else { self.aligner.first_pass() }.background;
+        // A beam can be narrower than the cost of every arc that leads on.
+        let beams = [beam, Beam { width: f32::INFINITY, ..beam }];
+        mixtures.without(index, |densities| {
+            let pass = Pass::new(self.model(), &self.states, densities, background);
+            speaker.observe(speech, segment, computed, background, |observations| {
+                pass.with(observations, &[], |scored| scored.best_path(self.graph.graph(), &beams))
             })
         })
     }
@@ -49,7 +54,13 @@ impl Recogniser {
     }
 
     /// Gives `speaker` a transform if the model wants one and there is none yet, and returns the mixtures for the last pass.
-    pub(super) fn adapt(&self, speaker: &mut Speaker<'_>, progress: &dyn Progress) -> MapAdapted<'_> {
+    pub(super) fn adapt(
+        &self,
+        speaker: &mut Speaker<'_>,
+        speech: &[&Speech<'_>],
+        segments: &[Segment],
+        progress: &dyn Progress,
+    ) -> MapAdapted<'_> {
         let model = self.model();
         let settings = model.settings();
         let last = Densities::last_pass(model);
@@ -58,16 +69,19 @@ impl Recogniser {
         };
         let is_incremental = settings.adaptation == AdaptationStyle::Incremental;
         let all = speaker.num_frames();
-        let passes = if is_incremental { passes(all) } else { vec![all] };
+        let passes = if is_incremental && all > 0 { passes(all) } else { vec![all] };
         let graph = self.graph.graph();
         let mut mixtures = MapAdapted::unadapted(Densities::diagonal(unadapted));
         for (pass, &frames) in passes.iter().enumerate() {
             let beam = self.narrowed(if pass == 0 { settings.first_recognition } else { settings.adapted_recognition });
-            speaker.adapt(frames, |segment, frames| {
+            speaker.adapt(frames, |speaker, index, frames| {
                 if progress.is_cancelled() {
                     return Vec::new();
                 }
-                let arcs = self.search(&mixtures, segment, frames, beam).map_or(Vec::new(), |path| path.arcs);
+                let segment = &segments[index];
+                let path =
+                    self.search(&mixtures, speaker, speech[segment.utterance], (index, segment), Some(frames), beam);
+                let arcs = path.map_or(Vec::new(), |path| path.arcs);
                 arcs.iter().filter_map(|&arc| Some(self.transition_of_pdf[graph.arc(arc).pdf()?.index()])).collect()
             });
             let next = if pass + 1 == passes.len() { last } else { Densities::diagonal(&model.mixtures) };

@@ -1,40 +1,52 @@
 //! The search that aligns one transcript to its frames. Training and alignment both go through it.
 
-mod tolerant;
+mod background;
+mod calibration;
+mod pass;
+mod pause_floor;
+mod scores;
 
-pub(crate) use tolerant::MISMATCH;
+pub use background::Background;
+pub(crate) use calibration::{Calibration, WRONG_RATIO};
+pub use pass::Pass;
+pub(crate) use pass::{Fit, Observations, Unit, is_spoken_noise};
+pub(crate) use pause_floor::pause_floor;
 
 use crate::parallel::Pool;
 use crate::{Error, Result};
 use hmm_core::sparse::{Beam, FrameScores, Graph, Path, Search, SearchError};
+use scores::{Floors, PdfKind, Scores};
 use senone_model::{Densities, Frames, Parts, ScoreCache, Scorer};
-use speech_graph::{Alignment, GraphCompiler, Mismatch, Scales, TranscriptGraph, TransitionId, Word};
+use speech_graph::{Alignment, GraphCompiler, Scales, TranscriptGraph, TransitionId, Word};
 
 /// Aligns frames to the states of one model. Threads can share it.
 pub struct StateAligner {
     /// By transition.
     log_weights: Vec<f32>,
+    /// By pdf, and one more for the filler.
+    kinds: Vec<PdfKind>,
     acoustic_scale: f32,
     pool: Pool<(Search, ScoreCache)>,
 }
 
 /// One segment's frames, ready to be searched as often as it takes.
 pub struct ScoredFrames<'a> {
-    model: &'a Parts,
+    states: &'a StateAligner,
     compiler: GraphCompiler<'a>,
-    acoustic_scale: f32,
     search: &'a mut Search,
     scorer: Scorer<'a>,
-    frames: usize,
-    /// By frame, along the last path found.
-    log_likelihoods: Vec<f32>,
+    floors: Floors,
 }
 
 impl StateAligner {
     /// For `model`, with `scales` in place of its own.
     pub fn new(model: &Parts, scales: Scales) -> Self {
-        let log_weights = model.transition_model.log_weights(scales);
-        Self { log_weights, acoustic_scale: scales.acoustic, pool: Pool::default() }
+        Self {
+            log_weights: model.transition_model.log_weights(scales),
+            kinds: PdfKind::of_each(&model.transition_model),
+            acoustic_scale: scales.acoustic,
+            pool: Pool::default(),
+        }
     }
 
     /// Runs `task` on `frames`, scored by some `densities` of the `model` that this was made for.
@@ -47,13 +59,11 @@ impl StateAligner {
     ) -> R {
         self.pool.with(|(search, cache)| {
             task(&mut ScoredFrames {
-                model,
+                states: self,
                 compiler: GraphCompiler::new(&model.transition_model, &self.log_weights, model.lexicon.pauses()),
-                acoustic_scale: self.acoustic_scale,
                 search,
-                frames: frames.len(),
-                log_likelihoods: Vec::new(),
                 scorer: Scorer::new(densities, frames, self.acoustic_scale, cache),
+                floors: Floors::default(),
             })
         })
     }
@@ -69,9 +79,6 @@ pub struct Posterior {
     pub probability: f32,
 }
 
-/// An utterance of more frames than this is a long recording, whose transcript is not taken on trust.
-pub const LONG: usize = 4_500;
-
 /// No transcript has use for more, and with the search's bound on back-pointers it bounds time and memory.
 const MAX_ACTIVE: usize = 20_000;
 
@@ -84,52 +91,50 @@ pub fn widening(width: f32) -> [Beam; 4] {
     })
 }
 
-impl ScoredFrames<'_> {
-    fn compile(&self, words: &[&Word], mismatch: Option<Mismatch>) -> TranscriptGraph {
-        self.compiler.compile(words, mismatch)
-    }
-
-    /// Fails if no beam could help.
-    fn check_length(&self, graph: &TranscriptGraph) -> Result<()> {
-        let (needed, frames) = (graph.graph().min_frames().unwrap_or(usize::MAX), self.frames);
-        if needed > frames { Err(Error::TooShort { needed, frames }) } else { Ok(()) }
-    }
-
-    fn retry<T>(
-        &mut self,
-        graph: &TranscriptGraph,
-        beams: &[Beam],
-        search: impl Fn(&mut Search, &Graph, &mut Scorer<'_>, Beam) -> Result<T, SearchError>,
-    ) -> Result<T> {
-        let mut last = SearchError::Unfinished;
-        for &beam in beams {
-            match search(self.search, graph.graph(), &mut self.scorer, beam) {
-                Ok(found) => return Ok(found),
-                Err(error @ SearchError::OutOfMemory(_)) => return Err(Error::Search(error)),
-                Err(error) => last = error,
-            }
-            self.check_length(graph)?;
+/// The result of `search` under the first of `beams` that lets a path through `graph`, over so many `frames`.
+fn retry<T>(
+    graph: &Graph,
+    frames: usize,
+    beams: &[Beam],
+    mut search: impl FnMut(Beam) -> Result<T, SearchError>,
+) -> Result<T> {
+    let mut last = SearchError::Unfinished;
+    for &beam in beams {
+        match search(beam) {
+            Ok(found) => return Ok(found),
+            Err(error @ SearchError::OutOfMemory(_)) => return Err(error.into()),
+            Err(error) => last = error,
         }
-        Err(Error::Search(last))
+        let needed = graph.min_frames().unwrap_or(usize::MAX);
+        if needed > frames {
+            return Err(Error::TooShort { needed, frames });
+        }
     }
+    Err(last.into())
+}
 
-    /// The best path under the first of `beams` that lets one through.
-    fn best_path(&mut self, graph: &TranscriptGraph, beams: &[Beam]) -> Result<Path> {
-        let mut path = self.retry(graph, beams, |search, graph, scorer, beam| search.best_path(graph, scorer, beam))?;
-        self.log_likelihoods = std::mem::take(&mut path.log_likelihoods);
-        Ok(path)
+impl ScoredFrames<'_> {
+    /// The best path through `graph` under the first of `beams` that lets one through.
+    pub(crate) fn best_path(&mut self, graph: &Graph, beams: &[Beam]) -> Result<Path> {
+        let Self { states, search, scorer, floors, .. } = self;
+        retry(graph, scorer.num_frames(), beams, |beam| match floors.is_empty() {
+            true => search.best_path(graph, scorer, beam),
+            false => search.best_path(graph, &mut Scores { scorer, kinds: &states.kinds, floors }, beam),
+        })
     }
 
     /// The best alignment that has every word, and nothing else but pauses.
     pub fn align(&mut self, words: &[&Word], beams: &[Beam]) -> Result<Alignment> {
-        let graph = self.compile(words, None);
-        Ok(graph.alignment(&self.best_path(&graph, beams)?))
+        let graph = self.compiler.compile(words, None);
+        Ok(graph.alignment(&self.best_path(graph.graph(), beams)?))
     }
 
-    /// The best alignment, and every frame's posterior over transitions.
+    /// The best such alignment, and every frame's posterior over transitions.
     pub fn align_softly(&mut self, words: &[&Word], beams: &[Beam]) -> Result<(Alignment, Vec<Posterior>)> {
-        let graph = self.compile(words, None);
-        let found = self.retry(&graph, beams, |search, graph, scorer, beam| search.posteriors(graph, scorer, beam))?;
+        let Self { compiler, search, scorer, .. } = self;
+        let graph = compiler.compile(words, None);
+        let found =
+            retry(graph.graph(), scorer.num_frames(), beams, |beam| search.posteriors(graph.graph(), scorer, beam))?;
         let posteriors = found.arcs.iter().filter(|arc| arc.frame > 0).map(|arc| Posterior {
             frame: arc.frame - 1,
             transition: TransitionId(graph.graph().label(arc.arc)),
@@ -138,13 +143,19 @@ impl ScoredFrames<'_> {
         Ok((graph.alignment(&found.best), posteriors.collect()))
     }
 
-    /// For each frame of the last alignment made, by how many nats its state explains it better than the background does.
-    pub fn log_likelihood_ratios(&mut self) -> Vec<f32> {
-        let Self { acoustic_scale, scorer, log_likelihoods, .. } = self;
-        let ratio = |frame: usize| match log_likelihoods.get(frame) {
-            Some(own) => (own - scorer.log_likelihood(frame, scorer.background())) / *acoustic_scale,
-            None => 0.0,
+    /// As [`align`](Self::align), and how well the alignment explains each frame. It needs a background.
+    pub(crate) fn fit_words(&mut self, words: &[&Word], beams: &[Beam]) -> Result<Fit> {
+        self.fit(&self.compiler.compile(words, None), beams)
+    }
+
+    /// The best alignment through `graph`, and how well it explains each frame. It needs a background.
+    fn fit(&mut self, graph: &TranscriptGraph, beams: &[Beam]) -> Result<Fit> {
+        let path = self.best_path(graph.graph(), beams)?;
+        let background = self.scorer.background();
+        let ratio = |(frame, own): (usize, &f32)| {
+            (own - self.scorer.log_likelihood(frame, background)) / self.states.acoustic_scale
         };
-        (0..self.frames).map(ratio).collect()
+        let ratios = path.log_likelihoods.iter().enumerate().map(ratio).collect();
+        Ok(Fit { alignment: graph.alignment(&path), ratios })
     }
 }

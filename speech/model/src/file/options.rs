@@ -117,12 +117,14 @@ fn front_end_fields(front: &mut FrontEnd) -> Fields<'_> {
         static_dim: _,
         expansion: _,
         projection: _,
+        spectral_floor,
         fill_digital_silence,
         normalisation,
         time_offset,
         refine_boundaries,
     } = front;
     vec![
+        ("spectral floor", spectral_floor),
         ("fill digital silence", fill_digital_silence),
         ("normalisation", normalisation),
         ("time offset", time_offset),

@@ -43,6 +43,7 @@ pub(super) fn read(file: &Framed<'_>) -> Result<Model, FileError> {
         projection: body.projection,
     };
     let front = FrontEnd {
+        spectral_floor: false,
         fill_digital_silence: body.fill_digital_silence,
         normalisation: match body.normalisation {
             Normalisation::None => front_end::Normalisation::None,

@@ -1,0 +1,337 @@
+//! Forced alignment first, and then a tolerant search of only those stretches where the words fit badly.
+//!
+//! Each such stretch is widened until the words on both sides of it are beyond doubt, so the tolerant search is short
+//! and cannot lose its place. A stretch that is long even so is first divided by [anchors](crate::anchor).
+
+use crate::Result;
+use crate::anchor::{Gap, Spotter};
+use crate::search::{Calibration, Fit, Observations, Pass, Unit, is_spoken_noise, widening};
+use speech_graph::{Alignment, PhoneId, PhoneSpan, Role, TransitionId, Word};
+use std::ops::Range;
+
+/// Words that gain this many nats a frame are plainly right, and so are the measure of their audio.
+const PLAINLY_RIGHT: f32 = 7.0;
+/// A stretch with more words or frames than this is divided by anchors.
+const MOST_WORDS: usize = 15;
+const MOST_FRAMES: usize = 600;
+/// The tolerant search's beam in nats: in a short stretch, and in a long one that has no anchors.
+const SHORT_BEAM: f32 = 100.0;
+const LONG_BEAM: f32 = 500.0;
+/// The log-odds against a stretch that has it searched again. Passing over a word can gain more than the filler does,
+/// so this is less than any departure costs.
+const DOUBT: f32 = 2.0;
+/// The log-odds for the words beside it that put them beyond doubt.
+const ANCHOR: f32 = 10.0;
+
+/// In poor audio, words that gain this many nats a frame less than the fine background are tried against a decoy, if there
+/// are enough of them to reverse.
+const SUSPECT_SHORTFALL: f32 = 2.0;
+const LEAST_DECOY_WORDS: usize = 4;
+/// With noise 5 dB below the speech, 99 of 100 right sentences lead their decoy by 1.5 nats a frame.
+const LEAD_OVER_DECOY: f32 = 0.8;
+
+/// A forced alignment, and what became of it.
+pub(crate) struct Verified {
+    /// Unless there is none within the first beams.
+    pub forced: Option<Fit>,
+    /// If it differs from that.
+    pub repaired: Option<Fit>,
+    pub calibration: Calibration,
+}
+
+impl Verified {
+    pub fn best(&self) -> &Fit {
+        self.repaired
+            .as_ref()
+            .or(self.forced.as_ref())
+            .expect("there is a repair wherever there is no forced alignment")
+    }
+}
+
+impl Pass<'_> {
+    fn is_judged(&self, unit: &Unit, words: &[&Word]) -> bool {
+        unit.role.word().is_some_and(|index| !is_spoken_noise(words[index], self.phones()))
+    }
+
+    /// The ratio of the word that has the median frame, which a few wrong words do not move.
+    fn median_ratio(&self, fit: &Fit, words: &[&Word]) -> Option<f32> {
+        let judged = fit.units().into_iter().filter(|unit| self.is_judged(unit, words));
+        let mut means: Vec<_> =
+            judged.map(|unit| (fit.gain(&unit.frames) / unit.frames.len() as f32, unit.frames.len())).collect();
+        means.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let mut left = means.iter().map(|(_, frames)| frames).sum::<usize>() / 2;
+        for (mean, frames) in means {
+            if left < frames {
+                return Some(mean);
+            }
+            left -= frames;
+        }
+        None
+    }
+
+    /// What right words gain in this audio. Where the words fit badly, either they or the audio may be to blame, and
+    /// only a score that needs no transcript can tell which.
+    pub(crate) fn calibrate(
+        &self,
+        observations: Observations<'_>,
+        words: &[&Word],
+        forced: Option<&Fit>,
+    ) -> Calibration {
+        let own = forced.and_then(|fit| self.median_ratio(fit, words)).unwrap_or(f32::MIN);
+        if own >= PLAINLY_RIGHT {
+            return Calibration::new(own);
+        }
+        Calibration::at_least(own, self.fine_ratio(observations))
+    }
+
+    /// `calibration`, with what the fine background gains in `observations` if it does not know that yet.
+    fn with_fine_ratio(&self, observations: Observations<'_>, calibration: Calibration) -> Calibration {
+        calibration.with_fine_ratio(calibration.fine_ratio().unwrap_or_else(|| self.fine_ratio(observations)))
+    }
+
+    /// By frame, the nats that speak for the alignment; against it, if negative.
+    fn evidence(
+        &self,
+        observations: Observations<'_>,
+        words: &[&Word],
+        fit: &Fit,
+        units: &[Unit],
+        midpoint: f32,
+    ) -> Vec<f32> {
+        let mut evidence = Vec::with_capacity(fit.ratios.len());
+        for unit in units {
+            let is_judged = self.is_judged(unit, words);
+            evidence.extend(unit.frames.clone().map(|frame| match unit.role {
+                _ if is_judged => fit.ratios[frame] - midpoint,
+                Role::Pause if observations.is_loud(frame) => (fit.ratios[frame] - midpoint).min(0.0),
+                _ => 0.0,
+            }));
+        }
+        evidence
+    }
+
+    /// The tolerant alignment of a doubtful stretch of any length. `beam` is that of a forced one.
+    fn search_again(
+        &self,
+        observations: Observations<'_>,
+        words: &[&Word],
+        calibration: Calibration,
+        beam: f32,
+    ) -> Result<Fit> {
+        let is_short = |gap: &Gap| gap.words.len() <= MOST_WORDS && gap.frames.len() <= MOST_FRAMES;
+        let tolerant = |gap: &Gap| {
+            let beam = if is_short(gap) { SHORT_BEAM } else { LONG_BEAM };
+            self.tolerant(observations.slice(gap.frames.clone()), &words[gap.words.clone()], calibration, beam)
+        };
+        let mut rest = Gap { frames: 0..observations.len(), words: 0..words.len() };
+        let spotter = if is_short(&rest) { None } else { Spotter::new(*self, words) };
+        let runs = spotter.map_or(Vec::new(), |spotter| spotter.anchors(&spotter.spot(observations, 0), 0));
+        let mut whole = Fit::default();
+        let mut append = |gap: &Gap, fit: Fit| whole.append(&fit, 0..gap.frames.len(), gap.words.start);
+        // The outer words of each run go with the gaps beside it, so that no departure starts at a fixed boundary.
+        for run in runs.iter().filter(|run| run.len() > 2) {
+            let (before, inner) = (rest.between(None, Some(&run[1])), &run[1..run.len() - 1]);
+            let after = rest.between(inner.last(), None);
+            let inside =
+                Gap { frames: before.frames.end..after.frames.start, words: before.words.end..after.words.start };
+            append(&before, tolerant(&before)?);
+            // The language model favours the transcript, so a run may hold a wrong word.
+            let (frames, own) = (observations.slice(inside.frames.clone()), &words[inside.words.clone()]);
+            let forced = self.forced(frames, own, &widening(2.0 * beam))?;
+            append(&inside, self.repair(frames, own, &forced, calibration, beam, 1.0)?.unwrap_or(forced));
+            rest = after;
+        }
+        append(&rest, tolerant(&rest)?);
+        Ok(whole)
+    }
+
+    /// The alignment of `words`, which departs from them where the evidence in this audio is against them.
+    /// `patience` multiplies the doubt that it takes to search a stretch again.
+    pub(crate) fn verified(
+        &self,
+        observations: Observations<'_>,
+        words: &[&Word],
+        beam: f32,
+        patience: f32,
+    ) -> Result<Verified> {
+        let beams = widening(beam);
+        let mut forced = self.forced(observations, words, &beams[..2]).ok();
+        let mut calibration = self.calibrate(observations, words, forced.as_ref());
+        // In noise even the right words need a wide beam.
+        if forced.is_none() && !calibration.is_clear() {
+            forced = self.forced(observations, words, &beams[1..3]).ok();
+            calibration = self.calibrate(observations, words, forced.as_ref());
+        }
+        let repair = |calibration: Calibration| match &forced {
+            Some(fit) => self.repair(observations, words, fit, calibration, beam, patience),
+            None => {
+                let calibration = self.with_fine_ratio(observations, calibration);
+                self.search_again(observations, words, calibration, beam).map(Some)
+            }
+        };
+        let mut repaired = repair(calibration)?;
+        // A forced alignment that had lost its place makes clear audio seem worse than it is.
+        let own = repaired.as_ref().and_then(|fit| self.median_ratio(fit, words)).map(Calibration::new);
+        if let Some(own) = own.filter(|own| own.is_clear() && own.is_clearer_than(calibration)) {
+            calibration = own;
+            repaired = repair(calibration)?;
+        }
+        let mut verified = Verified { forced, repaired, calibration };
+        if self.is_no_better_than_a_decoy(observations, words, &verified, beam) {
+            verified.repaired = Some(Fit::untranscribed(observations.len(), self.phones().pause()));
+        }
+        Ok(verified)
+    }
+
+    /// In poor audio the words are trusted, since each alone cannot be judged. But all together they can: the right words
+    /// fit better than the same words in reverse order, and wrong ones do not.
+    fn is_no_better_than_a_decoy(
+        &self,
+        observations: Observations<'_>,
+        words: &[&Word],
+        verified: &Verified,
+        beam: f32,
+    ) -> bool {
+        let (best, all) = (verified.best(), 0..observations.len());
+        let own = self.median_ratio(best, words).zip(verified.calibration.fine_ratio());
+        let is_suspect =
+            verified.calibration.is_poor() && own.is_some_and(|(own, fine)| own < fine - SUSPECT_SHORTFALL);
+        if !is_suspect || words.len() < LEAST_DECOY_WORDS {
+            return false;
+        }
+        let reversed: Vec<_> = words.iter().rev().copied().collect();
+        let spoken: usize =
+            best.units().iter().filter(|unit| unit.role.word().is_some()).map(|unit| unit.frames.len()).sum();
+        let decoy = self.forced(observations, &reversed, &widening(beam)[1..]);
+        decoy.is_ok_and(|decoy| best.gain(&all) - decoy.gain(&all) < LEAD_OVER_DECOY * spoken as f32)
+    }
+
+    /// A forced `fit` with its doubtful stretches searched again, if that changes it.
+    fn repair(
+        &self,
+        observations: Observations<'_>,
+        words: &[&Word],
+        fit: &Fit,
+        calibration: Calibration,
+        beam: f32,
+        patience: f32,
+    ) -> Result<Option<Fit>> {
+        let units = fit.units();
+        let evidence = self.evidence(observations, words, fit, &units, calibration.midpoint());
+        let doubtful = doubtful(&evidence, calibration.nats_to_depart(patience * DOUBT));
+        if doubtful.is_empty() {
+            return Ok(None);
+        }
+        let calibration = self.with_fine_ratio(observations, calibration);
+        let mut repaired = Fit::default();
+        for window in windows(&doubtful, &units, &evidence, calibration.nats(ANCHOR)) {
+            let frames = units[window.start].frames.start..units[window.end - 1].frames.end;
+            let indices: Vec<_> = units[window.clone()].iter().filter_map(|unit| unit.role.word()).collect();
+            let first_word = indices.first().copied().unwrap_or(0);
+            let found = self.search_again(
+                observations.slice(frames.clone()),
+                &words[first_word..][..indices.len()],
+                calibration,
+                beam,
+            )?;
+            let heard = found.units().iter().filter(|unit| unit.role.word().is_some()).count();
+            let departs = heard < indices.len() || !found.alignment.is_whole();
+            if departs || found.gain(&(0..frames.len())) > fit.gain(&frames) {
+                let changed = changed(&units[window], &found.units(), first_word, fit.ratios.len());
+                repaired.append(fit, repaired.ratios.len()..frames.start + changed.start, 0);
+                repaired.append(&found, changed, first_word);
+            }
+        }
+        Ok((!repaired.ratios.is_empty()).then(|| {
+            repaired.append(fit, repaired.ratios.len()..fit.ratios.len(), 0);
+            repaired
+        }))
+    }
+}
+
+impl Fit {
+    /// So many `frames`, in which no word is heard.
+    fn untranscribed(frames: usize, pause: PhoneId) -> Self {
+        let span = PhoneSpan { phone: pause, frames: 0..frames as u32, role: Role::Untranscribed };
+        Self {
+            alignment: Alignment { transitions: vec![TransitionId::NONE; frames], phones: vec![span] },
+            ratios: vec![0.0; frames],
+        }
+    }
+
+    /// Appends some `frames` of `other`, which start and end between its phones, and whose words count from `first_word`.
+    fn append(&mut self, other: &Self, frames: Range<usize>, first_word: usize) {
+        let moved = |frame: u32| frame - frames.start as u32 + self.ratios.len() as u32;
+        for span in other.alignment.phones.iter().filter(|span| frames.contains(&span.range().start)) {
+            let mut role = span.role;
+            if let Role::Word { index, .. } = &mut role {
+                *index += first_word as u32;
+            }
+            self.alignment.phones.push(PhoneSpan {
+                phone: span.phone,
+                frames: moved(span.frames.start)..moved(span.frames.end),
+                role,
+            });
+        }
+        self.alignment.transitions.extend_from_slice(&other.alignment.transitions[frames.clone()]);
+        self.ratios.extend_from_slice(&other.ratios[frames]);
+    }
+}
+
+/// The frames of a window, counted from its start, that are to come from the `new` search of it. The search saw no context
+/// beyond the window, so the `old` word at either end stays if the two agree on its inner boundary. The window's words
+/// count from `first_word`, and the segment has `len` frames.
+fn changed(old: &[Unit], new: &[Unit], first_word: usize, len: usize) -> Range<usize> {
+    let (first, last) = (&old[0], &old[old.len() - 1]);
+    let (start, end) = (first.frames.start, last.frames.end);
+    let found = |unit: &Unit| {
+        new.iter().find(|it| it.role.word().is_some_and(|index| Some(first_word + index) == unit.role.word()))
+    };
+    let keeps_first = start > 0 && found(first).is_some_and(|it| start + it.frames.end == first.frames.end);
+    let keeps_last = end < len && found(last).is_some_and(|it| start + it.frames.start == last.frames.start);
+    let from = if keeps_first { first.frames.end } else { start };
+    let to = if keeps_last { last.frames.start } else { end };
+    from - start..to.max(from) - start
+}
+
+/// The stretches of frames whose `evidence` adds up to more than `doubt` against the alignment.
+fn doubtful(evidence: &[f32], doubt: f32) -> Vec<Range<usize>> {
+    let (mut stretches, mut start, mut against) = (Vec::new(), 0, 0.0);
+    for (frame, value) in evidence.iter().enumerate() {
+        against -= value;
+        if against > doubt {
+            stretches.push(start..frame + 1);
+        }
+        if against <= 0.0 || against > doubt {
+            (start, against) = (frame + 1, 0.0);
+        }
+    }
+    stretches
+}
+
+/// Runs of `units` that do not overlap, hold the `doubtful` frames, and at either end have `anchor` nats of `evidence` for
+/// them, or reach the end of the segment.
+fn windows(doubtful: &[Range<usize>], units: &[Unit], evidence: &[f32], anchor: f32) -> Vec<Range<usize>> {
+    let unit_at = |frame: usize| units.partition_point(|unit| unit.frames.end <= frame);
+    let reach = |outward: &mut dyn Iterator<Item = &Unit>| {
+        let (mut count, mut sum) = (0, 0.0f32);
+        for unit in outward {
+            count += 1;
+            sum = (sum + evidence[unit.frames.clone()].iter().sum::<f32>()).max(0.0);
+            if sum >= anchor {
+                break;
+            }
+        }
+        count
+    };
+    let mut windows = Vec::<Range<usize>>::new();
+    for frames in doubtful {
+        let (first, end) = (unit_at(frames.start), unit_at(frames.end - 1) + 1);
+        let mut window = first - reach(&mut units[..first].iter().rev())..end + reach(&mut units[end..].iter());
+        while let Some(last) = windows.pop_if(|last| last.end > window.start) {
+            window = last.start.min(window.start)..last.end.max(window.end);
+        }
+        windows.push(window);
+    }
+    windows
+}

@@ -1,0 +1,77 @@
+//! Anchors: words of a transcript whose place in the audio is beyond doubt (Moreno and others, 1998).
+//!
+//! A search that must take the words in order can be lured ahead by a phrase that is said twice, and never come back. So
+//! the audio is first recognised with a bigram model of the transcript (`spotting`), which has no place to lose. Runs of
+//! words that agree with the transcript and fit the audio are then put in order (`matching`).
+
+mod matching;
+mod spotting;
+
+pub(crate) use spotting::{Spotted, Spotter};
+
+use crate::search::{Calibration, WRONG_RATIO};
+use matching::{NO_WORD, Run};
+use std::ops::Range;
+
+/// A run of recognised words is no anchor unless it has this many, or all that are left.
+pub(crate) const LEAST_RUN: usize = 3;
+/// It must also have these log-odds of being right.
+pub(crate) const LEAST_ODDS: f32 = 5.0;
+
+/// A word of the transcript, and where it was said.
+#[derive(Clone, Debug)]
+pub(crate) struct Anchor {
+    pub word: usize,
+    pub frames: Range<usize>,
+    /// The sum of their log-likelihood ratios.
+    pub gain: f32,
+}
+
+/// The frames and the words between two anchors, or an anchor and an end.
+#[derive(Clone, Debug)]
+pub(crate) struct Gap {
+    pub frames: Range<usize>,
+    pub words: Range<usize>,
+}
+
+impl Gap {
+    /// Its part between two of its anchors.
+    pub fn between(&self, before: Option<&Anchor>, after: Option<&Anchor>) -> Self {
+        let start = before.map_or(self.frames.start, |anchor| anchor.frames.end);
+        Self {
+            frames: start..after.map_or(self.frames.end, |anchor| anchor.frames.start).max(start),
+            words: before.map_or(self.words.start, |anchor| anchor.word + 1)
+                ..after.map_or(self.words.end, |anchor| anchor.word),
+        }
+    }
+}
+
+/// What the frames of `anchors` gain on average.
+pub(crate) fn mean_ratio(anchors: &[Anchor]) -> f32 {
+    anchors.iter().map(|anchor| anchor.gain).sum::<f32>()
+        / anchors.iter().map(|anchor| anchor.frames.len()).sum::<usize>() as f32
+}
+
+impl Spotter<'_> {
+    /// The runs of anchors among the words that were `spotted`. The transcript's words count from `first_word`.
+    pub fn anchors(&self, spotted: &[Spotted], first_word: usize) -> Vec<Vec<Anchor>> {
+        let anchors = |run: &Run| -> Vec<_> {
+            let words = spotted[run.recognised..][..run.len].iter().zip(first_word + run.written..);
+            words.map(|(it, word)| Anchor { word, frames: it.frames.clone(), gain: it.gain }).collect()
+        };
+        let longest = self.symbols.split(|&symbol| symbol == NO_WORD).map(<[u32]>::len).max().unwrap_or(0);
+        let least = LEAST_RUN.min(longest).max(1);
+        let symbols: Vec<_> = spotted.iter().map(|word| word.symbol).collect();
+        let mut runs = matching::runs(&symbols, &self.symbols, least);
+        // The run that is likeliest to be right shows what right words gain here.
+        let gain_over =
+            |run: &Run, ratio: f32| anchors(run).iter().map(|it| it.gain - ratio * it.frames.len() as f32).sum::<f32>();
+        let best = runs.iter().map(|run| (gain_over(run, WRONG_RATIO / 2.0), run)).max_by(|a, b| a.0.total_cmp(&b.0));
+        let Some((_, best)) = best else { return Vec::new() };
+        let calibration = Calibration::new(mean_ratio(&anchors(best)));
+        let is_sure =
+            |run: &Run| run.len >= least && gain_over(run, calibration.midpoint()) >= calibration.nats(LEAST_ODDS);
+        runs.retain(is_sure);
+        matching::in_order(&runs).iter().filter(|run| is_sure(run)).map(anchors).collect()
+    }
+}

@@ -1,0 +1,189 @@
+//! One pass's densities, and the searches that they serve: forced, tolerant, and with no transcript at all.
+
+use super::{Background, Calibration, ScoredFrames, StateAligner};
+use crate::Result;
+use hmm_core::sparse::{Beam, FrameScores};
+use primitives::blocks::LANES;
+use primitives::{Matrix, MatrixView};
+use senone_model::{Densities, Frames, Parts};
+use speech_graph::{Alignment, PhoneSet, Role, Word};
+use std::ops::Range;
+
+/// A model with the densities of one of its passes.
+#[derive(Clone, Copy)]
+pub struct Pass<'a> {
+    pub(crate) model: &'a Parts,
+    pub(crate) states: &'a StateAligner,
+    pub(crate) densities: Densities<'a>,
+    pub(crate) background: &'a Background,
+}
+
+/// The frames of a segment, and what else a search knows of each.
+#[derive(Clone, Copy)]
+pub(crate) struct Observations<'a> {
+    pub frames: Frames<'a>,
+    /// What they were made from, before normalisation.
+    statics: MatrixView<'a, f32>,
+    /// A frame whose first static feature is above this is loud.
+    mean_level: f32,
+    /// See [`pause_floor`](super::pause_floor).
+    pause_floor: &'a [f32],
+    /// Whether any frame is clear of that. If none is, nothing is known of where the speech is.
+    has_speech: bool,
+}
+
+impl<'a> Observations<'a> {
+    pub fn new(frames: Frames<'a>, statics: MatrixView<'a, f32>, pause_floor: &'a [f32]) -> Self {
+        let has_speech = pause_floor.is_empty() || pause_floor.iter().any(|&gain| gain <= 0.0);
+        let mut all = Self { frames, statics, mean_level: 0.0, pause_floor, has_speech };
+        let (mut sum, mut count) = (0.0, 0);
+        for frame in (0..frames.len()).filter(|&frame| !all.is_non_speech(frame)) {
+            sum += f64::from(statics[(frame, 0)]);
+            count += 1;
+        }
+        all.mean_level = (sum / f64::from(count.max(1))) as f32;
+        all
+    }
+
+    pub fn len(&self) -> usize {
+        self.frames.len()
+    }
+
+    pub fn slice(self, range: Range<usize>) -> Self {
+        Self {
+            frames: self.frames.slice(range.clone()),
+            statics: self.statics.slice_rows(range.clone()),
+            pause_floor: self.pause_floor.get(range).unwrap_or_default(),
+            ..self
+        }
+    }
+
+    pub fn is_non_speech(&self, frame: usize) -> bool {
+        self.has_speech && self.pause_floor.get(frame).is_some_and(|&gain| gain > 0.0)
+    }
+
+    /// Whether a frame is louder than the speech's average, and may be speech. A breath or a click is quieter.
+    pub fn is_loud(&self, frame: usize) -> bool {
+        self.statics[(frame, 0)] > self.mean_level && !self.is_non_speech(frame)
+    }
+
+    pub fn count_loud(&self, frames: Range<usize>) -> usize {
+        frames.filter(|&frame| self.is_loud(frame)).count()
+    }
+}
+
+/// An alignment, and how well it explains each frame.
+#[derive(Clone, Default)]
+pub(crate) struct Fit {
+    pub alignment: Alignment,
+    /// By frame, how many nats its state gains over the background.
+    pub ratios: Vec<f32>,
+}
+
+/// One word, pause or untranscribed stretch of an alignment.
+#[derive(Clone, Debug)]
+pub(crate) struct Unit {
+    pub role: Role,
+    pub frames: Range<usize>,
+    /// Indices into [`Alignment::phones`].
+    pub phones: Range<usize>,
+}
+
+impl Fit {
+    pub fn units(&self) -> Vec<Unit> {
+        let (mut units, mut first) = (Vec::new(), 0);
+        for spans in self.alignment.phones.chunk_by(|a, b| a.role == b.role) {
+            let frames = spans[0].range().start..spans[spans.len() - 1].range().end;
+            units.push(Unit { role: spans[0].role, frames, phones: first..first + spans.len() });
+            first += spans.len();
+        }
+        units
+    }
+
+    /// The sum of the ratios of some frames.
+    pub fn gain(&self, frames: &Range<usize>) -> f32 {
+        self.ratios[frames.clone()].iter().sum()
+    }
+}
+
+/// Whether a word has no pronunciation of its own, so that its fit says nothing about it.
+pub(crate) fn is_spoken_noise(word: &Word, phones: &PhoneSet) -> bool {
+    word.pronunciations[0].phones.iter().all(|&phone| phones.is_silence(phone))
+}
+
+impl<'a> Pass<'a> {
+    /// `states` were made for `model`, and `background` for the mixtures of `densities`.
+    pub fn new(
+        model: &'a Parts,
+        states: &'a StateAligner,
+        densities: Densities<'a>,
+        background: &'a Background,
+    ) -> Self {
+        Self { model, states, densities: Densities { background: Some(&background.coarse), ..densities }, background }
+    }
+
+    pub(crate) fn phones(&self) -> &'a PhoneSet {
+        self.model.transition_model.phones()
+    }
+
+    /// Runs `task` on `observations`. `filler_gains` are what any speech scores over the background, by frame, if
+    /// there are any.
+    pub(crate) fn with<R>(
+        &self,
+        observations: Observations<'_>,
+        filler_gains: &[f32],
+        task: impl FnOnce(&mut ScoredFrames<'_>) -> R,
+    ) -> R {
+        self.states.with_frames(self.model, self.densities, observations.frames, |scored| {
+            let (scale, background) = (self.states.acoustic_scale, scored.scorer.background());
+            let mut score = |frame: usize, gain: f32| scored.scorer.log_likelihood(frame, background) + scale * gain;
+            scored.floors.pause =
+                observations.pause_floor.iter().enumerate().map(|(frame, &gain)| score(frame, gain)).collect();
+            scored.floors.any_speech =
+                filler_gains.iter().enumerate().map(|(frame, &gain)| score(frame, gain)).collect();
+            task(scored)
+        })
+    }
+
+    /// The best alignment that has every word, and nothing else but pauses. There are at least two `beams`.
+    pub(crate) fn forced(&self, observations: Observations<'_>, words: &[&Word], beams: &[Beam]) -> Result<Fit> {
+        // An unlikely pause is at the edge of a narrow beam, and a path that misses one here is caught inside a word.
+        let beams = if observations.pause_floor.is_empty() { beams } else { &beams[1..] };
+        self.with(observations, &[], |scored| scored.fit_words(words, beams))
+    }
+
+    /// The best alignment that may pass over words and over speech. Besides what its departures have cost it, a path may
+    /// be `beam` nats behind.
+    pub(crate) fn tolerant(
+        &self,
+        observations: Observations<'_>,
+        words: &[&Word],
+        calibration: Calibration,
+        beam: f32,
+    ) -> Result<Fit> {
+        let scale = self.states.acoustic_scale;
+        let penalties = calibration.departures(scale);
+        let dearest = penalties.untranscribed + penalties.replaced + penalties.next_unheard * words.len() as f32;
+        let fine = self.background.fine_gains(self.densities.mixtures, observations.frames);
+        let filler_gains: Vec<_> = fine.into_iter().map(|fine| calibration.filler_gain(fine)).collect();
+        self.with(observations, &filler_gains, |scored| {
+            scored.fit(&scored.compiler.compile(words, Some(penalties)), &super::widening(scale * beam + dearest))
+        })
+    }
+
+    /// What the fine background gains, on average, in a sample of the loud frames. It says how well the model could fit
+    /// this audio, whatever was said.
+    pub(crate) fn fine_ratio(&self, observations: Observations<'_>) -> f32 {
+        /// Its error is then about half a nat.
+        const SAMPLE: usize = 4 * LANES;
+        let loud: Vec<_> = (0..observations.len()).filter(|&frame| observations.is_loud(frame)).collect();
+        if loud.is_empty() {
+            return 0.0;
+        }
+        let all = observations.frames.to_matrix();
+        let sample =
+            Matrix::from_fn(SAMPLE, all.cols(), |row, col| all[(loud[(2 * row + 1) * loud.len() / (2 * SAMPLE)], col)]);
+        self.background.fine_gains(self.densities.mixtures, Frames::ready(sample.view())).iter().sum::<f32>()
+            / SAMPLE as f32
+    }
+}

@@ -1,0 +1,284 @@
+//! Finds enough anchors in an utterance to cut it by.
+
+use super::chunks::{Chunk, chunks};
+use super::{LONG, Segment, carving, local};
+use crate::anchor::{Anchor, Gap, LEAST_ODDS, LEAST_RUN, Spotted, Spotter, mean_ratio};
+use crate::search::{Calibration, Fit, Observations, Pass, widening};
+use crate::{Progress, Speech, activity};
+use rayon::prelude::*;
+use senone_model::Frames;
+use speech_graph::{Role, Word};
+use std::ops::Range;
+
+/// Frames of speech for each phone: with fewer, some words cannot have been said, and with more, something else was.
+const FASTEST: usize = 4;
+const SLOWEST: usize = 16;
+/// What breaths, clicks and pauses may add to that.
+const SLACK: usize = 200;
+/// Where all goes well, a probe in every so many frames is enough to cut by.
+const PROBE_SPACING: usize = 4_000;
+/// A probe takes in this many frames on either side of a cut between chunks: some four words, after half a pause.
+const PROBE_REACH: usize = 160;
+/// From an anchor, the transcript is followed into a gap over so many frames and words at a time.
+const FOLLOW_FRAMES: usize = 600;
+const FOLLOW_WORDS: usize = 20;
+/// Anchors are the words that fit best, so no more than this is expected of the words beside them.
+const FOLLOW_RATIO: f32 = 6.0;
+/// In nats.
+const FOLLOW_BEAM: f32 = 150.0;
+/// It is no longer followed after a departure of this many frames.
+const FOLLOW_BREAK: usize = 100;
+/// Five minutes: the most that is aligned on trust where not one anchor could be found.
+const MOST_ON_TRUST: usize = 30_000;
+/// Its beam is twice the usual, since nothing here will pull a lost path back.
+const BEAM_ON_TRUST: f32 = 10.0;
+/// Gaps inside gaps are searched to this depth, which bounds the time.
+const MAX_DEPTH: usize = 6;
+
+/// Cuts utterances that have transcripts. Within one utterance it works on all of rayon's threads.
+#[derive(Clone, Copy)]
+pub struct Segmenter<'a> {
+    /// For frames that are not adapted to a speaker.
+    pub pass: Pass<'a>,
+    /// Whether the transcript is taken on trust, so that every segment is matched.
+    pub strict: bool,
+    /// Once this is cancelled, the segments are valid but of no use.
+    pub progress: &'a dyn Progress,
+}
+
+/// The search for one utterance's anchors.
+pub(super) struct Search<'a> {
+    pub segmenter: Segmenter<'a>,
+    pub speech: &'a Speech<'a>,
+    pub words: &'a [&'a Word],
+    /// By word, the phones before it; one more entry closes the last.
+    phones_before: Vec<usize>,
+    pub chunks: Vec<Chunk>,
+}
+
+impl Segmenter<'_> {
+    /// The segments of `speech`, whose transcript has `words`.
+    pub fn segments(&self, speech: &Speech<'_>, words: &[&Word]) -> Vec<Segment> {
+        let mut phones_before = vec![0];
+        for word in words {
+            phones_before.push(phones_before[phones_before.len() - 1] + word.pronunciations[0].phones.len());
+        }
+        let mut search = Search { segmenter: *self, speech, words, phones_before, chunks: Vec::new() };
+        let whole = Gap { frames: 0..speech.num_frames(), words: 0..words.len() };
+        if search.is_ordinary(&whole) || speech.activity().is_silent {
+            return vec![Segment {
+                is_matched: !speech.activity().is_silent,
+                ..Segment::new(speech, whole.frames, whole.words)
+            }];
+        }
+        search.chunks = chunks(speech);
+        let probed = if whole.frames.len() > LONG { search.probe(&whole) } else { Vec::new() };
+        let anchors = search.fill(&whole, probed, 0);
+        carving::carve(&search, &whole, &anchors)
+    }
+}
+
+impl Search<'_> {
+    fn phones(&self, gap: &Gap) -> usize {
+        self.phones_before[gap.words.end] - self.phones_before[gap.words.start]
+    }
+
+    fn speech_frames(&self, gap: &Gap) -> usize {
+        activity::outside(&self.speech.activity().non_speech, gap.frames.clone(), 0).iter().map(Range::len).sum()
+    }
+
+    /// Whether the speech has no time for the words.
+    pub fn is_too_fast(&self, gap: &Gap) -> bool {
+        // Between two anchors a word or two more are a slip, which the last pass will find.
+        self.speech_frames(gap) + SLACK / 4 < FASTEST * self.phones(gap)
+    }
+
+    /// Whether a gap that is not ordinary is left to the last pass, whose adapted features may yet find its words.
+    pub fn is_worth_a_search(&self, gap: &Gap) -> bool {
+        let has_room = 2 * gap.frames.len() >= FASTEST * self.phones(gap);
+        self.segmenter.strict || (!gap.words.is_empty() && has_room && gap.frames.len() <= LONG)
+    }
+
+    /// Whether there is more speech than the words account for.
+    pub fn is_too_slow(&self, gap: &Gap) -> bool {
+        self.speech_frames(gap) > SLOWEST * self.phones(gap) + SLACK
+    }
+
+    fn is_well_paced(&self, gap: &Gap) -> bool {
+        !self.is_too_fast(gap) && !self.is_too_slow(gap)
+    }
+
+    /// Whether forced alignment can be left to find the words.
+    pub fn is_ordinary(&self, gap: &Gap) -> bool {
+        gap.frames.len() <= LONG && self.is_well_paced(gap)
+    }
+
+    /// Runs `task` on locally normalised `frames`.
+    fn with_local<R>(&self, frames: Range<usize>, task: impl FnOnce(Observations<'_>) -> R) -> R {
+        let matrix = local::frames(&self.segmenter.pass.model.front, self.speech, frames.clone());
+        task(Observations::new(Frames::ready(matrix.view()), self.speech.statics().slice_rows(frames), &[]))
+    }
+
+    /// The runs of anchors that recognising some `windows` of a gap finds.
+    fn recognise(&self, gap: &Gap, windows: &[Range<usize>]) -> Vec<Vec<Anchor>> {
+        let Segmenter { pass, progress, .. } = self.segmenter;
+        if windows.is_empty() || progress.is_cancelled() {
+            return Vec::new();
+        }
+        let Some(spotter) = Spotter::new(pass, &self.words[gap.words.clone()]) else { return Vec::new() };
+        let spot = |window: &Range<usize>| match progress.is_cancelled() {
+            true => Vec::new(),
+            false => self.with_local(window.clone(), |observations| spotter.spot(observations, window.start)),
+        };
+        let each: Vec<_> = windows.par_iter().with_max_len(1).map(spot).collect();
+        let mut spotted = Vec::new();
+        for (index, words) in each.into_iter().enumerate() {
+            if index > 0 && (words.is_empty() || windows[index - 1].end < windows[index].start) {
+                spotted.push(Spotted::OTHER);
+            }
+            spotted.extend(words);
+        }
+        spotter.anchors(&spotted, gap.words.start)
+    }
+
+    /// Anchors around enough of the cuts between chunks, and around all at which the voice changes.
+    fn probe(&self, whole: &Gap) -> Vec<Anchor> {
+        let (mut windows, mut last) = (Vec::<Range<usize>>::new(), 0);
+        for pair in self.chunks.windows(2).filter(|pair| pair[0].is_speech || pair[1].is_speech) {
+            let cut = pair[1].frames.start;
+            let changes = pair[0].voice != pair[1].voice || pair[0].is_speech != pair[1].is_speech;
+            if changes || pair[1].frames.end - last > PROBE_SPACING {
+                let [back, on] = [&pair[0], &pair[1]].map(|chunk| if chunk.is_speech { PROBE_REACH } else { 0 });
+                let start = cut.saturating_sub(back).max(windows.last().map_or(0, |last| last.end));
+                windows.extend(Some(start..whole.frames.end.min(cut + on)).filter(|window| !window.is_empty()));
+                last = cut;
+            }
+        }
+        let runs = self.recognise(whole, &windows);
+        // A phrase may be said in another place than it is written. Then the pace is wrong on both sides of it.
+        let is_in_step = |index: usize| {
+            let before = index.checked_sub(1).and_then(|index| runs[index].last());
+            self.is_well_paced(&whole.between(before, runs.get(index).and_then(|run| run.first())))
+        };
+        (0..runs.len())
+            .filter(|&index| is_in_step(index) || is_in_step(index + 1))
+            .flat_map(|index| runs[index].clone())
+            .collect()
+    }
+
+    /// The `known` anchors of `gap`, and those that can be found between them.
+    fn fill(&self, gap: &Gap, known: Vec<Anchor>, depth: usize) -> Vec<Anchor> {
+        let inside = |index: usize| {
+            let (before, after) = known.split_at(index);
+            let mut found = self.search(gap.between(before.last(), after.first()), before, after, depth);
+            found.extend(after.first().cloned());
+            found
+        };
+        (0..=known.len()).into_par_iter().flat_map_iter(inside).collect()
+    }
+
+    /// The anchors in one `gap`, which lies between the anchors `before` and `after`.
+    fn search(&self, mut gap: Gap, before: &[Anchor], after: &[Anchor], depth: usize) -> Vec<Anchor> {
+        let is_done = |gap: &Gap| gap.words.is_empty() || gap.frames.is_empty() || self.is_ordinary(gap);
+        if is_done(&gap) {
+            return Vec::new();
+        }
+        let (mut first, mut last) = (Vec::new(), Vec::new());
+        if !self.is_well_paced(&gap) {
+            first = self.follow(&gap, &before[before.len().saturating_sub(LEAST_RUN)..], true);
+            gap = gap.between(first.last(), None);
+            last = self.follow(&gap, &after[..after.len().min(LEAST_RUN)], false);
+            gap = gap.between(None, last.first());
+        }
+        if !is_done(&gap) && depth < MAX_DEPTH {
+            let windows = |is_speech: bool| -> Vec<_> {
+                let from = self.chunks.partition_point(|chunk| chunk.frames.end <= gap.frames.start);
+                let inside = self.chunks[from..].iter().take_while(|chunk| chunk.frames.start < gap.frames.end);
+                let clipped =
+                    |chunk: &Chunk| chunk.frames.start.max(gap.frames.start)..chunk.frames.end.min(gap.frames.end);
+                inside.filter(|chunk| chunk.is_speech == is_speech).map(clipped).collect()
+            };
+            // What was taken for non-speech may be song, or speech that noise has dulled.
+            let found = [true, false]
+                .into_iter()
+                .map(|is_speech| self.recognise(&gap, &windows(is_speech)))
+                .find(|runs| !runs.is_empty());
+            first.extend(match found {
+                Some(runs) => self.fill(&gap, runs.concat(), depth + 1),
+                None => self.on_trust(&gap),
+            });
+        }
+        first.extend(last);
+        first
+    }
+
+    /// The words of a `fit` that starts at the start of `window`, as anchors.
+    fn anchors_of(fit: &Fit, window: &Gap) -> Vec<Anchor> {
+        let anchor = |role: Role, frames: Range<usize>| {
+            Some(Anchor {
+                word: window.words.start + role.word()?,
+                gain: fit.gain(&frames),
+                frames: window.frames.start + frames.start..window.frames.start + frames.end,
+            })
+        };
+        fit.units().into_iter().filter_map(|unit| anchor(unit.role, unit.frames)).collect()
+    }
+
+    /// Follows the transcript into `gap` from the anchors `next_to` it, at its start if `forward`, until the audio departs.
+    fn follow(&self, gap: &Gap, next_to: &[Anchor], forward: bool) -> Vec<Anchor> {
+        let (mut gap, mut found) = (gap.clone(), Vec::<Anchor>::new());
+        if next_to.is_empty() {
+            return found;
+        }
+        let calibration = Calibration::new(mean_ratio(next_to).min(FOLLOW_RATIO));
+        let near = |all: &Range<usize>, most: usize| match forward {
+            true => all.start..all.end.min(all.start + most),
+            false => all.start.max(all.end.saturating_sub(most))..all.end,
+        };
+        while !gap.words.is_empty() && !gap.frames.is_empty() && !self.segmenter.progress.is_cancelled() {
+            let window = Gap { frames: near(&gap.frames, FOLLOW_FRAMES), words: near(&gap.words, FOLLOW_WORDS) };
+            let words = &self.words[window.words.clone()];
+            let fit = self.with_local(window.frames.clone(), |it| {
+                self.segmenter.pass.tolerant(it, words, calibration, FOLLOW_BEAM)
+            });
+            let mut heard = fit.map_or(Vec::new(), |fit| Self::anchors_of(&fit, &window));
+            if !forward {
+                heard.reverse();
+            }
+            // The words are kept up to where the evidence for them is greatest. The last may be cut off by the window.
+            let (mut rest, mut evidence, mut best) = (window.clone(), 0.0, (0.0, 0));
+            for (index, anchor) in heard.iter().enumerate() {
+                let (passed, beyond) = (rest.between(None, Some(anchor)), rest.between(Some(anchor), None));
+                let (passed, beyond) = if forward { (passed, beyond) } else { (beyond, passed) };
+                let is_cut_off = window.frames.len() < gap.frames.len() && beyond.frames.len() < FOLLOW_BREAK / 2;
+                if is_cut_off || passed.words.len() > LEAST_RUN {
+                    break;
+                }
+                let departs = !passed.words.is_empty() || self.speech_frames(&passed) > FOLLOW_BREAK;
+                evidence += anchor.gain - calibration.midpoint() * anchor.frames.len() as f32;
+                evidence -= if departs { calibration.nats(LEAST_ODDS) } else { 0.0 };
+                best = if evidence > best.0 { (evidence, index + 1) } else { best };
+                rest = beyond;
+            }
+            heard.truncate(best.1);
+            let Some(farthest) = heard.last() else { break };
+            gap = if forward { gap.between(Some(farthest), None) } else { gap.between(None, Some(farthest)) };
+            found.extend(heard);
+        }
+        if !forward {
+            found.reverse();
+        }
+        found
+    }
+
+    /// Where audio is too poor to recognise but as long as its words, anchors by forced alignment. The last pass judges them.
+    fn on_trust(&self, gap: &Gap) -> Vec<Anchor> {
+        if gap.frames.len() > MOST_ON_TRUST || !self.is_well_paced(gap) || self.segmenter.progress.is_cancelled() {
+            return Vec::new();
+        }
+        let words = &self.words[gap.words.clone()];
+        let fit = self
+            .with_local(gap.frames.clone(), |it| self.segmenter.pass.forced(it, words, &widening(BEAM_ON_TRUST)[..2]));
+        fit.map_or(Vec::new(), |fit| Self::anchors_of(&fit, gap))
+    }
+}
