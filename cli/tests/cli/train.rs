@@ -137,32 +137,22 @@ fn a_second_run_for_the_same_model_is_refused() {
 }
 
 #[test]
-fn tiny_and_odd_corpora_give_usable_models_and_say_what_was_skipped() {
+fn one_utterance_gives_a_usable_model_and_no_speech_gives_none() {
+    let work = Work::new();
     let clip = Clip::first();
-    let hum: Vec<_> = (0..70 * 16_000).map(|at| if at % 80 < 40 { 900.0 } else { -900.0 }).collect();
-    let cases = [("short", clip.samples(16_000), true), ("zeros", vec![0.0; 48_000], true), ("constant", hum, false)];
-    for (name, samples, is_shrunk) in cases {
-        let work = Work::new();
-        // In parts, since one long recording that does not match its transcript is refused.
-        for (id, part) in ["a", "b"].into_iter().zip(samples.chunks(35 * 16_000)) {
-            work.wav(&format!("corpus/{id}.wav"), 16_000, part);
-            work.write(&format!("corpus/{id}.lab"), clip.text());
-        }
-        for covariance in ["diagonal", "semitied", "full"] {
-            let summary = work.run(&format!("{TRAIN} -o model --json --covariance {covariance}")).expect(0).json();
-            assert!(summary["log_likelihood"].is_f64(), "{name}: {summary}");
-            assert!(
-                !is_shrunk || summary["notes"][0].as_str().unwrap().starts_with("skipped tri"),
-                "{name}: {summary}"
-            );
-            let aligned = work.run("align corpus --model model -o out --format json");
-            if name == "short" {
-                aligned.expect(0);
-                assert_eq!(crate::word_times(&work.json("out/a.json")).len(), clip.true_words().len());
-            } else {
-                assert!(aligned.expect(3).stdout.contains("is silent"), "{name}");
-            }
-        }
+    work.wav("corpus/a.wav", 16_000, &clip.samples(16_000));
+    work.write("corpus/a.lab", clip.text());
+    for covariance in ["diagonal", "semitied", "full"] {
+        let summary = work.run(&format!("{TRAIN} -o model --json --covariance {covariance}")).expect(0).json();
+        assert!(summary["log_likelihood"].is_f64(), "{summary}");
+        assert!(summary["notes"][0].as_str().unwrap().starts_with("skipped tri"), "{summary}");
+        work.run("align corpus --model model -o out --format json").expect(0);
+        assert_eq!(crate::word_times(&work.json("out/a.json")).len(), clip.true_words().len());
+    }
+    let hum: Vec<_> = (0..35 * 16_000).map(|at| if at % 80 < 40 { 900.0 } else { -900.0 }).collect();
+    for samples in [vec![0.0; 48_000], hum] {
+        work.wav("corpus/a.wav", 16_000, &samples);
+        work.run(&format!("{TRAIN} -o none")).fails_with(1, "silent");
     }
 }
 
@@ -228,4 +218,73 @@ fn wrong_transcripts_are_named_and_left_out() {
         assert_eq!(summary["utterances"], 54);
         assert_aligns_well(&work, "right", "model");
     }
+}
+
+/// Chords that change every two seconds.
+fn music(seconds: usize) -> Vec<f32> {
+    let sample = |at: usize| {
+        let root = [220.0, 262.0, 196.0, 294.0][at / 32_000 % 4];
+        let phase = std::f64::consts::TAU * root * at as f64 / 16_000.0;
+        [1.0, 1.25, 1.5, 2.0, 3.0, 5.0, 8.0].iter().map(|ratio| 900.0 * (ratio * phase).sin()).sum::<f64>() as f32
+    };
+    (0..seconds * 16_000).map(|at| sample(at) + (at * at % 65_521 % 200) as f32).collect()
+}
+
+/// The seconds from `start` to `end` of an utterance that a report says were left out.
+fn left_out_within(report: &serde_json::Value, id: &str, [start, end]: [f64; 2]) -> f64 {
+    let own = report["left_out"].as_array().unwrap().iter().filter(|it| it["id"] == id);
+    own.map(|it| (it["end"].as_f64().unwrap().min(end) - it["start"].as_f64().unwrap().max(start)).max(0.0)).sum()
+}
+
+#[test]
+fn music_around_speech_and_a_muted_file_are_left_out_and_do_no_harm() {
+    let work = Work::new();
+    work.corpus("corpus", 48);
+    work.corpus("right", 48);
+    let mut expected = Vec::new();
+    for (index, clip) in Clip::all().take(48).step_by(4).enumerate() {
+        let mut samples = clip.samples(16_000);
+        let at = if index % 3 == 2 { samples.len() } else { 0 };
+        samples.splice(at..at, music(25));
+        fs::remove_file(work.path(format!("corpus/{}/{}.ogg", clip.speaker, clip.id))).unwrap();
+        work.wav(&format!("corpus/{}/{}.wav", clip.speaker, clip.id), 16_000, &samples);
+        expected.push((clip.id, at as f64 / 16_000.0));
+    }
+    let clip = Clip::first();
+    work.wav(&format!("corpus/{}/muted.wav", clip.speaker), 16_000, &[0.0; 30 * 16_000]);
+    work.write(&format!("corpus/{}/muted.lab", clip.speaker), clip.text());
+
+    let report = work.run(&format!("{TRAIN} -o model --json")).expect(3).json();
+    let [skipped] = &report["skipped"].as_array().unwrap()[..] else { panic!("{report}") };
+    assert!(skipped["reason"].as_str().unwrap().contains("silent") && report["utterances"] == 48, "{report}");
+    for (id, start) in expected {
+        assert!(left_out_within(&report, &id, [start, start + 25.0]) > 23.0, "{id}: {}", report["left_out"]);
+    }
+    assert_aligns_well(&work, "right", "model");
+}
+
+#[test]
+fn a_long_recording_with_music_an_announcement_and_unread_text_is_used_and_accounted_for() {
+    let work = Work::new();
+    work.corpus("right", 64);
+    let clips: Vec<_> = Clip::all().collect();
+    let (read, others) = clips.split_at(64);
+    let mut samples = music(20);
+    samples.extend(others[..6].iter().flat_map(|clip| clip.samples(16_000)));
+    let opening = samples.len() as f64 / 16_000.0;
+    samples.extend(read.iter().flat_map(|clip| clip.samples(16_000)));
+    let total = samples.len() as f64 / 16_000.0;
+    work.wav("corpus/long.wav", 16_000, &samples);
+    let written = read[..40].iter().chain(&others[20..26]).chain(&read[40..]).chain(&others[30..34]);
+    work.write("corpus/long.lab", written.map(Clip::text).collect::<Vec<_>>().join(" "));
+
+    let summary = work.run(&format!("{TRAIN} -o model")).expect(0).stdout;
+    assert!(summary.contains("Not trained on") && summary.contains("not found in the audio"), "{summary}");
+    let report = work.json("model.report.json");
+    assert!(left_out_within(&report, "long", [0.0, opening]) > 0.9 * opening, "{}", report["left_out"]);
+    assert!(left_out_within(&report, "long", [opening, total]) < 0.1 * total, "{}", report["left_out"]);
+    let trained = 3600.0 * report["hours"].as_f64().unwrap();
+    assert!((trained + left_out_within(&report, "long", [0.0, total]) - total).abs() < 0.1, "{report}");
+    assert!(report["speakers"].as_u64() > Some(1), "{report}");
+    assert_aligns_well(&work, "right", "model");
 }

@@ -109,6 +109,19 @@ pub(crate) fn unheard_phones_note(model: &Parts, occupancies: &[f64]) -> Option<
         .then(|| format!("{} of the phones never occurred, and are untrained: {}", unheard.len(), examples(&unheard)))
 }
 
+/// A note if `trained`, over all processes, lacks some of the words of its utterances.
+pub(crate) fn unused_words_note(data: &Data<'_>, trained: &[&Segment]) -> Option<String> {
+    let by_utterance = trained.chunk_by(|a, b| a.utterance == b.utterance);
+    let written = data.job.cluster.total(by_utterance.map(|own| data.transcripts[own[0].utterance].len()).sum());
+    let used = data.job.cluster.total(trained.iter().map(|segment| segment.words.len()).sum());
+    (used < written).then(|| {
+        format!(
+            "{} of the {written} words were not found in the audio, or lie in parts that were left out",
+            written - used
+        )
+    })
+}
+
 /// A note if some speakers have no transform.
 pub(crate) fn unadapted_note(names: &[String]) -> Option<String> {
     (!names.is_empty()).then(|| {

@@ -3,7 +3,7 @@
 use crate::error::Result;
 use crate::job::{Cancellation, Job};
 use crate::options::Options;
-use crate::segment::Segment;
+use crate::segment::{Omission, Segment};
 use crate::start::Alignments;
 use primitives::{MatrixView, WordId};
 use senone_corpus::store::Workspace;
@@ -67,21 +67,31 @@ impl<'a> Data<'a> {
         })
     }
 
-    /// A segment for each utterance that has features.
-    pub fn whole_utterances(&self) -> Vec<Segment> {
+    /// A segment for each utterance that has speech, and the long non-speech that is in none.
+    pub fn whole_utterances(&self) -> (Vec<Segment>, Vec<Omission>) {
         let mut segments = Vec::new();
+        let mut omissions = Vec::new();
         for (index, utterance) in self.corpus.utterances.iter().enumerate() {
-            if let Ok(statics) = self.features.statics(index) {
-                segments.push(Segment {
-                    utterance: index,
-                    parts: std::iter::once(0..statics.rows()).collect(),
-                    words: 0..self.transcripts[index].len(),
-                    speaker: utterance.speaker,
-                    seed: Segment::seed_of(&utterance.id),
-                });
+            let Ok(speech) = self.features.get(index) else { continue };
+            let frames = 0..speech.num_frames();
+            if speech.activity().is_silent {
+                let reason = senone_inference::Error::Silent.to_string();
+                omissions.push(Omission { utterance: index, frames, reason });
+                continue;
+            }
+            let mut segment = Segment {
+                utterance: index,
+                parts: Vec::new(),
+                words: 0..self.transcripts[index].len(),
+                speaker: utterance.speaker,
+                seed: Segment::seed_of(&utterance.id),
+            };
+            segment.add_speech(frames, &speech.activity().non_speech, &mut omissions);
+            if !segment.parts.is_empty() {
+                segments.push(segment);
             }
         }
-        segments
+        (segments, omissions)
     }
 
     /// An utterance that some segment is part of.

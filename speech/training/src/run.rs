@@ -106,6 +106,7 @@ fn finish(data: &Data<'_>, trainer: Trainer<'_>) -> Result<(Parts, Report)> {
     if model.unadapted.is_some() {
         notes.extend(account::unadapted_note(&fmllr::unadapted_speakers(data, &local, &subset)));
     }
+    notes.extend(account::unused_words_note(data, &trained));
     notes.extend(account::unheard_phones_note(&model, &allocation.occupancies));
     notes.extend(account::floored_note(&model, last_round));
     let report = Report {

@@ -2,9 +2,17 @@
 
 use primitives::hash::{fraction, scramble};
 use senone_corpus::Cluster;
+use senone_inference::NonSpeech;
 use senone_inference::segment::LONG;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
+
+/// Non-speech of fewer frames is a pause, which the model should learn.
+const LONG_NON_SPEECH: usize = 300;
+/// Speech keeps this much of the non-speech beside it, whose edge is only roughly known.
+const MARGIN: usize = 50;
+
+pub(crate) const NOT_SPEECH: &str = "it is music, noise or silence";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Segment {
@@ -33,6 +41,23 @@ pub(crate) enum Draw {
 impl Segment {
     pub fn seed_of(utterance_id: &str) -> u64 {
         scramble(crc32fast::hash(utterance_id.as_bytes()).into())
+    }
+
+    /// Adds `frames` of the utterance to its parts, but for the long stretches of `non_speech`, which are `omitted`.
+    pub fn add_speech(&mut self, frames: Range<usize>, non_speech: &[NonSpeech], omitted: &mut Vec<Omission>) {
+        let mut start = frames.start;
+        for stretch in non_speech.iter().map(|it| &it.frames).filter(|stretch| stretch.len() >= LONG_NON_SPEECH) {
+            let first = if stretch.start > frames.start { stretch.start + MARGIN } else { frames.start };
+            let end = if stretch.end < frames.end { stretch.end - MARGIN } else { frames.end };
+            // An end that has only a margin of the stretch keeps it.
+            if first + MARGIN < end {
+                self.parts.push(start..first);
+                omitted.push(Omission { utterance: self.utterance, frames: first..end, reason: NOT_SPEECH.into() });
+                start = end;
+            }
+        }
+        self.parts.push(start..frames.end);
+        self.parts.retain(|part| !part.is_empty());
     }
 
     pub fn num_frames(&self) -> usize {

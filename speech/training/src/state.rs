@@ -51,7 +51,8 @@ impl Local {
         let cmvns = data.features.cmvn_by_speaker(data.corpus, front);
         let speaker = |(name, cmvn): (&String, Cmvn)| Speaker { name: name.clone(), cmvn, fmllr: None };
         let speakers = data.corpus.speakers.iter().zip(cmvns).map(speaker).collect();
-        Self { speakers, segments: data.whole_utterances(), omissions: Vec::new() }
+        let (segments, omissions) = data.whole_utterances();
+        Self { speakers, segments, omissions }
     }
 
     /// The frames of each of a segment's parts, with their place in it: normalised for its speaker, expanded, and
@@ -101,8 +102,8 @@ impl Local {
         let mut moments = Moments::diagonal(front.static_dim);
         for segment in segments {
             segment.speaker = self.speakers.len();
+            let speech = data.speech(segment.utterance);
             for part in &segment.parts {
-                let speech = data.speech(segment.utterance);
                 moments.merge(&speech.moments(part.clone(), &speech.activity().non_speech));
             }
         }

@@ -49,7 +49,7 @@ impl<'a> Trainer<'a> {
         let model = &mut shared.model;
         match step {
             Step::Bootstrap => bootstrap::find_seeds(data, model, local)?,
-            Step::CutLongRecordings => cut::cut_long_recordings(data, model, local)?,
+            Step::Resegment => cut::resegment(data, model, local)?,
             Step::Select(selection) => subset.select(selection.apply(&local.segments, data.job.cluster)),
             Step::AlignEqually => flat_start::align_equally(data, model, local, subset)?,
             Step::ReadAlignments => given::read(data, &model.transition_model, subset)?,

@@ -161,8 +161,8 @@ impl Recipe<'_> {
     /// The round that gives a stage its transforms and its tree.
     fn opening_round(&self, stage: Stage, selection: Selection, size: ModelSize) -> Round {
         let mut steps = Vec::new();
-        if self.corpus.in_long_segments > 0 {
-            steps.push(Step::CutLongRecordings);
+        if self.corpus.in_long_segments > 0 || selection == Selection::All {
+            steps.push(Step::Resegment);
         }
         steps.extend([Step::Select(selection), self.align()]);
         // This is the first alignment of the whole corpus, and nothing that was trained before it is kept.
@@ -262,7 +262,7 @@ impl Recipe<'_> {
 
 /// Given alignments are of whole utterances, and say nothing of words.
 fn use_given_alignments(round: &mut Round) {
-    round.steps.retain(|step| !matches!(step, Step::CutLongRecordings | Step::UpdateLexicon));
+    round.steps.retain(|step| !matches!(step, Step::Resegment | Step::UpdateLexicon));
     for step in &mut round.steps {
         if matches!(step, Step::Align { .. }) {
             *step = Step::ReadAlignments;

@@ -11,8 +11,8 @@ use crate::steps::allocation::Budget;
 pub(crate) enum Step {
     /// Finds segments in long recordings without a model, for a flat start.
     Bootstrap,
-    /// Cuts long recordings into segments with the present model.
-    CutLongRecordings,
+    /// Cuts long recordings into segments, and what no word accounts for out of any utterance, with the present model.
+    Resegment,
     /// Takes the subset that the following steps work on.
     Select(Selection),
     /// Labels it by loudness and equal shares, without a model.

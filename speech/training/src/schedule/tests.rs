@@ -83,7 +83,7 @@ fn check_order(recipe: &Recipe<'_>) {
         for step in &round.steps {
             let needs = match step {
                 Step::Bootstrap => !selected,
-                Step::CutLongRecordings => !selected && mixtures_fit,
+                Step::Resegment => !selected && mixtures_fit,
                 Step::Select(_) => true,
                 Step::AlignEqually | Step::ReadAlignments => selected,
                 Step::Align { .. } => selected && mixtures_fit,
@@ -122,8 +122,10 @@ fn check_order(recipe: &Recipe<'_>) {
     let adapts = steps(&rounds).any(|step| matches!(step, Step::EstimateFmllr { .. }));
     assert_eq!([adapts, has(Step::TrainFirstPassModel)], [last.stage == Stage::Sat; 2]);
     assert_eq!(has(Step::EstimateLda), last.stage >= Stage::LdaMllt);
+    let mut after_adapting = steps(&rounds).skip_while(|step| !matches!(step, Step::EstimateFmllr { .. }));
+    assert!(!after_adapting.any(|step| step == Step::Resegment));
     // A cut starts again from whole utterances, and would bring back what the check has left out.
-    let is_cut_or_check = |step: &Step| matches!(step, Step::CutLongRecordings | Step::CheckTranscripts { .. });
+    let is_cut_or_check = |step: &Step| matches!(step, Step::Resegment | Step::CheckTranscripts { .. });
     assert!(matches!(steps(&rounds).rfind(is_cut_or_check), Some(Step::CheckTranscripts { .. })));
     assert_eq!(has(Step::ReadAlignments), recipe.has_alignments);
     assert_eq!(has(Step::TrainCovariances), recipe.options.covariance != Covariance::Diagonal);

@@ -6,6 +6,7 @@
 //! - The states' means are taken without the segment itself, so it does not matter how well the model has memorised it.
 //! - Every visit counts alike, since a wrong alignment hurries through the states that do not fit.
 //! - A cosine does not change when noise or a microphone draws all sounds toward the mean, as a likelihood would.
+//! - A transcript that is too short leaves speech to the pauses. That speech counts as visits whose cosine is 0.
 
 use crate::data::Data;
 use crate::error::Result;
@@ -14,11 +15,14 @@ use primitives::{MatrixView, Moments};
 use rustc_hash::FxHashMap;
 use senone_inference::parallel::sum_runs;
 use serde::{Deserialize, Serialize};
-use speech_graph::{Alignment, TransitionModel};
+use speech_graph::{Alignment, PhoneSpan, TransitionModel};
 use std::ops::Range;
 
 /// Keeps a constant feature, and a state that only this segment has, from dividing by zero.
 const TINY: f64 = 1e-9;
+/// So many frames of speech in a pause count as one visit. A real visit has about three, but breaths and clicks pass
+/// for speech too.
+const FRAMES_PER_MISSED_VISIT: usize = 10;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) struct Fit {
@@ -55,6 +59,11 @@ fn visits<'a>(
     })
 }
 
+/// The frames of each pause.
+fn pauses(transition_model: &TransitionModel, alignment: &Alignment) -> impl Iterator<Item = Range<usize>> {
+    alignment.phones.iter().filter(|span| span.phone == transition_model.phones().pause()).map(PhoneSpan::range)
+}
+
 fn add_rows(moments: &mut Moments, rows: MatrixView<'_, f32>) {
     for row in rows.iter_rows() {
         moments.add(row, 1.0);
@@ -67,6 +76,8 @@ pub(super) struct StateMeans<'a> {
     by_pdf: Vec<Moments>,
     /// The mean of all speech.
     centre: Vec<f64>,
+    /// The mean of the pauses.
+    pause: Vec<f64>,
     /// The inverse of the variance within a state.
     precision: Vec<f64>,
 }
@@ -75,10 +86,14 @@ impl<'a> StateMeans<'a> {
     pub fn new(data: &Data<'_>, transition_model: &'a TransitionModel, subset: &Subset) -> Result<Self> {
         let dim = subset.features().all().cols();
         let accumulate = |indices: &[usize]| {
-            let mut by_pdf = vec![Moments::diagonal(dim); transition_model.num_pdfs()];
+            // One more entry takes the pauses.
+            let mut by_pdf = vec![Moments::diagonal(dim); transition_model.num_pdfs() + 1];
             for &index in indices.iter().take_while(|_| !data.cancellation.is_requested()) {
                 for (pdf, frames) in visits(transition_model, &subset.labels[index].alignment) {
                     add_rows(&mut by_pdf[pdf], subset.rows(index).slice_rows(frames));
+                }
+                for frames in pauses(transition_model, &subset.labels[index].alignment) {
+                    add_rows(&mut by_pdf[transition_model.num_pdfs()], subset.rows(index).slice_rows(frames));
                 }
             }
             by_pdf
@@ -92,6 +107,7 @@ impl<'a> StateMeans<'a> {
         let mut by_pdf = sum_runs(&indices, indices.len().div_ceil(SUMMING_TASKS), &accumulate, &merge);
         data.cancellation.check()?;
         data.job.cluster.sum_all(by_pdf.iter_mut().map(Moments::values_mut));
+        let pause = by_pdf.swap_remove(transition_model.num_pdfs()).mean();
 
         let mut all = Moments::diagonal(dim);
         let mut scatter = vec![TINY; dim];
@@ -102,7 +118,7 @@ impl<'a> StateMeans<'a> {
             }
         }
         let precision = scatter.iter().map(|scatter| all.count() / scatter).collect();
-        Ok(Self { transition_model, by_pdf, centre: all.mean(), precision })
+        Ok(Self { transition_model, by_pdf, centre: all.mean(), pause, precision })
     }
 
     /// The means without one segment, whose `rows` went into them under its `own` alignment.
@@ -113,6 +129,15 @@ impl<'a> StateMeans<'a> {
             self.add_offsets(rows.slice_rows(frames), sum);
         }
         HeldOut { means: self, rows, own_sums }
+    }
+
+    /// Whether a frame is nearer to the mean of all speech than to that of the pauses.
+    fn is_like_speech(&self, row: &[f32]) -> bool {
+        let lead = |d: usize| {
+            let value = f64::from(row[d]);
+            self.precision[d] * ((value - self.pause[d]).powi(2) - (value - self.centre[d]).powi(2))
+        };
+        (0..row.len()).map(lead).sum::<f64>() > 0.0
     }
 
     /// Adds to `sum` how far each of `rows` lies from the centre.
@@ -137,7 +162,7 @@ impl HeldOut<'_> {
     /// The fit of an alignment of the segment, over the visits whose middle frame `counts`. States that no other
     /// segment has say nothing, and without any others there is no fit.
     pub fn fit(&self, alignment: &Alignment, counts: impl Fn(usize) -> bool) -> Option<Fit> {
-        let StateMeans { transition_model, by_pdf, centre, precision } = self.means;
+        let StateMeans { transition_model, by_pdf, centre, precision, .. } = self.means;
         let mut heard = vec![0.0; centre.len()];
         let mut cosines = 0.0;
         let mut states = 0;
@@ -162,6 +187,12 @@ impl HeldOut<'_> {
                 states += 1;
             }
         }
-        (states > 0).then(|| Fit { cosine: cosines / states as f64, states })
+        if states == 0 {
+            return None;
+        }
+        let paused = pauses(transition_model, alignment).flatten();
+        let missed = paused.filter(|&frame| self.means.is_like_speech(self.rows.row(frame))).count();
+        states += missed / FRAMES_PER_MISSED_VISIT;
+        Some(Fit { cosine: cosines / states as f64, states })
     }
 }
