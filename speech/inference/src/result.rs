@@ -37,8 +37,8 @@ pub struct AlignedWord {
     pub start: f64,
     /// When it ends.
     pub end: f64,
-    /// From 0 to 1: how much better its states explain its frames than a model of any sound does. At 0.5 they do as
-    /// well. It ranks words by how likely they are to be right, and is not a probability.
+    /// From 0 to 1: how well its states explain its frames, and how usual its phones' lengths are. It ranks words by how
+    /// likely they are to be right and in the right place, and is not a probability.
     pub confidence: f32,
     /// Where its pronunciation came from.
     pub status: Status,

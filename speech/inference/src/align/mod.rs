@@ -4,7 +4,9 @@
 //! on trust, and where its words fit worse than the rest of it gives reason to expect, that stretch is searched again with
 //! the freedom to pass over words and over speech.
 
+mod confidence;
 mod joined;
+mod pauses;
 mod refine;
 mod repair;
 mod review;

@@ -6,7 +6,7 @@
 use crate::Result;
 use crate::anchor::{Gap, Spotter};
 use crate::search::{Calibration, Fit, Observations, Pass, Unit, is_spoken_noise, widening};
-use speech_graph::{Alignment, PhoneId, PhoneSpan, Role, TransitionId, Word};
+use speech_graph::{Role, Word};
 use std::ops::Range;
 
 /// Words that gain this many nats a frame are plainly right, and so are the measure of their audio.
@@ -14,6 +14,8 @@ const PLAINLY_RIGHT: f32 = 7.0;
 /// A stretch with more words or frames than this is divided by anchors.
 const MOST_WORDS: usize = 15;
 const MOST_FRAMES: usize = 600;
+/// Of more words without an anchor, so many at either end are looked for.
+const END_WORDS: usize = 6;
 /// The tolerant search's beam in nats: in a short stretch, and in a long one that has no anchors.
 const SHORT_BEAM: f32 = 100.0;
 const LONG_BEAM: f32 = 500.0;
@@ -37,6 +39,10 @@ pub(crate) struct Verified {
     /// If it differs from that.
     pub repaired: Option<Fit>,
     pub calibration: Calibration,
+}
+
+fn is_short(observations: Observations<'_>, words: &[&Word]) -> bool {
+    words.len() <= MOST_WORDS && observations.len() <= MOST_FRAMES
 }
 
 impl Verified {
@@ -110,6 +116,26 @@ impl Pass<'_> {
         evidence
     }
 
+    /// The tolerant alignment of a stretch that is short, or in which no anchors were found.
+    fn search_gap(&self, observations: Observations<'_>, words: &[&Word], calibration: Calibration) -> Result<Fit> {
+        let beam = if is_short(observations, words) { SHORT_BEAM } else { LONG_BEAM };
+        if words.len() <= MOST_WORDS || calibration.is_poor() {
+            return self.tolerant(observations, words, calibration, beam);
+        }
+        // So many words would have had an anchor if they had been said. Only those at the ends may still be there.
+        let left_out = words.len() - 2 * END_WORDS;
+        let ends = [&words[..END_WORDS], &words[END_WORDS + left_out..]].concat();
+        let mut fit = self.tolerant(observations, &ends, calibration, beam)?;
+        for span in &mut fit.alignment.phones {
+            if let Role::Word { index, .. } = &mut span.role
+                && *index as usize >= END_WORDS
+            {
+                *index += left_out as u32;
+            }
+        }
+        Ok(fit)
+    }
+
     /// The tolerant alignment of a doubtful stretch of any length. `beam` is that of a forced one.
     fn search_again(
         &self,
@@ -118,13 +144,10 @@ impl Pass<'_> {
         calibration: Calibration,
         beam: f32,
     ) -> Result<Fit> {
-        let is_short = |gap: &Gap| gap.words.len() <= MOST_WORDS && gap.frames.len() <= MOST_FRAMES;
-        let tolerant = |gap: &Gap| {
-            let beam = if is_short(gap) { SHORT_BEAM } else { LONG_BEAM };
-            self.tolerant(observations.slice(gap.frames.clone()), &words[gap.words.clone()], calibration, beam)
-        };
+        let tolerant =
+            |gap: &Gap| self.search_gap(observations.slice(gap.frames.clone()), &words[gap.words.clone()], calibration);
         let mut rest = Gap { frames: 0..observations.len(), words: 0..words.len() };
-        let spotter = if is_short(&rest) { None } else { Spotter::new(*self, words) };
+        let spotter = if is_short(observations, words) { None } else { Spotter::new(*self, words) };
         let runs = spotter.map_or(Vec::new(), |spotter| spotter.anchors(&spotter.spot(observations, 0), 0));
         let mut whole = Fit::default();
         let mut append = |gap: &Gap, fit: Fit| whole.append(&fit, 0..gap.frames.len(), gap.words.start);
@@ -179,6 +202,9 @@ impl Pass<'_> {
         let mut verified = Verified { forced, repaired, calibration };
         if self.is_no_better_than_a_decoy(observations, words, &verified, beam) {
             verified.repaired = Some(Fit::untranscribed(observations.len(), self.phones().pause()));
+        }
+        if let Some(fit) = self.with_hidden_pauses(observations, verified.best()).filter(|_| calibration.is_clear()) {
+            verified.repaired = Some(fit);
         }
         Ok(verified)
     }
@@ -236,7 +262,9 @@ impl Pass<'_> {
             )?;
             let heard = found.units().iter().filter(|unit| unit.role.word().is_some()).count();
             let departs = heard < indices.len() || !found.alignment.is_whole();
-            if departs || found.gain(&(0..frames.len())) > fit.gain(&frames) {
+            // The wider beam may also have mended an error of the search. In noise a higher score is no sign of that.
+            let is_better = calibration.is_clear() && found.gain(&(0..frames.len())) > fit.gain(&frames);
+            if departs || is_better {
                 let changed = changed(&units[window], &found.units(), first_word, fit.ratios.len());
                 repaired.append(fit, repaired.ratios.len()..frames.start + changed.start, 0);
                 repaired.append(&found, changed, first_word);
@@ -246,35 +274,6 @@ impl Pass<'_> {
             repaired.append(fit, repaired.ratios.len()..fit.ratios.len(), 0);
             repaired
         }))
-    }
-}
-
-impl Fit {
-    /// So many `frames`, in which no word is heard.
-    fn untranscribed(frames: usize, pause: PhoneId) -> Self {
-        let span = PhoneSpan { phone: pause, frames: 0..frames as u32, role: Role::Untranscribed };
-        Self {
-            alignment: Alignment { transitions: vec![TransitionId::NONE; frames], phones: vec![span] },
-            ratios: vec![0.0; frames],
-        }
-    }
-
-    /// Appends some `frames` of `other`, which start and end between its phones, and whose words count from `first_word`.
-    fn append(&mut self, other: &Self, frames: Range<usize>, first_word: usize) {
-        let moved = |frame: u32| frame - frames.start as u32 + self.ratios.len() as u32;
-        for span in other.alignment.phones.iter().filter(|span| frames.contains(&span.range().start)) {
-            let mut role = span.role;
-            if let Role::Word { index, .. } = &mut role {
-                *index += first_word as u32;
-            }
-            self.alignment.phones.push(PhoneSpan {
-                phone: span.phone,
-                frames: moved(span.frames.start)..moved(span.frames.end),
-                role,
-            });
-        }
-        self.alignment.transitions.extend_from_slice(&other.alignment.transitions[frames.clone()]);
-        self.ratios.extend_from_slice(&other.ratios[frames]);
     }
 }
 

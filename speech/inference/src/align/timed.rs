@@ -1,5 +1,6 @@
 //! From one segment's frames and states to words and phones with times and confidences.
 
+use super::confidence::confidence;
 use super::refine::{refined, unrefined};
 use crate::search::{Calibration, Fit, Observations, Pass, Unit, is_spoken_noise, widening};
 use crate::segment::Segment;
@@ -80,13 +81,6 @@ impl<'a> Clock<'a> {
     }
 }
 
-/// A confidence from the log-likelihood ratios of some frames.
-fn confidence(ratios: &[f32]) -> f32 {
-    // Imaginary frames without a gain keep a short word from being sure either way.
-    let mean = ratios.iter().sum::<f32>() / (ratios.len() as f32 + 2.0);
-    (1e4 / (1.0 + (-0.5 * mean).exp())).round() / 1e4
-}
-
 /// A word that has no times yet, with the phones of its first pronunciation.
 pub(crate) fn unplaced(word: &TranscriptWord<'_>, phones: &PhoneSet) -> (AlignedWord, Verdict) {
     let phone = |&phone| AlignedPhone { phone: phones.base(phone).into(), start: 0.0, end: 0.0, confidence: 0.0 };
@@ -154,14 +148,14 @@ impl Describer<'_> {
                 phone,
                 start: times[index],
                 end: times[index + 1],
-                confidence: confidence(&fit.ratios[span.range()]),
+                confidence: confidence(std::slice::from_ref(span), &fit.ratios),
             }
         };
         AlignedWord {
             word: word.text.into(),
             start: times[unit.phones.start],
             end: times[unit.phones.end],
-            confidence: confidence(&fit.ratios[unit.frames.clone()]),
+            confidence: confidence(&fit.alignment.phones[unit.phones.clone()], &fit.ratios),
             status: word.status,
             phones: unit.phones.clone().map(phone).collect(),
         }

@@ -2,14 +2,16 @@
 
 mod background;
 mod calibration;
+mod fit;
 mod pass;
 mod pause_floor;
 mod scores;
 
 pub use background::Background;
 pub(crate) use calibration::{Calibration, WRONG_RATIO};
+pub(crate) use fit::{Fit, Unit};
 pub use pass::Pass;
-pub(crate) use pass::{Fit, Observations, Unit, is_spoken_noise};
+pub(crate) use pass::{Observations, is_spoken_noise};
 pub(crate) use pause_floor::pause_floor;
 
 use crate::parallel::Pool;

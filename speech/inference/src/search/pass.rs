@@ -1,12 +1,12 @@
 //! One pass's densities, and the searches that they serve: forced, tolerant, and with no transcript at all.
 
-use super::{Background, Calibration, ScoredFrames, StateAligner};
+use super::{Background, Calibration, Fit, ScoredFrames, StateAligner};
 use crate::Result;
 use hmm_core::sparse::{Beam, FrameScores};
 use primitives::blocks::LANES;
 use primitives::{Matrix, MatrixView};
 use senone_model::{Densities, Frames, Parts};
-use speech_graph::{Alignment, PhoneSet, Role, Word};
+use speech_graph::{PhoneSet, Word};
 use std::ops::Range;
 
 /// A model with the densities of one of its passes.
@@ -69,40 +69,6 @@ impl<'a> Observations<'a> {
 
     pub fn count_loud(&self, frames: Range<usize>) -> usize {
         frames.filter(|&frame| self.is_loud(frame)).count()
-    }
-}
-
-/// An alignment, and how well it explains each frame.
-#[derive(Clone, Default)]
-pub(crate) struct Fit {
-    pub alignment: Alignment,
-    /// By frame, how many nats its state gains over the background.
-    pub ratios: Vec<f32>,
-}
-
-/// One word, pause or untranscribed stretch of an alignment.
-#[derive(Clone, Debug)]
-pub(crate) struct Unit {
-    pub role: Role,
-    pub frames: Range<usize>,
-    /// Indices into [`Alignment::phones`].
-    pub phones: Range<usize>,
-}
-
-impl Fit {
-    pub fn units(&self) -> Vec<Unit> {
-        let (mut units, mut first) = (Vec::new(), 0);
-        for spans in self.alignment.phones.chunk_by(|a, b| a.role == b.role) {
-            let frames = spans[0].range().start..spans[spans.len() - 1].range().end;
-            units.push(Unit { role: spans[0].role, frames, phones: first..first + spans.len() });
-            first += spans.len();
-        }
-        units
-    }
-
-    /// The sum of the ratios of some frames.
-    pub fn gain(&self, frames: &Range<usize>) -> f32 {
-        self.ratios[frames.clone()].iter().sum()
     }
 }
 

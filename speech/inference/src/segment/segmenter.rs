@@ -277,8 +277,14 @@ impl Search<'_> {
             return Vec::new();
         }
         let words = &self.words[gap.words.clone()];
-        let fit = self
-            .with_local(gap.frames.clone(), |it| self.segmenter.pass.forced(it, words, &widening(BEAM_ON_TRUST)[..2]));
-        fit.map_or(Vec::new(), |fit| Self::anchors_of(&fit, gap))
+        let Segmenter { pass, strict, .. } = self.segmenter;
+        self.with_local(gap.frames.clone(), |observations| {
+            // In good audio, words that were said would have been recognised.
+            if !strict && !Calibration::at_least(f32::MIN, pass.fine_ratio(observations)).is_poor() {
+                return Vec::new();
+            }
+            let fit = pass.forced(observations, words, &widening(BEAM_ON_TRUST)[..2]);
+            fit.map_or(Vec::new(), |fit| Self::anchors_of(&fit, gap))
+        })
     }
 }

@@ -87,6 +87,8 @@ pub fn has_several_voices(utterances: &[Speech<'_>]) -> bool {
     /// Fewer utterances than this show nothing, and more than the most add nothing.
     const LEAST: usize = 10;
     const MOST: usize = 100;
+    /// The fewest loud frames in a half. The halves of one short word are not independent.
+    const HALF_FRAMES: f64 = 40.0;
     /// The variance, in the units of [`VOICES_APART`], above which they are several. Ten people in one room give 2.6, and
     /// one person at most 1.4.
     const SEVERAL: f64 = 1.8;
@@ -98,7 +100,7 @@ pub fn has_several_voices(utterances: &[Speech<'_>]) -> bool {
     {
         let middle = speech.num_frames() / 2;
         let pair = [0..middle, middle..speech.num_frames()].map(|frames| loud_moments(speech, frames));
-        if pair.iter().all(|half| half.count() > 0.0) {
+        if pair.iter().all(|half| half.count() >= HALF_FRAMES) {
             halves.extend(pair);
         }
     }
