@@ -3,7 +3,8 @@
 import shutil
 import subprocess
 import wave
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -23,11 +24,12 @@ def read(path: Path) -> Samples:
         return np.frombuffer(audio.readframes(audio.getnframes()), "<i2").astype(float)
 
 
-def writer(path: Path) -> wave.Wave_write:
+@contextmanager
+def writer(path: Path) -> Iterator[wave.Wave_write]:
     path.parent.mkdir(parents=True, exist_ok=True)
-    audio = wave.open(str(path), "w")
-    audio.setparams((1, 2, RATE, 0, "NONE", ""))
-    return audio
+    with wave.open(str(path), "w") as audio:
+        audio.setparams((1, 2, RATE, 0, "NONE", ""))
+        yield audio
 
 
 def pcm(samples: Samples) -> bytes:
@@ -65,7 +67,7 @@ class Clip:
 
     def hum(self, length: int) -> Samples:
         t = np.arange(length) / RATE
-        return np.sum([np.sin(2 * np.pi * 50 * k * t) / k for k in range(1, 12)], axis=0) + 0.02 * self.hiss(length)
+        return sum((np.sin(2 * np.pi * 50 * k * t) / k for k in range(1, 12)), 0.02 * self.hiss(length))
 
     def chords(self, length: int) -> Samples:
         t = np.arange(RATE // 2) / RATE
@@ -81,7 +83,7 @@ class Clip:
 
     def babble(self, length: int) -> Samples:
         talkers = [np.resize(read(self.voices[at]), length) for at in self.rng.integers(len(self.voices), size=6)]
-        return np.sum([talker / talker.std() for talker in talkers], axis=0)
+        return sum((talker / talker.std() for talker in talkers), np.zeros(length))
 
     def mix(self, source: Callable[[int], Samples], decibels: float) -> "Clip":
         noise = source(len(self.samples))
@@ -163,7 +165,12 @@ TEXT: dict[str, Callable[[list[Path], list[Path], list[Path]], Parts]] = {
     "excerpt": lambda own, other, _: [("audio", own[:20]), ("both", own[20:21]), ("audio", own[21:24])],
     "abridged": lambda own, other, _: [("text" if at % 3 == 1 else "both", [it]) for at, it in enumerate(own)],
     "ad-libbed": lambda own, other, _: [("audio" if at % 4 == 1 else "both", [it]) for at, it in enumerate(own)],
-    "replaced": lambda own, other, _: [("both", own[:9]), ("text", other[:8]), ("audio", own[9:19]), ("both", own[19:])],
+    "replaced": lambda own, other, _: [
+        ("both", own[:9]),
+        ("text", other[:8]),
+        ("audio", own[9:19]),
+        ("both", own[19:]),
+    ],
     "short-audio": lambda own, other, many: [("text", many[:200]), ("both", own[:2]), ("text", other)],
     "dialogue": lambda own, other, _: [("both", list(pair)) for pair in zip(own, other)],
     "wrong": lambda own, other, _: [("wrong", own + other)],
@@ -208,7 +215,9 @@ class Maker:
             else:
                 write(path, change(clip).samples)
             is_other = name == "other-transcript"
-            shutil.copy((sources[at - 1 - self.seed] if is_other else source).with_suffix(".lab"), path.with_suffix(".lab"))
+            shutil.copy(
+                (sources[at - 1 - self.seed] if is_other else source).with_suffix(".lab"), path.with_suffix(".lab")
+            )
             if name == "muted-neighbour":
                 write(path.with_name(f"{path.parent.name}-mute.wav"), np.zeros(60 * RATE))
                 path.with_name(f"{path.parent.name}-mute.lab").write_text("hello")

@@ -40,7 +40,7 @@ class Aligner:
         shutil.rmtree(out, ignore_errors=True)
         command = [self.senone, "align", corpus, "--model", self.model, "--format", "json", "-o", out, *self.flags]
         start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
         if os.waitstatus_to_exitcode(status) not in (0, 3):
@@ -82,7 +82,9 @@ def score(case: Case, found: dict[str, Json]) -> Json:
         slips += [bool(np.any((starts - TOUCH <= end) & (start <= ends + TOUCH))) for start, end in truth["slips"]]
         for start, end in truth["untranscribed"]:
             moments = np.linspace(start, end, 20)[:, None]
-            covered.append([np.any((starts <= moments) & (moments <= ends), axis=1).mean() * (end - start), end - start])
+            covered.append(
+                [np.any((starts <= moments) & (moments <= ends), axis=1).mean() * (end - start), end - start]
+            )
         on_damage += [any(a - TOUCH <= it["end"] and it["start"] <= b + TOUCH for a, b in damage) for it in flags]
     result: Json = {"left_out": sum(name not in found for name in case)}
     if errors:

@@ -28,7 +28,7 @@ mod expansion;
 mod kaldi_options;
 mod mfcc;
 
-pub use audio::{AudioInfo, AudioSource, Span, channel_levels, probe, read_samples, resample, stream_spans};
+pub use audio::{AudioInfo, AudioSource, Span, probe, read_samples, resample, stream_spans};
 pub use cmvn::Cmvn;
 pub use error::{AudioError, OptionsError};
 pub use expansion::Expansion;

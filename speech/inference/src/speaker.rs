@@ -1,7 +1,7 @@
 //! One speaker's segments, and what the passes so far have learnt of that speaker.
 
 use crate::fmllr::{Estimator, LabelledFrames};
-use crate::search::{Background, Observations, pause_floor};
+use crate::search::{Background, Calibration, Observations, pause_floor};
 use crate::segment::Segment;
 use crate::{Error, Result, Speech};
 use frontend::Cmvn;
@@ -25,6 +25,8 @@ pub struct Adaptation {
     moments: Moments,
     /// fMLLR, if the model is speaker-adapted.
     transform: Option<Matrix<f32>>,
+    /// What right words usually gained in the first pass of an alignment.
+    calibration: Option<Calibration>,
 }
 
 impl Adaptation {
@@ -90,6 +92,7 @@ impl<'a> Speaker<'a> {
         let adaptation = known.cloned().unwrap_or_else(|| Adaptation {
             moments: moments(&model.front, speech, indices.iter().map(|&index| &segments[index])),
             transform: None,
+            calibration: None,
         });
         let mut shuffled: Vec<_> =
             (0..).map(scramble).zip(indices.iter().filter(|&&index| segments[index].is_matched)).collect();
@@ -114,6 +117,14 @@ impl<'a> Speaker<'a> {
     /// Whether there is a transform yet.
     pub fn is_adapted(&self) -> bool {
         self.adaptation.transform.is_some()
+    }
+
+    pub fn calibration(&self) -> Option<Calibration> {
+        self.adaptation.calibration
+    }
+
+    pub fn set_calibration(&mut self, calibration: Option<Calibration>) {
+        self.adaptation.calibration = calibration;
     }
 
     pub fn into_adaptation(self) -> Adaptation {

@@ -8,7 +8,6 @@ use primitives::{Matrix, MatrixView, Moments, linalg};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::ops::Range;
-use std::path::Path;
 
 /// What is removed from each speaker's static features.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,13 +44,6 @@ pub struct FrontEnd {
 }
 
 impl FrontEnd {
-    /// Raw MFCCs as a Kaldi `mfcc.conf` asks for them. Its channel is for [`Settings`](crate::Settings).
-    pub fn from_conf(path: &Path) -> Result<Self> {
-        let mfcc = frontend::MfccConf::parse(&io_formats::text::read(path)?).map(|conf| conf.options);
-        let mfcc = mfcc.map_err(|error| Error::input(path, error.to_string()))?;
-        Ok(Self::plain(mfcc.num_ceps, Some(mfcc)))
-    }
-
     /// Static features with nothing done to them, and times as Kaldi and MFA give them.
     pub fn plain(static_dim: usize, mfcc: Option<MfccOptions>) -> Self {
         Self {

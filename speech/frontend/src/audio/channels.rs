@@ -13,14 +13,14 @@ const CORRELATION_STRIDE: usize = 7;
 
 /// The sums that give the variance of a signal.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Power {
+struct Power {
     count: f64,
     sum: f64,
     sum_of_squares: f64,
 }
 
 impl Power {
-    pub fn add(&mut self, sample: f32) {
+    fn add(&mut self, sample: f32) {
         let sample = f64::from(sample);
         self.count += 1.0;
         self.sum += sample;
@@ -32,7 +32,7 @@ impl Power {
     }
 
     /// The root mean square, once any constant offset is gone.
-    pub fn level(self) -> f64 {
+    fn level(self) -> f64 {
         (self.sum_of_squares / self.count - self.mean().powi(2)).max(0.0).sqrt()
     }
 }

@@ -12,7 +12,6 @@ mod stream;
 mod trim;
 mod wav;
 
-pub use stream::channel_levels;
 pub(crate) use stream::{Piece, stream};
 
 use crate::{AudioError, RATES};

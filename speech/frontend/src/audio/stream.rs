@@ -1,6 +1,6 @@
 //! One pass over a recording that hands each span its samples.
 
-use super::channels::{Downmix, Power};
+use super::channels::Downmix;
 use super::resample::Resampler;
 use super::{AudioInfo, AudioSource, Decoder, Span, check_shape, open};
 use crate::AudioError;
@@ -141,28 +141,4 @@ pub(crate) fn stream(
         };
         std::mem::swap(&mut batch, &mut next);
     }
-}
-
-/// The RMS level of each channel over the whole recording, at 16-bit scale. A constant offset does not count, so a
-/// dead input has the level 0. The recording is decoded once, and never held whole.
-pub fn channel_levels(source: &AudioSource) -> Result<Vec<f32>, AudioError> {
-    let (info, mut decoder) = open(source)?;
-    let mut powers = vec![Power::default(); info.channels];
-    let mut batch = Vec::new();
-    let mut is_empty = true;
-    let mut more = true;
-    while more {
-        batch.clear();
-        more = decoder.read(SMALL_BATCH.div_ceil(info.channels), &mut batch)?;
-        is_empty &= batch.is_empty();
-        for frame in batch.chunks_exact(info.channels) {
-            for (power, &sample) in powers.iter_mut().zip(frame) {
-                power.add(sample);
-            }
-        }
-    }
-    if is_empty {
-        return Err(AudioError::Empty);
-    }
-    Ok(powers.into_iter().map(|power| power.level() as f32).collect())
 }

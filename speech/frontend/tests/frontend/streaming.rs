@@ -1,7 +1,7 @@
 //! Spans, channels and resampling; nothing depends on how the audio is cut.
 
 use crate::signals::{distortion, noisy, settings, sweep, wav, wav_bytes};
-use frontend::{AudioError, AudioSource, Mfcc, MfccOptions, Span, channel_levels, read_samples};
+use frontend::{AudioError, AudioSource, Mfcc, MfccOptions, Span, read_samples};
 
 fn span(start: f64, end: f64) -> Span {
     Span { start, end: Some(end), channel: None }
@@ -127,13 +127,4 @@ fn a_mix_is_the_same_wherever_reading_starts() {
             assert!(found == whole[start.min(whole.len())..(start + 3000).min(whole.len())], "{rate} Hz from {start}");
         }
     }
-}
-
-#[test]
-fn each_channel_has_its_level() {
-    let square: Vec<f32> = (0..40_000).map(|time| if time % 2 == 0 { 300.0 } else { -300.0 }).collect();
-    let late = [vec![0.0; 30_000], square[..10_000].to_vec()].concat();
-    let dead_with_offset = vec![50.0; 40_000];
-    let source = wav(&interleave(&[&square, &late, &dead_with_offset]), 3, 8000);
-    assert_eq!(channel_levels(&source).unwrap(), [300.0, 150.0, 0.0]);
 }

@@ -13,6 +13,8 @@ const UNSAID_PHONE: f64 = 0.01;
 const MOST_BORROWED: f64 = 0.005;
 /// Another recording's transcript does not have this many words in a row that are heard.
 const CONVINCING_RUN: usize = 8;
+/// Fewer words than this may just have been slurred.
+const LEAST_WORDS: usize = 3;
 /// The audio is poor if this share of it is.
 const POOR_SHARE: f64 = 0.25;
 
@@ -118,7 +120,7 @@ impl Timed {
     pub fn check_transcript(&self) -> Result<()> {
         let runs = self.words.split(|(_, verdict)| !verdict.is_heard()).map(<[_]>::len);
         let (heard, words) = (runs.clone().sum(), self.words.len());
-        let is_other = 2 * heard < words && runs.max() < Some(CONVINCING_RUN);
+        let is_other = words >= LEAST_WORDS && 2 * heard < words && runs.max() < Some(CONVINCING_RUN);
         if is_other { Err(Error::Mismatch { heard, words }) } else { Ok(()) }
     }
 

@@ -15,7 +15,7 @@ mod timed;
 pub(crate) use timed::{Timed, unplaced};
 
 use crate::progress::proceed;
-use crate::search::{Background, Fit, Observations, Pass, StateAligner, widening};
+use crate::search::{Background, Calibration, Fit, Observations, Pass, StateAligner, widening};
 use crate::segment::{self, Segment, Segmenter};
 use crate::speaker::Speaker;
 use crate::transcript::entries;
@@ -28,10 +28,11 @@ use gmm::DiagGmm;
 use rayon::prelude::*;
 use senone_model::{Densities, Model};
 use speech_graph::{TransitionId, Word};
+use std::sync::{Mutex, PoisonError};
 use timed::{Clock, Describer};
 
 /// Adaptation is harmed only by errors that are this many times plainer than those which the last pass looks into.
-const FIRST_PASS_PATIENCE: f32 = 6.0;
+const FIRST_PASS_PATIENCE: f32 = 4.0;
 /// A minute of each speaker is enough to adapt on.
 const ADAPTATION_FRAMES: usize = 6_000;
 
@@ -133,17 +134,7 @@ impl Aligner {
             let known = adaptation.filter(|_| segments[own[0]].voice == 0);
             let mut speaker = Speaker::new(model, &speech, &segments, own, known);
             if known.is_none() {
-                speaker.adapt(ADAPTATION_FRAMES, |speaker, index, frames| {
-                    let segment = &segments[index];
-                    let labels = |observations: Observations<'_>| {
-                        proceed(progress)?;
-                        self.labels(observations, &entries(words_of(segment)))
-                    };
-                    let background = self.first_pass().background;
-                    speaker
-                        .observe(speech[segment.utterance], segment, Some(frames), background, labels)
-                        .unwrap_or_default()
-                });
+                self.adapt(&mut speaker, &segments, utterances, progress);
             }
             let mut results = segment::map(own, |index| {
                 proceed(progress)?;
@@ -204,15 +195,44 @@ impl Aligner {
         Pass::new(&self.model, &self.states, Densities::last_pass(&self.model), &self.background)
     }
 
-    /// The transitions of a segment's unadapted frames, to adapt on.
-    fn labels(&self, observations: Observations<'_>, words: &[&Word]) -> Result<Vec<TransitionId>> {
+    /// The first pass: gives `speaker` a transform and a calibration, if the model is speaker-adapted.
+    fn adapt(
+        &self,
+        speaker: &mut Speaker<'_>,
+        segments: &[Segment],
+        utterances: &[(Speech<'_>, &[TranscriptWord<'_>])],
+        progress: &dyn Progress,
+    ) {
+        let calibrations = Mutex::new(Vec::new());
+        speaker.adapt(ADAPTATION_FRAMES, |speaker, index, frames| {
+            let segment = &segments[index];
+            let (speech, words) = &utterances[segment.utterance];
+            let labels = |observations: Observations<'_>| {
+                proceed(progress)?;
+                self.labels(observations, &entries(&words[segment.words.clone()]))
+            };
+            let (transitions, calibration) = speaker
+                .observe(speech, segment, Some(frames), self.first_pass().background, labels)
+                .unwrap_or_default();
+            calibrations.lock().unwrap_or_else(PoisonError::into_inner).extend(calibration);
+            transitions
+        });
+        speaker.set_calibration(Calibration::median(calibrations.into_inner().unwrap_or_else(PoisonError::into_inner)));
+    }
+
+    /// The transitions of a segment's unadapted frames, to adapt on, and the calibration by which they were verified.
+    fn labels(
+        &self,
+        observations: Observations<'_>,
+        words: &[&Word],
+    ) -> Result<(Vec<TransitionId>, Option<Calibration>)> {
         let pass = self.first_pass();
         let beam = self.model.settings().first_alignment_beam.unwrap_or(self.beam());
-        let mut transitions = match self.options.strict {
-            true => pass.forced(observations, words, &widening(beam))?.alignment.transitions,
-            false => {
-                pass.verified(observations, words, beam, FIRST_PASS_PATIENCE)?.best().alignment.transitions.clone()
-            }
+        let (mut transitions, calibration) = if self.options.strict {
+            (pass.forced(observations, words, &widening(beam))?.alignment.transitions, None)
+        } else {
+            let verified = pass.verified(observations, words, beam, FIRST_PASS_PATIENCE, None)?;
+            (verified.best().alignment.transitions.clone(), Some(verified.calibration))
         };
         // A held note would outweigh the rest of the speech.
         for (frame, transition) in transitions.iter_mut().enumerate() {
@@ -220,7 +240,7 @@ impl Aligner {
                 *transition = TransitionId::NONE;
             }
         }
-        Ok(transitions)
+        Ok((transitions, calibration))
     }
 
     /// The times of the `words` of one segment of `speech`, which are taken on trust if `strict`.
@@ -255,7 +275,7 @@ impl Aligner {
                 let fit = on_trust()?;
                 (describe(&fit, pass.calibrate(observations, &entries, Some(&fit))), Some(fit))
             } else {
-                let verified = pass.verified(observations, &entries, self.beam(), 1.0)?;
+                let verified = pass.verified(observations, &entries, self.beam(), 1.0, speaker.calibration())?;
                 (describe(verified.best(), verified.calibration), verified.forced)
             };
             for frames in segment.doubtful.iter().filter(|_| !strict) {

@@ -21,7 +21,7 @@ const SHORT_BEAM: f32 = 100.0;
 const LONG_BEAM: f32 = 500.0;
 /// The log-odds against a stretch that has it searched again. Passing over a word can gain more than the filler does,
 /// so this is less than any departure costs.
-const DOUBT: f32 = 2.0;
+const DOUBT: f32 = 3.25;
 /// The log-odds for the words beside it that put them beyond doubt.
 const ANCHOR: f32 = 10.0;
 
@@ -169,21 +169,22 @@ impl Pass<'_> {
     }
 
     /// The alignment of `words`, which departs from them where the evidence in this audio is against them.
-    /// `patience` multiplies the doubt that it takes to search a stretch again.
+    /// `patience` multiplies the doubt that it takes to search a stretch again, and `usual` is the speaker's calibration.
     pub(crate) fn verified(
         &self,
         observations: Observations<'_>,
         words: &[&Word],
         beam: f32,
         patience: f32,
+        usual: Option<Calibration>,
     ) -> Result<Verified> {
         let beams = widening(beam);
         let mut forced = self.forced(observations, words, &beams[..2]).ok();
-        let mut calibration = self.calibrate(observations, words, forced.as_ref());
+        let mut calibration = self.calibrate(observations, words, forced.as_ref()).toward(usual, observations.len());
         // In noise even the right words need a wide beam.
         if forced.is_none() && !calibration.is_clear() {
             forced = self.forced(observations, words, &beams[1..3]).ok();
-            calibration = self.calibrate(observations, words, forced.as_ref());
+            calibration = self.calibrate(observations, words, forced.as_ref()).toward(usual, observations.len());
         }
         let repair = |calibration: Calibration| match &forced {
             Some(fit) => self.repair(observations, words, fit, calibration, beam, patience),

@@ -1,6 +1,7 @@
-//! Matches recognised words to a transcript: first all the runs that agree, and then the most of them that are in order.
+//! Matches recognised words to a transcript: first all the runs that agree, and then the weightiest of them that are in order.
 
 use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
 
 /// A symbol that matches nothing, not even itself.
 pub(super) const NO_WORD: u32 = u32::MAX;
@@ -48,24 +49,30 @@ pub(super) fn runs(recognised: &[u32], written: &[u32], least: usize) -> Vec<Run
     runs
 }
 
-/// The most words of `runs` that are in the same order on both sides, as runs again.
-pub(super) fn in_order(runs: &[Run]) -> Vec<Run> {
+/// The words of `runs` that are in the same order on both sides and have the greatest sum of `weights`, as runs again. The
+/// weights are positive, and by recognised word.
+pub(super) fn in_order(runs: &[Run], weights: &[f32]) -> Vec<Run> {
     let mut pairs: Vec<_> =
         runs.iter().flat_map(|run| (0..run.len).map(|at| (run.recognised + at, run.written + at))).collect();
-    // The longest increasing subsequence, by patience sorting. The order keeps one recognised word from being used twice.
+    // This order keeps one recognised word from being used twice.
     pairs.sort_unstable_by_key(|&(recognised, written)| (recognised, std::cmp::Reverse(written)));
-    let (mut ends, mut before) = (Vec::<usize>::new(), Vec::with_capacity(pairs.len()));
-    for (index, &(_, written)) in pairs.iter().enumerate() {
-        let len = ends.partition_point(|&end| pairs[end].1 < written);
-        before.push(len.checked_sub(1).map(|shorter| ends[shorter]));
-        if len == ends.len() {
-            ends.push(index);
-        } else if written < pairs[ends[len]].1 {
-            ends[len] = index;
+    // By the written word that it ends at, the weight and the last pair of each chain that no earlier one outweighs.
+    let mut chains = BTreeMap::<usize, (f64, usize)>::new();
+    let mut before = Vec::with_capacity(pairs.len());
+    for (index, &(recognised, written)) in pairs.iter().enumerate() {
+        let extended = chains.range(..written).next_back().map(|(_, &chain)| chain);
+        before.push(extended.map(|(_, last)| last));
+        let weight = extended.map_or(0.0, |(weight, _)| weight) + f64::from(weights[recognised]);
+        if chains.get(&written).is_some_and(|&(other, _)| other >= weight) {
+            continue;
         }
+        while let Some((&later, _)) = chains.range(written..).next().filter(|(_, (other, _))| *other <= weight) {
+            chains.remove(&later);
+        }
+        chains.insert(written, (weight, index));
     }
-    let mut chain: Vec<_> =
-        std::iter::successors(ends.last().copied(), |&index| before[index]).map(|index| pairs[index]).collect();
+    let last = chains.last_key_value().map(|(_, &(_, last))| last);
+    let mut chain: Vec<_> = std::iter::successors(last, |&index| before[index]).map(|index| pairs[index]).collect();
     chain.reverse();
     let runs = chain.chunk_by(|a, b| (a.0 + 1, a.1 + 1) == *b);
     runs.map(|run| Run { recognised: run[0].0, written: run[0].1, len: run.len() }).collect()
@@ -85,7 +92,7 @@ mod tests {
     }
 
     #[test]
-    fn the_chain_is_as_long_as_the_best_of_all_subsets() {
+    fn the_chain_weighs_as_much_as_the_best_of_all_subsets() {
         for seed in 0..50 {
             let pick = |at: u64| (scramble(100 * seed + at) % 8) as usize;
             let words: Vec<_> =
@@ -95,8 +102,12 @@ mod tests {
                 let precedes = |a: &Run, b: &Run| a.recognised < b.recognised && a.written < b.written;
                 chosen().all(|(i, a)| chosen().all(|(j, b)| i == j || precedes(a, b) || precedes(b, a)))
             };
-            let best = (0..1u32 << 10).filter(is_ordered).map(u32::count_ones).max();
-            assert_eq!(Some(in_order(&words).iter().map(|run| run.len as u32).sum()), best);
+            let weights: Vec<_> = (20..28).map(|at| 1.0 + pick(at) as f32).collect();
+            let weigh =
+                |subset: u32| (0..10).filter(|at| subset >> at & 1 == 1).map(|at| weights[words[at].recognised]).sum();
+            let best = (0..1u32 << 10).filter(is_ordered).map(weigh).fold(0.0, f32::max);
+            let chain = in_order(&words, &weights);
+            assert_eq!(chain.iter().flat_map(|run| &weights[run.recognised..][..run.len]).sum::<f32>(), best);
         }
     }
 }

@@ -17,6 +17,8 @@ use std::ops::Range;
 pub(crate) const LEAST_RUN: usize = 3;
 /// It must also have these log-odds of being right.
 pub(crate) const LEAST_ODDS: f32 = 5.0;
+/// That is for the frames times the words of one sentence. More of them give chance that many more tries.
+const SENTENCE_PLACES: f32 = 3_000.0;
 
 /// A word of the transcript, and where it was said.
 #[derive(Clone, Debug)]
@@ -69,9 +71,16 @@ impl Spotter<'_> {
         let best = runs.iter().map(|run| (gain_over(run, WRONG_RATIO / 2.0), run)).max_by(|a, b| a.0.total_cmp(&b.0));
         let Some((_, best)) = best else { return Vec::new() };
         let calibration = Calibration::new(mean_ratio(&anchors(best)));
+        let places = spotted.iter().map(|word| word.frames.len()).sum::<usize>() as f32 * self.symbols.len() as f32;
+        let least_odds = LEAST_ODDS + (places / SENTENCE_PLACES).ln().max(0.0);
         let is_sure =
-            |run: &Run| run.len >= least && gain_over(run, calibration.midpoint()) >= calibration.nats(LEAST_ODDS);
+            |run: &Run| run.len >= least && gain_over(run, calibration.midpoint()) >= calibration.nats(least_odds);
         runs.retain(is_sure);
-        matching::in_order(&runs).iter().filter(|run| is_sure(run)).map(anchors).collect()
+        let weight = |word: &Spotted| (word.gain - calibration.midpoint() * word.frames.len() as f32).max(1.0);
+        matching::in_order(&runs, &spotted.iter().map(weight).collect::<Vec<_>>())
+            .iter()
+            .filter(|run| is_sure(run))
+            .map(anchors)
+            .collect()
     }
 }

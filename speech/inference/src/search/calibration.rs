@@ -27,6 +27,9 @@ const OWN_OVER_FINE: f32 = 2.0;
 /// and seldom fall more nats a frame below that than this.
 const SHORTFALL: f32 = 3.5;
 
+/// What is usual for a speaker counts as much as so many frames of a segment.
+const PRIOR_FRAMES: f32 = 200.0;
+
 // Prior log-odds against each kind of departure.
 const UNHEARD: f32 = 3.5;
 const NEXT_UNHEARD: f32 = 0.05;
@@ -34,7 +37,7 @@ const UNTRANSCRIBED: f32 = 3.5;
 const REPLACED: f32 = 0.5;
 
 /// What right words gain in one stretch of audio.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Calibration {
     /// μ₁.
     expected: f32,
@@ -50,6 +53,19 @@ impl Calibration {
     /// For words that gain `own`, perhaps because they are wrong, in audio where the fine background gains `fine`.
     pub fn at_least(own: f32, fine: f32) -> Self {
         Self::new(own.max(OWN_OVER_FINE * fine - SHORTFALL)).with_fine_ratio(fine)
+    }
+
+    /// The middle one of several.
+    pub fn median(mut all: Vec<Self>) -> Option<Self> {
+        all.sort_by(|a, b| a.expected.total_cmp(&b.expected));
+        all.get(all.len() / 2).map(|middle| Self::new(middle.expected))
+    }
+
+    /// This, which is from so many `frames`, raised toward what is `usual` for the speaker. One word says little of its audio.
+    pub fn toward(self, usual: Option<Self>, frames: usize) -> Self {
+        let usual = usual.map_or(self.expected, |usual| usual.expected.max(self.expected));
+        let weight = PRIOR_FRAMES / (PRIOR_FRAMES + frames as f32);
+        Self { expected: self.expected + weight * (usual - self.expected), ..self }
     }
 
     pub fn fine_ratio(self) -> Option<f32> {

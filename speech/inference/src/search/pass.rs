@@ -146,9 +146,11 @@ impl<'a> Pass<'a> {
         if loud.is_empty() {
             return 0.0;
         }
-        let all = observations.frames.to_matrix();
-        let sample =
-            Matrix::from_fn(SAMPLE, all.cols(), |row, col| all[(loud[(2 * row + 1) * loud.len() / (2 * SAMPLE)], col)]);
+        let mut sample = Matrix::zeros(SAMPLE, observations.frames.dim());
+        for (index, row) in sample.iter_rows_mut().enumerate() {
+            let frame = loud[(2 * index + 1) * loud.len() / (2 * SAMPLE)];
+            observations.frames.slice(frame..frame + 1).write_rows(row);
+        }
         self.background.fine_gains(self.densities.mixtures, Frames::ready(sample.view())).iter().sum::<f32>()
             / SAMPLE as f32
     }

@@ -10,6 +10,8 @@ use primitives::{Matrix, Moments};
 use senone_model::{Frames, fit_mixture};
 use std::ops::Range;
 
+/// The model's own pause will do for quiet of fewer frames than this.
+const LONGEST_PAUSE: usize = 300;
 /// The true edge of a stretch lies within so many frames of the detected one.
 const EDGE_FRAMES: usize = 40;
 /// The frames at each end that its mixture learns from.
@@ -47,7 +49,8 @@ pub(crate) fn pause_floor(
     doubtful: &[Range<usize>],
     background: &Background,
 ) -> Vec<f32> {
-    let stretches = activity::overlapping(non_speech, range);
+    let is_ordinary = |stretch: &NonSpeech| stretch.is_quiet && stretch.frames.len() < LONGEST_PAUSE;
+    let stretches: Vec<_> = activity::overlapping(non_speech, range).iter().filter(|it| !is_ordinary(it)).collect();
     let mut floor = vec![f32::NEG_INFINITY; if stretches.is_empty() && doubtful.is_empty() { 0 } else { range.len() }];
     let clip =
         |frames: Range<usize>| frames.start.clamp(range.start, range.end)..frames.end.clamp(range.start, range.end);
