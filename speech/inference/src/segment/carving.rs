@@ -1,8 +1,10 @@
 //! From anchors to segments.
 
 use super::Segment;
-use super::segmenter::Search;
+use super::segmenter::{Search, Segmenter};
+use crate::Speech;
 use crate::anchor::{Anchor, Gap};
+use speech_graph::Word;
 use std::ops::Range;
 
 /// A matched segment keeps this many frames of a gap that is not, since a first pass's word edges are rough.
@@ -68,8 +70,22 @@ impl Carver<'_> {
     }
 }
 
+impl Segmenter<'_> {
+    /// The segments of `speech`, whose transcript has `words`.
+    pub fn segments(&self, speech: &Speech<'_>, words: &[&Word]) -> Vec<Segment> {
+        let mut search = Search::new(*self, speech, words);
+        let whole = Gap { frames: 0..speech.num_frames(), words: 0..words.len() };
+        let is_silent = speech.activity().is_silent;
+        if is_silent || search.is_ordinary(&whole) {
+            return vec![Segment { is_matched: !is_silent, ..Segment::new(speech, whole.frames, whole.words) }];
+        }
+        let anchors = search.anchors(&whole);
+        carve(&search, &whole, &anchors)
+    }
+}
+
 /// The segments of the `whole` of an utterance.
-pub(super) fn carve(search: &Search<'_>, whole: &Gap, anchors: &[Anchor]) -> Vec<Segment> {
+fn carve(search: &Search<'_>, whole: &Gap, anchors: &[Anchor]) -> Vec<Segment> {
     let mut carver = Carver { search, anchors, segments: Vec::new(), frame: 0, word: 0, doubtful: Vec::new() };
     if anchors.is_empty() {
         carver.doubtful.extend(search.is_too_slow(whole).then(|| whole.frames.clone()));

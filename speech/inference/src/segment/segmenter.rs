@@ -1,7 +1,7 @@
 //! Finds enough anchors in an utterance to cut it by.
 
 use super::chunks::{Chunk, chunks};
-use super::{LONG, Segment, carving, local};
+use super::{LONG, local};
 use crate::anchor::{Anchor, Gap, LEAST_ODDS, LEAST_RUN, Spotted, Spotter, mean_ratio};
 use crate::search::{Calibration, Fit, Observations, Pass, widening};
 use crate::{Progress, Speech, activity};
@@ -19,6 +19,8 @@ const SLACK: usize = 200;
 const PROBE_SPACING: usize = 4_000;
 /// A probe takes in this many frames on either side of a cut between chunks: some four words, after half a pause.
 const PROBE_REACH: usize = 160;
+/// A mistake of more words than this between two probes shows in the pace.
+const NEARBY_WORDS: usize = 150;
 /// From an anchor, the transcript is followed into a gap over so many frames and words at a time.
 const FOLLOW_FRAMES: usize = 600;
 const FOLLOW_WORDS: usize = 20;
@@ -56,29 +58,22 @@ pub(super) struct Search<'a> {
     pub chunks: Vec<Chunk>,
 }
 
-impl Segmenter<'_> {
-    /// The segments of `speech`, whose transcript has `words`.
-    pub fn segments(&self, speech: &Speech<'_>, words: &[&Word]) -> Vec<Segment> {
+impl<'a> Search<'a> {
+    pub fn new(segmenter: Segmenter<'a>, speech: &'a Speech<'a>, words: &'a [&'a Word]) -> Self {
         let mut phones_before = vec![0];
         for word in words {
             phones_before.push(phones_before[phones_before.len() - 1] + word.pronunciations[0].phones.len());
         }
-        let mut search = Search { segmenter: *self, speech, words, phones_before, chunks: Vec::new() };
-        let whole = Gap { frames: 0..speech.num_frames(), words: 0..words.len() };
-        if search.is_ordinary(&whole) || speech.activity().is_silent {
-            return vec![Segment {
-                is_matched: !speech.activity().is_silent,
-                ..Segment::new(speech, whole.frames, whole.words)
-            }];
-        }
-        search.chunks = chunks(speech);
-        let probed = if whole.frames.len() > LONG { search.probe(&whole) } else { Vec::new() };
-        let anchors = search.fill(&whole, probed, 0);
-        carving::carve(&search, &whole, &anchors)
+        Self { segmenter, speech, words, phones_before, chunks: Vec::new() }
     }
-}
 
-impl Search<'_> {
+    /// Cuts the `whole` utterance into chunks, and finds its anchors.
+    pub fn anchors(&mut self, whole: &Gap) -> Vec<Anchor> {
+        self.chunks = chunks(self.speech);
+        let probed = if whole.frames.len() > LONG { self.probe(whole) } else { Vec::new() };
+        self.fill(whole, probed, 0)
+    }
+
     fn phones(&self, gap: &Gap) -> usize {
         self.phones_before[gap.words.end] - self.phones_before[gap.words.start]
     }
@@ -141,6 +136,18 @@ impl Search<'_> {
         spotter.anchors(&spotted, gap.words.start)
     }
 
+    /// Whether much of a `run` is written again nearby. A probe hears too little to tell the two places apart.
+    fn is_repeated_nearby(&self, run: &[Anchor]) -> bool {
+        let (first, end) = (run[0].word, run[run.len() - 1].word + 1);
+        let from = first.saturating_sub(NEARBY_WORDS);
+        let nearby = &self.words[from..self.words.len().min(end + NEARBY_WORDS)];
+        let is_same = |a: &[&Word], b: &[&Word]| a.iter().zip(b).all(|(a, b)| a.spelling == b.spelling);
+        let is_repeated =
+            |phrase: &&[&Word]| nearby.windows(LEAST_RUN).filter(|other| is_same(phrase, other)).count() > 1;
+        let phrases = self.words[first..end].windows(LEAST_RUN);
+        3 * phrases.clone().filter(is_repeated).count() >= phrases.len()
+    }
+
     /// Anchors around enough of the cuts between chunks, and around all at which the voice changes.
     fn probe(&self, whole: &Gap) -> Vec<Anchor> {
         let (mut windows, mut last) = (Vec::<Range<usize>>::new(), 0);
@@ -154,7 +161,8 @@ impl Search<'_> {
                 last = cut;
             }
         }
-        let runs = self.recognise(whole, &windows);
+        let mut runs = self.recognise(whole, &windows);
+        runs.retain(|run| !self.is_repeated_nearby(run));
         // A phrase may be said in another place than it is written. Then the pace is wrong on both sides of it.
         let is_in_step = |index: usize| {
             let before = index.checked_sub(1).and_then(|index| runs[index].last());
