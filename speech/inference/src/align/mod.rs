@@ -11,6 +11,7 @@ mod refine;
 mod repair;
 mod review;
 mod timed;
+mod windows;
 
 pub(crate) use timed::{Timed, unplaced};
 
