@@ -44,7 +44,9 @@ def unpack(package: Any, checkout: Path) -> Path:
 
 
 def is_library(package: Any) -> bool:
-    return any("lib" in target["kind"] for target in package["targets"])
+    """Whether it is for other programs to depend on, as the command's package is not."""
+    kinds = {kind for target in package["targets"] for kind in target["kind"]}
+    return "lib" in kinds and "bin" not in kinds
 
 
 def check(project: Path, manifest: str, folders: dict[str, Path], *flags: str) -> None:

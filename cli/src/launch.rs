@@ -2,7 +2,6 @@
 
 use crate::outcome::{self, Result};
 use acoustic::{Alone, Cluster};
-use std::process::ExitCode;
 
 /// Whether a launcher says, in one of these variables, that it started several processes.
 fn is_one_of_many(variables: &[&str]) -> bool {
@@ -13,7 +12,7 @@ fn is_one_of_many(variables: &[&str]) -> bool {
 
 /// `shares_work` is whether the command can be divided among ranks.
 #[cfg(feature = "mpi")]
-pub fn launch(shares_work: bool, json: bool, command: impl FnOnce(&dyn Cluster) -> Result) -> ExitCode {
+pub fn launch(shares_work: bool, json: bool, command: impl FnOnce(&dyn Cluster) -> Result) -> u8 {
     if !(shares_work && is_one_of_many(&["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"])) {
         return outcome::finish(command(&Alone), json);
     }
@@ -29,7 +28,7 @@ pub fn launch(shares_work: bool, json: bool, command: impl FnOnce(&dyn Cluster) 
     };
     match std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| command(&world))) {
         Ok(Ok(summary)) if world.rank() == 0 => outcome::finish(Ok(summary), json),
-        Ok(Ok(_)) => ExitCode::SUCCESS,
+        Ok(Ok(_)) => outcome::DONE,
         Ok(failure) => {
             outcome::finish(failure, json);
             mpi.abort(1)
@@ -40,7 +39,7 @@ pub fn launch(shares_work: bool, json: bool, command: impl FnOnce(&dyn Cluster) 
 
 /// `shares_work` is whether the command could be divided among ranks.
 #[cfg(not(feature = "mpi"))]
-pub fn launch(shares_work: bool, json: bool, command: impl FnOnce(&dyn Cluster) -> Result) -> ExitCode {
+pub fn launch(shares_work: bool, json: bool, command: impl FnOnce(&dyn Cluster) -> Result) -> u8 {
     let refusal =
         "this senone was built without MPI, so every rank would do all the work; build it with --features mpi";
     let is_misled = shares_work && is_one_of_many(&["OMPI_COMM_WORLD_SIZE", "PMI_SIZE"]);

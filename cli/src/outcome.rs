@@ -2,10 +2,10 @@
 
 use crate::remedy::{is_usage, remedy};
 use std::io::Write;
-use std::process::ExitCode;
 
 pub const EXIT_CODES: &str =
     "Exit codes: 0 all done; 1 failed; 2 wrong usage; 3 finished, but some inputs were left out.";
+pub const DONE: u8 = 0;
 const FAILED: u8 = 1;
 const WRONG_USAGE: u8 = 2;
 const PARTIAL: u8 = 3;
@@ -28,13 +28,14 @@ pub fn usage(message: &str) -> Box<dyn std::error::Error + Send + Sync> {
     clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, format!("{message}\n")).into()
 }
 
-pub fn finish(result: Result, json: bool) -> ExitCode {
+/// Prints how the command ended, and returns the exit code.
+pub fn finish(result: Result, json: bool) -> u8 {
     let summary = match result.map_err(|error| error.downcast::<clap::Error>()) {
         Ok(summary) => summary,
         Err(Ok(usage)) => usage.exit(),
         Err(Err(error)) => {
             eprintln!("error: {error}{}", remedy(&*error));
-            return ExitCode::from(if is_usage(&*error) { WRONG_USAGE } else { FAILED });
+            return if is_usage(&*error) { WRONG_USAGE } else { FAILED };
         }
     };
     let text = match json {
@@ -47,10 +48,10 @@ pub fn finish(result: Result, json: bool) -> ExitCode {
         // A reader such as `head` may stop listening; that is not a failure.
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
             eprintln!("error: {error}");
-            ExitCode::from(FAILED)
+            FAILED
         }
-        _ if summary.partial => ExitCode::from(PARTIAL),
-        _ => ExitCode::SUCCESS,
+        _ if summary.partial => PARTIAL,
+        _ => DONE,
     }
 }
 

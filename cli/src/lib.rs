@@ -19,8 +19,8 @@ mod train;
 mod wer;
 
 use clap::Parser;
+use std::ffi::OsString;
 use std::num::NonZeroUsize;
-use std::process::ExitCode;
 
 /// Train GMM-HMM acoustic models, align speech to text and recognise it.
 #[derive(Parser)]
@@ -85,8 +85,11 @@ impl Command {
     }
 }
 
-fn main() -> ExitCode {
-    let cli = Cli::parse();
+/// Runs the command, and returns its exit code. The `arguments` begin with the program's name.
+///
+/// It is a process's whole job: it sets up rayon's global pool, and after `--help` or wrong usage it exits.
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let cli = Cli::parse_from(arguments);
     let pool = rayon::ThreadPoolBuilder::new().num_threads(cli.threads.map_or(0, usize::from)).use_current_thread();
     let shares_work = matches!(cli.command, Command::Train(_) | Command::Align(_) | Command::Decode(_));
     launch::launch(shares_work, cli.json, |cluster| {
