@@ -40,7 +40,7 @@ pub use durations::Hop;
 pub use error::{Error, Result};
 pub use progress::Progress;
 pub use recognise::{Graph, Recogniser};
-pub use result::{AlignedPhone, AlignedUtterance, AlignedWord, Flag, FlagKind, Status};
+pub use result::{AlignedPhone, AlignedUtterance, AlignedWord, Flag, FlagKind, Status, TextSpan};
 pub use senone_model::Model;
 pub use speaker::{Adaptation, SpeakerResults};
 pub use speech::{Sample, Speech};

@@ -1,6 +1,7 @@
 //! What aligning and recognising find: words and phones with times, confidences and flags.
 
-use serde::{Deserialize, Serialize};
+use serde::ser::SerializeStruct;
+use serde::{Deserialize, Serialize, Serializer};
 use std::ops::Range;
 
 /// A phone and its place in the recording, in seconds.
@@ -28,6 +29,33 @@ pub enum Status {
     Unknown,
 }
 
+/// Where a word stands in its text. It is serialised as `char_start` and `char_end`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct TextSpan {
+    /// In bytes of UTF-8, as Rust's strings count.
+    pub bytes: Range<usize>,
+    /// In Unicode code points, as Python's do.
+    pub chars: Range<usize>,
+}
+
+impl TextSpan {
+    /// The span of a `word` that follows this one, with some text `between` them.
+    pub(crate) fn next(&self, between: &str, word: &str) -> Self {
+        let first_byte = self.bytes.end + between.len();
+        let first_char = self.chars.end + between.chars().count();
+        Self { bytes: first_byte..first_byte + word.len(), chars: first_char..first_char + word.chars().count() }
+    }
+}
+
+impl Serialize for TextSpan {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut fields = serializer.serialize_struct("TextSpan", 2)?;
+        fields.serialize_field("char_start", &self.chars.start)?;
+        fields.serialize_field("char_end", &self.chars.end)?;
+        fields.end()
+    }
+}
+
 /// A word and its place in the recording, in seconds.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct AlignedWord {
@@ -42,6 +70,9 @@ pub struct AlignedWord {
     pub confidence: f32,
     /// Where its pronunciation came from.
     pub status: Status,
+    /// Where it stands in the transcript or, if it was recognised, in the utterance's words with a space between each two.
+    #[serde(flatten)]
+    pub span: TextSpan,
     /// Its phones, with no gaps between them.
     pub phones: Vec<AlignedPhone>,
 }
@@ -98,6 +129,16 @@ pub(crate) fn mean_confidence(words: &[AlignedWord]) -> Option<f32> {
 }
 
 impl AlignedUtterance {
+    /// Gives words that have no transcript their places in the text that they make.
+    pub(crate) fn with_own_text(mut self) -> Self {
+        let mut span = TextSpan::default();
+        for (index, word) in self.words.iter_mut().enumerate() {
+            span = span.next(if index == 0 { "" } else { " " }, &word.word);
+            word.span = span.clone();
+        }
+        self
+    }
+
     /// Moves the edges of a pause to those of the digital silence in it, if they are near: an edit or a gate is exact.
     pub(crate) fn snap_to(&mut self, zeros: Range<f64>) {
         const NEAR: f64 = 0.06;

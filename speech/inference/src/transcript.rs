@@ -1,6 +1,6 @@
 //! Text as words with pronunciations, which are guessed for as many unknown words as can be.
 
-use crate::Status;
+use crate::{Status, TextSpan};
 use primitives::{PhoneId, WordId};
 use rayon::prelude::*;
 use senone_text::g2p::G2p;
@@ -26,6 +26,8 @@ pub struct UnknownWord {
 pub struct TranscriptWord<'a> {
     /// As the transcript spells it.
     pub text: &'a str,
+    /// Where it stands there.
+    pub span: TextSpan,
     /// Its id in the lexicon, as that would be with [`Transcripts::guessed`] added.
     pub id: WordId,
     /// Its pronunciations.
@@ -39,7 +41,7 @@ impl<'a> TranscriptWord<'a> {
     pub(crate) fn from_token(lexicon: &'a Lexicon, Token { text, word, .. }: Token<'a>) -> Self {
         let id = word.unwrap_or(Lexicon::UNKNOWN);
         let status = if word.is_some() { Status::Known } else { Status::Unknown };
-        Self { text, id, entry: Cow::Borrowed(lexicon.word(id)), status }
+        Self { text, span: TextSpan::default(), id, entry: Cow::Borrowed(lexicon.word(id)), status }
     }
 }
 
@@ -133,9 +135,18 @@ impl<'a> Transcripts<'a> {
                 return TranscriptWord::from_token(lexicon, token);
             };
             let id = WordId::from_index(lexicon.num_words() + 1 + index);
-            TranscriptWord { text: token.text, id, entry: Cow::Owned(guessed[index].clone()), status: Status::Guessed }
+            let entry = Cow::Owned(guessed[index].clone());
+            TranscriptWord { text: token.text, span: TextSpan::default(), id, entry, status: Status::Guessed }
         };
-        let each = tokens.into_par_iter().map(|tokens| tokens.into_iter().map(word).collect()).collect();
+        let words = |(tokens, text): (Vec<Token<'a>>, &&str)| {
+            let mut span = TextSpan::default();
+            let placed = |token: Token<'a>| {
+                span = span.next(&text[span.bytes.end..token.offset], token.text);
+                TranscriptWord { span: span.clone(), ..word(token) }
+            };
+            tokens.into_iter().map(placed).collect()
+        };
+        let each = tokens.into_par_iter().zip(texts).map(words).collect();
         let mut unknown: Vec<_> = unknown.into_values().collect();
         unknown.sort_by_key(|word| std::cmp::Reverse(word.count));
         Self { each, guessed, unknown }

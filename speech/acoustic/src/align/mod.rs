@@ -3,7 +3,7 @@
 pub use senone_corpus::BoundaryErrors;
 pub use senone_corpus::results::{Aligned, AlignedEntry as Entry, AlignmentReport as Report, Format, Output};
 pub use senone_inference::align::Options;
-pub use senone_inference::{AlignedPhone, AlignedUtterance, AlignedWord, Flag, FlagKind, Hop, Status};
+pub use senone_inference::{AlignedPhone, AlignedUtterance, AlignedWord, Flag, FlagKind, Hop, Status, TextSpan};
 
 use crate::speakers::by_speaker;
 use crate::{Aligner, Corpus, Job, Model, Result, Speech};

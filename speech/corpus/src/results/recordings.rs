@@ -21,6 +21,8 @@ const BESIDE: &str = ".aligned";
 struct JsonUtterance<'a> {
     id: &'a str,
     speaker: &'a str,
+    /// What the words' offsets count in.
+    text: &'a str,
     #[serde(flatten)]
     aligned: &'a AlignedUtterance,
 }
@@ -67,6 +69,7 @@ impl Aligned<'_> {
         let utterances = done.iter().map(|done| JsonUtterance {
             id: &done.utterance.id,
             speaker: &self.corpus.speakers[done.utterance.speaker],
+            text: &done.utterance.text,
             aligned: done.aligned,
         });
         to_json(&JsonRecording { file: recording.source.describe(), duration, utterances: utterances.collect() })

@@ -16,7 +16,15 @@ fn word(&(start, end, text): &Label<'_>) -> AlignedWord {
         confidence: 1.0,
     };
     let phones = text.chars().enumerate().map(phone).collect();
-    AlignedWord { word: text.into(), start, end, confidence: 1.0, status: Status::Known, phones }
+    AlignedWord {
+        word: text.into(),
+        start,
+        end,
+        confidence: 1.0,
+        status: Status::Known,
+        span: Default::default(),
+        phones,
+    }
 }
 
 fn aligned<'a>(corpus: &'a Corpus, words: &[Label<'_>], flags: &[Flag]) -> Aligned<'a> {

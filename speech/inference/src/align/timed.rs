@@ -85,8 +85,15 @@ impl<'a> Clock<'a> {
 pub(crate) fn unplaced(word: &TranscriptWord<'_>, phones: &PhoneSet) -> (AlignedWord, Verdict) {
     let phone = |&phone| AlignedPhone { phone: phones.base(phone).into(), start: 0.0, end: 0.0, confidence: 0.0 };
     let phones = word.entry.pronunciations[0].phones.iter().map(phone).collect();
-    let word =
-        AlignedWord { word: word.text.into(), start: 0.0, end: 0.0, confidence: 0.0, status: word.status, phones };
+    let word = AlignedWord {
+        word: word.text.into(),
+        start: 0.0,
+        end: 0.0,
+        confidence: 0.0,
+        status: word.status,
+        span: word.span.clone(),
+        phones,
+    };
     (word, Verdict::Unplaced)
 }
 
@@ -157,6 +164,7 @@ impl Describer<'_> {
             end: times[unit.phones.end],
             confidence: confidence(&fit.alignment.phones[unit.phones.clone()], &fit.ratios),
             status: word.status,
+            span: word.span.clone(),
             phones: unit.phones.clone().map(phone).collect(),
         }
     }

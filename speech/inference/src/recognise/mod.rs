@@ -199,7 +199,7 @@ impl Recogniser {
             let (timed, endings): (Vec<_>, Vec<_>) = segments?.into_iter().unzip();
             let score = endings.iter().map(|ending| ending.score).sum();
             let ending = Ending { score, cut_off: endings.last().is_some_and(|last| last.cut_off) };
-            Ok(Recognised { aligned: Timed::concatenated(timed).finish(speech, &model.front), ending })
+            Ok(Recognised { aligned: Timed::concatenated(timed).finish(speech, &model.front).with_own_text(), ending })
         };
         let results = segment::by_utterance(&segments, results.into_iter().flatten().collect());
         let utterances = results.into_iter().zip(utterances).map(finish).collect();
