@@ -1,6 +1,7 @@
 //! The one error type of the crate.
 
 use std::fmt;
+use std::path::Path;
 
 /// What stands for the file in an error about standard output.
 pub(crate) const STANDARD_OUTPUT: &str = "standard output";
@@ -20,6 +21,8 @@ pub enum ErrorKind {
     Malformed,
     /// The data is of a kind that this crate does not handle.
     Unsupported,
+    /// A file or folder is not what the job needs.
+    Unsuitable,
     /// What kind of data this is cannot be told, and the caller must [say](crate::any::Options::kind).
     UnknownKind,
     /// The data is past one of the [`limits`](crate::limits).
@@ -66,6 +69,11 @@ impl Error {
     /// An error of kind [`ErrorKind::Malformed`].
     pub fn malformed(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Malformed, message)
+    }
+
+    /// An error of kind [`ErrorKind::Unsuitable`]. The `problem` says what is wrong with `path`, and what to do.
+    pub fn unsuitable(path: &Path, problem: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Unsuitable, problem).in_file(path.display())
     }
 
     /// Names the file, unless one is named already.

@@ -9,25 +9,9 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// A file could not be parsed or written.
+    /// A file or folder could not be read or written, or is not what the job needs.
     #[error(transparent)]
     Format(#[from] io_formats::Error),
-    /// The file system refused.
-    #[error("{}: {source}", path.display())]
-    Io {
-        /// The file or folder.
-        path: PathBuf,
-        /// What the system said.
-        source: std::io::Error,
-    },
-    /// A file or folder is not what the job needs.
-    #[error("{}: {problem}", path.display())]
-    Input {
-        /// The file or folder.
-        path: PathBuf,
-        /// What is wrong, and what to do.
-        problem: String,
-    },
     /// The options ask for what cannot be done.
     #[error("{0}")]
     Options(String),
@@ -74,6 +58,6 @@ pub enum Error {
 
 impl Error {
     pub(crate) fn input(path: &Path, problem: impl Into<String>) -> Self {
-        Self::Input { path: path.into(), problem: problem.into() }
+        io_formats::Error::unsuitable(path, problem).into()
     }
 }

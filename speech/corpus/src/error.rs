@@ -1,6 +1,6 @@
 //! Why a corpus cannot be read, or its results written. A fault in one utterance is not among these: it is reported, and reading goes on.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 /// A result with this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -9,25 +9,9 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// A file could not be parsed or written.
+    /// A file or folder could not be read or written, or is not what the job needs.
     #[error(transparent)]
     Format(#[from] io_formats::Error),
-    /// The file system refused.
-    #[error("{}: {source}", path.display())]
-    Io {
-        /// The file or folder.
-        path: PathBuf,
-        /// What the system said.
-        source: std::io::Error,
-    },
-    /// A file or folder is not what the job needs.
-    #[error("{}: {problem}", path.display())]
-    Input {
-        /// The file or folder.
-        path: PathBuf,
-        /// What is wrong, and what to do.
-        problem: String,
-    },
     /// A program's record cannot be part of a corpus.
     #[error("the record {id:?}: {problem}")]
     Record {
@@ -49,11 +33,11 @@ pub enum Error {
 
 impl Error {
     pub(crate) fn input(path: &Path, problem: impl Into<String>) -> Self {
-        Self::Input { path: path.into(), problem: problem.into() }
+        io_formats::Error::unsuitable(path, problem).into()
     }
 
     /// For `map_err`.
     pub(crate) fn io(path: &Path) -> impl Fn(std::io::Error) -> Self {
-        move |source| Self::Io { path: path.into(), source }
+        move |source| io_formats::Error::from(source).in_file(path.display()).into()
     }
 }

@@ -11,17 +11,9 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// A file could not be parsed or written.
+    /// A file or folder could not be read or written, or is not what the job needs.
     #[error(transparent)]
     Format(#[from] io_formats::Error),
-    /// A file or folder is not what the job needs.
-    #[error("{}: {problem}", path.display())]
-    Input {
-        /// The file or folder.
-        path: PathBuf,
-        /// What is wrong, and what to do.
-        problem: String,
-    },
     /// A model file cannot be used.
     #[error("{}unusable model: {fault}", path.as_ref().map_or(String::new(), |path| format!("{}: ", path.display())))]
     File {
@@ -62,7 +54,7 @@ pub enum Error {
 
 impl Error {
     pub(crate) fn input(path: &Path, problem: impl Into<String>) -> Self {
-        Self::Input { path: path.into(), problem: problem.into() }
+        io_formats::Error::unsuitable(path, problem).into()
     }
 }
 

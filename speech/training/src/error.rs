@@ -9,22 +9,9 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The file system refused.
-    #[error("{}: {source}", path.display())]
-    Io {
-        /// The file or folder.
-        path: PathBuf,
-        /// What the system said.
-        source: std::io::Error,
-    },
-    /// A file or folder is not what the job needs.
-    #[error("{}: {problem}", path.display())]
-    Input {
-        /// The file or folder.
-        path: PathBuf,
-        /// What is wrong, and what to do.
-        problem: String,
-    },
+    /// A file or folder could not be read or written, or is not what the job needs.
+    #[error(transparent)]
+    Format(#[from] io_formats::Error),
     /// Most of the transcripts are not those of their audio.
     #[error(
         "{}: the text and the audio do not match, since most utterances fit their own transcripts no better than \
@@ -60,11 +47,11 @@ pub enum Error {
 
 impl Error {
     pub(crate) fn input(path: &Path, problem: impl Into<String>) -> Self {
-        Self::Input { path: path.into(), problem: problem.into() }
+        io_formats::Error::unsuitable(path, problem).into()
     }
 
     /// For `map_err`.
     pub(crate) fn io(path: &Path) -> impl Fn(std::io::Error) -> Self {
-        move |source| Self::Io { path: path.into(), source }
+        move |source| io_formats::Error::from(source).in_file(path.display()).into()
     }
 }
