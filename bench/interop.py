@@ -5,9 +5,9 @@
     interop.py mfa CORPUS LEXICON ARCHIVE   the share of phone boundaries near MFA's, and both times
     interop.py accepts CORPUS LEXICON MODEL the same for a Senone model that is exported to MFA
 
-DATA is a Kaldi data directory, and each MODEL of `kaldi` a model directory with mfcc.conf and lang/ in it. CORPUS is
-a folder of audio and transcripts. Kaldi's programs come from $KALDI_BIN or PATH, and `mfa` from PATH. One line of JSON
-is printed for each model.
+DATA is a Kaldi data directory, and each MODEL of `kaldi` a model directory with mfcc.conf, any pitch.conf and lang/ in
+it. CORPUS is a folder of audio and transcripts. Kaldi's programs come from $KALDI_BIN or PATH, and `mfa` from PATH. One
+line of JSON is printed for each model.
 """
 
 import argparse
@@ -49,8 +49,13 @@ def kaldi_steps(model: Path) -> list[str]:
     expand = "add-deltas $(cat model/delta_opts) ark:- ark:plain"
     if (model / "final.mat").exists():
         expand = "splice-feats $(cat model/splice_opts) ark:- ark:- | transform-feats model/final.mat ark:- ark:plain"
+    statics = "compute-mfcc-feats --config=model/mfcc.conf scp:data/wav.scp"
+    if (model / "pitch.conf").exists():
+        confs = " ".join(f"--config=model/{path.name}" for path in sorted(model.glob("pitch*.conf")))
+        pitch = f"compute-and-process-kaldi-pitch-feats {confs} scp:data/wav.scp ark:pitch"
+        statics = f"{pitch}\n{statics} ark:- | paste-feats --length-tolerance=2 ark:- ark:pitch"
     steps = [
-        "compute-mfcc-feats --config=model/mfcc.conf scp:data/wav.scp ark,scp:$PWD/mfcc,data/feats.scp",
+        f"{statics} ark,scp:$PWD/mfcc,data/feats.scp",
         "compute-cmvn-stats --spk2utt=ark:spk2utt scp:data/feats.scp ark:cmvn",
         f"apply-cmvn $(cat model/cmvn_opts) --utt2spk=ark:data/utt2spk ark:cmvn scp:data/feats.scp ark:- | {expand}",
         "compile-train-graphs model/tree model/final.mdl model/lang/L.fst ark:words ark:graphs",

@@ -20,7 +20,10 @@ pub struct Args {
     /// speaker [default: raw MFCCs]
     #[arg(long, short)]
     model: Option<PathBuf>,
-    /// Write only the model's raw MFCCs
+    /// Add pitch and voicing after the MFCCs. With --mfcc-config, a pitch.conf beside that file is used
+    #[arg(long, conflicts_with = "model")]
+    pitch: bool,
+    /// Write only the model's raw MFCCs, and any pitch
     #[arg(long, requires = "model")]
     raw: bool,
     /// Write the log-likelihood of each frame under each of the model's pdfs (those of the first pass, if it adapts)
@@ -49,6 +52,7 @@ impl Args {
             (Some(model), _) if self.raw => Extraction::Raw(model),
             (Some(model), _) if self.likelihoods => Extraction::LogLikelihoods(model),
             (Some(model), _) => Extraction::Frames(model),
+            (None, conf) if self.pitch => Extraction::MfccAndPitch(conf.as_deref()),
             (None, Some(conf)) => Extraction::MfccConf(conf),
             (None, None) => Extraction::default(),
         }

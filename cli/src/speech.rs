@@ -68,7 +68,7 @@ pub struct Companions {
     /// A Kaldi lang directory [default for a Kaldi model: lang inside its directory]
     #[arg(long, value_name = "DIR", help_heading = "Kaldi")]
     pub lang: Option<PathBuf>,
-    /// Kaldi's MFCC settings [default for a Kaldi model: mfcc.conf in its directory, or else feats.scp is used]
+    /// Kaldi's MFCC settings, with any pitch.conf beside them [default for a Kaldi model: mfcc.conf in its directory, or else feats.scp is used]
     #[arg(long, value_name = "FILE", help_heading = "Kaldi")]
     pub mfcc_config: Option<PathBuf>,
 }

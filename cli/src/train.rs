@@ -66,6 +66,9 @@ pub struct Args {
     #[arg(long, value_parser = named::parser(STAGES), help_heading = "Model",
         default_value = named::name_of(STAGES, Options::default().until))]
     until: Stage,
+    /// Add pitch and voicing to the features, for a tone language
+    #[arg(long, help_heading = "Model")]
+    pitch: bool,
     /// The most tied states [default: from the amount of speech]
     #[arg(long, value_name = "N", help_heading = "Model")]
     leaves: Option<NonZeroUsize>,
@@ -100,6 +103,7 @@ impl Args {
             gaussians: self.gaussians.map(usize::from),
             method: self.method,
             covariance,
+            pitch: self.pitch,
             ..Options::default()
         })
     }

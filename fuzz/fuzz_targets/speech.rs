@@ -1,7 +1,7 @@
-//! Senone's own model file, audio headers and mfcc.conf.
+//! Senone's own model file, audio headers, mfcc.conf and pitch.conf.
 #![no_main]
 
-use frontend::{AudioSource, MfccConf};
+use frontend::{AudioSource, MfccConf, Pitch, PitchOptions};
 
 /// A heading (name, whether it is essential, checksum) and its content.
 type Section<'a> = ((&'a str, bool, u32), &'a [u8]);
@@ -27,4 +27,5 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
     let _ = frontend::probe(&AudioSource::bytes(bytes));
     let _ = std::str::from_utf8(bytes).map(MfccConf::parse);
+    let _ = std::str::from_utf8(bytes).map(|text| Pitch::new(&PitchOptions::default().with_conf(text)?, 16_000));
 });

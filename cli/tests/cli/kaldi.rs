@@ -278,3 +278,44 @@ fn a_model_that_kaldi_trained_aligns_alike() {
     assert!(agreement > 0.995, "{agreement}");
     assert_eq!(folder.model("next").front.dim(), 26);
 }
+
+#[test]
+#[ignore = "needs Kaldi"]
+fn kaldi_computes_the_pitch_of_an_export_and_aligns_alike() {
+    let folder = Folder::new("live_pitch");
+    let work = crate::Work::new();
+    let mut scp = String::new();
+    for line in fs::read_to_string(crate::demo("test.txt")).unwrap().lines() {
+        let id = line.split(' ').next().unwrap();
+        let speaker = id.split('_').next().unwrap();
+        let clip = crate::Clip {
+            speaker: speaker.into(),
+            id: id.into(),
+            path: crate::demo(&format!("test/{speaker}/{id}.ogg")),
+        };
+        work.wav(id, 16_000, &clip.samples(16_000));
+        scp += &format!("{id} {}\n", work.path(id).display());
+    }
+    fs::write(folder.0.join("wav.scp"), scp).unwrap();
+    let features = r#"
+        PATH="$KALDI_BIN:$PATH"
+        senone train "$DEMO/train" --lexicon "$DEMO/lexicon.txt" -o model --gaussians 500 --until lda_mllt --pitch
+        senone export model -o exp
+        mkdir data; mv wav.scp data; cp "$DEMO/test.txt" data/text; sed 's/ .*/ all/' data/text > data/utt2spk
+        compute-mfcc-feats --config=exp/mfcc.conf scp:data/wav.scp ark:mfcc.ark
+        compute-and-process-kaldi-pitch-feats --config=exp/pitch.conf --config=exp/pitch_postprocess.conf \
+            scp:data/wav.scp ark:pitch.ark
+        paste-feats --length-tolerance=2 ark:mfcc.ark ark:pitch.ark "ark,scp:$PWD/raw.ark,data/feats.scp"
+    "#;
+    let align = r#"
+        compile-train-graphs exp/tree exp/final.mdl exp/lang/L.fst ark:words ark:graphs
+        align exp/final.mdl ark:graphs ark:plain.ark ark:ali.ark
+        senone align data -m exp --format ali --beam 100 -o from_audio
+        senone align data -m exp --format ali --beam 100 -o from_features --features"#;
+    folder.run(&format!("{features}{KALDI}{align}"));
+    // The slope of the pitch has noise in it, which is not Kaldi's.
+    for (ours, least) in [("from_audio", 0.97), ("from_features", 0.995)] {
+        let agreement = folder.agreement("ali.ark", ours);
+        assert!(agreement > least, "{ours}: {agreement}");
+    }
+}

@@ -11,6 +11,7 @@ mod long;
 mod mfa;
 mod models;
 mod outputs;
+mod pitch;
 mod recordings;
 mod snapshots;
 mod train;

@@ -1,7 +1,7 @@
 //! A corpus's features and a model's scores of them, for use outside Senone.
 
 use crate::guard::Guard;
-use crate::{Corpus, Error, FrontEnd, Job, Model, Result};
+use crate::{Corpus, Error, FrontEnd, Job, Model, Result, kaldi};
 use frontend::{Cmvn, MfccConf};
 use io_formats::table::{TableWriter, WriteSpecifier};
 use primitives::Matrix;
@@ -21,7 +21,10 @@ pub enum Extraction<'a> {
     Mfcc,
     /// The MFCCs that a Kaldi `mfcc.conf` asks for.
     MfccConf(&'a Path),
-    /// A model's MFCCs, before normalisation.
+    /// Either of those, by whether an `mfcc.conf` is named, and then Kaldi's pitch features: as a `pitch.conf` beside
+    /// that file asks, or else the usual three.
+    MfccAndPitch(Option<&'a Path>),
+    /// A model's MFCCs and any pitch, before normalisation.
     Raw(&'a Model),
     /// The frames as a model sees them: normalised, and with deltas or projected.
     Frames(&'a Model),
@@ -38,6 +41,15 @@ impl Extraction<'_> {
                 let conf = MfccConf::parse(&io_formats::text::read(path)?);
                 let conf = conf.map_err(|error| Error::input(path, error.to_string()))?;
                 (FrontEnd::plain(conf.options.num_ceps, Some(conf.options)), conf.channel)
+            }
+            Self::MfccAndPitch(conf) => {
+                let (front, channel) = conf.map_or(Self::Mfcc, Self::MfccConf).front_end(corpus)?;
+                let Some(mfcc) = &front.mfcc else {
+                    return Err(Error::input(&corpus.path, "has only ready-made features, and pitch needs audio"));
+                };
+                let stated = conf.map(|path| kaldi::read_pitch_beside(path, mfcc.sample_rate)).transpose()?.flatten();
+                let pitch = stated.unwrap_or_else(|| mfcc.pitch_options());
+                (front.with_pitch(pitch), channel)
             }
             Self::Raw(model) => (model.front.clone().raw(), model.settings().channel),
             Self::Frames(model) | Self::LogLikelihoods(model) => (model.front.clone(), model.settings().channel),

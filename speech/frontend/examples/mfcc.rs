@@ -1,8 +1,8 @@
-//! Computes the MFCCs of the audio files named on standard input, one a line, on one thread.
+//! Computes the MFCCs, and any pitch, of the audio files named on standard input, one a line, on one thread.
 //!
-//! `find corpus -name '*.wav' | cargo run --release --example mfcc -- [mfcc.conf]`
+//! `find corpus -name '*.wav' | cargo run --release --example mfcc -- [mfcc.conf [pitch.conf]]`
 
-use frontend::{AudioSource, Mfcc, MfccOptions, Span};
+use frontend::{AudioSource, Mfcc, MfccOptions, PitchOptions, Span};
 use std::time::Instant;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -11,7 +11,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         Some(conf) => MfccOptions::from_conf(&std::fs::read_to_string(conf)?)?,
         None => MfccOptions::default(),
     };
-    let (start, mfcc) = (Instant::now(), Mfcc::new(&options)?);
+    let start = Instant::now();
+    let mut mfcc = Mfcc::new(&options)?;
+    if let Some(conf) = std::env::args().nth(2) {
+        mfcc = mfcc.with_pitch(&PitchOptions::default().with_conf(&std::fs::read_to_string(conf)?)?)?;
+    }
     let (mut frames, mut duration, mut sum) = (0, 0.0, 0.0);
     for path in std::io::stdin().lines() {
         let path = path?;

@@ -27,6 +27,16 @@ impl Cmvn {
         Self { mean: mean.repeat(LANES), scale: scale.repeat(LANES) }
     }
 
+    /// The same, but with no change to the last `count` dimensions.
+    pub fn sparing_last(mut self, count: usize) -> Self {
+        let dim = self.mean.len() / LANES;
+        for place in (0..self.mean.len()).filter(|place| place % dim + count >= dim) {
+            self.mean[place] = 0.0;
+            self.scale[place] = 1.0;
+        }
+        self
+    }
+
     /// Normalises whole frames that lie end to end.
     pub fn apply(&self, rows: &mut [f32]) {
         for rows in rows.chunks_mut(self.mean.len().max(1)) {

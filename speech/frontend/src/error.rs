@@ -7,7 +7,7 @@ pub enum OptionsError {
     /// A value is outside its range.
     #[error("{option} is {value}, but must be {allowed}")]
     OutOfRange {
-        /// Its name in `mfcc.conf`.
+        /// Its name in `mfcc.conf` or `pitch.conf`.
         option: &'static str,
         /// What was given.
         value: f64,

@@ -1,4 +1,4 @@
-//! Kaldi's files of options: `mfcc.conf`, `cmvn_opts`, `splice_opts` and `delta_opts`.
+//! Kaldi's files of options: `mfcc.conf`, `pitch.conf`, `cmvn_opts`, `splice_opts` and `delta_opts`.
 //!
 //! Each holds options of the form `--name=value`, one to a line or several with blanks between, and comments after
 //! `#`. Letter case, quotes around a value, and `_` for `-` in a name make no difference.
@@ -77,6 +77,14 @@ impl KaldiOption {
     /// The error that gives the line, the option as it was written, and then `problem`.
     pub fn refuse(&self, problem: &'static str) -> OptionsError {
         OptionsError::Line { line: self.line, text: self.written.clone(), problem }
+    }
+
+    /// For an option of Kaldi's that is honoured only at its default.
+    pub(crate) fn require_default(&self, is_default: bool) -> Result<(), OptionsError> {
+        match is_default {
+            true => Ok(()),
+            false => Err(self.refuse("is not supported; compute the features with Kaldi and give a feats.scp")),
+        }
     }
 
     pub(crate) fn refuse_value(&self) -> OptionsError {

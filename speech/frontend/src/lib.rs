@@ -1,4 +1,4 @@
-//! Audio to features: decoding, resampling, MFCC, CMVN, deltas and splicing.
+//! Audio to features: decoding, resampling, MFCC, pitch, CMVN, deltas and splicing.
 //!
 //! Samples are `f32` at 16-bit integer scale (±32768), whatever the file held. Features are the rows of a
 //! [`primitives::Matrix`], and agree with Kaldi's for the same options.
@@ -27,6 +27,8 @@ mod error;
 mod expansion;
 mod kaldi_options;
 mod mfcc;
+mod noise;
+mod pitch;
 
 pub use audio::{AudioInfo, AudioSource, Span, probe, read_samples, resample, stream_spans};
 pub use cmvn::Cmvn;
@@ -34,6 +36,7 @@ pub use error::{AudioError, OptionsError};
 pub use expansion::Expansion;
 pub use kaldi_options::KaldiOption;
 pub use mfcc::{AudioFeatures, Mfcc, MfccConf, MfccOptions, Window};
+pub use pitch::{Pitch, PitchFrame, PitchOptions};
 pub use primitives::blocks::Lane;
 pub use primitives::simd::Level;
 pub use primitives::{Matrix, MatrixView, Moments};

@@ -17,7 +17,7 @@ pub enum Error {
     Unsupported {
         /// The model, or its file that shows it.
         path: PathBuf,
-        /// Such as pitch features.
+        /// Such as a neural network.
         what: String,
     },
     /// A model cannot be used without [`OpenOptions::lexicon`](crate::OpenOptions::lexicon).
@@ -37,7 +37,7 @@ pub enum Error {
         problem: String,
     },
     /// A Kaldi model can be used only with [`OpenOptions::ready_features`](crate::OpenOptions::ready_features).
-    #[error("{}: {problem}; use Kaldi's feats.scp", path.display())]
+    #[error("{}: {problem}; or else use Kaldi's feats.scp", path.display())]
     NeedsReadyFeatures {
         /// The MFCC settings.
         path: PathBuf,

@@ -3,10 +3,11 @@
 //! They are listed by name, since a model's folder is also where Kaldi's users put its results.
 
 use crate::OpenOptions;
+use crate::kaldi::Confs;
 use io_formats::guard::Inputs;
 use std::path::Path;
 
-const MODEL_FILES: [&str; 12] = [
+const MODEL_FILES: [&str; 11] = [
     "cmvn_opts",
     "delta_opts",
     "final.alimdl",
@@ -15,7 +16,6 @@ const MODEL_FILES: [&str; 12] = [
     "lda.mat",
     "meta.json",
     "meta.yaml",
-    "mfcc.conf",
     "phones.txt",
     "splice_opts",
     "tree",
@@ -34,7 +34,8 @@ fn add_lang(inputs: &mut Inputs, lang: &Path) {
 impl OpenOptions {
     /// The files that these options name, and those of the `model`.
     pub fn inputs(&self, model: Option<&Path>) -> Inputs {
-        let mut inputs: Inputs = self.lexicon.iter().chain(&self.mfcc_config).collect();
+        let mut inputs: Inputs = self.lexicon.iter().collect();
+        inputs.extend(Confs::find(model, self.mfcc_config.as_deref()).iter().flat_map(Confs::paths));
         if let Some(lang) = &self.lang {
             add_lang(&mut inputs, lang);
         }

@@ -9,7 +9,8 @@ pub struct OpenOptions {
     pub lexicon: Option<PathBuf>,
     /// A Kaldi model's lang directory. Default: `lang` inside the model's.
     pub lang: Option<PathBuf>,
-    /// A Kaldi model's MFCC settings. Default: `mfcc.conf` in its directory, and failing that it takes no audio.
+    /// A Kaldi model's MFCC settings. Default: `mfcc.conf` in its directory or in `conf` there, and failing that it
+    /// takes no audio. If it was trained with pitch, `pitch.conf` lies beside them.
     pub mfcc_config: Option<PathBuf>,
     /// Whether the model will get ready-made features, so that it does not matter if Senone cannot compute them.
     pub ready_features: bool,

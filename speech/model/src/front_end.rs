@@ -3,7 +3,7 @@
 
 use crate::frames::Frames;
 use crate::{Error, Result};
-use frontend::{Cmvn, Expansion, Mfcc, MfccOptions};
+use frontend::{Cmvn, Expansion, Mfcc, MfccOptions, PitchOptions};
 use primitives::{Matrix, MatrixView, Moments, linalg};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
@@ -25,7 +25,9 @@ pub enum Normalisation {
 pub struct FrontEnd {
     /// `None` for a model that was trained on ready-made features, and can only be given more of them.
     pub mfcc: Option<MfccOptions>,
-    /// The dimension of the static features.
+    /// Pitch features, which follow the MFCCs in each frame.
+    pub pitch: Option<PitchOptions>,
+    /// The dimension of the static features, pitch included.
     pub static_dim: usize,
     /// Whether the MFCCs are made [with a spectral floor](Mfcc::with_spectral_floor).
     pub spectral_floor: bool,
@@ -33,6 +35,8 @@ pub struct FrontEnd {
     pub fill_digital_silence: bool,
     /// Applied to the static features.
     pub normalisation: Normalisation,
+    /// How many of the last static features the normalisation leaves alone. Those of pitch need none.
+    pub unnormalised_dims: usize,
     /// Applied next.
     pub expansion: Expansion,
     /// Applied last: LDA times MLLT, perhaps with an offset as one more column.
@@ -48,15 +52,22 @@ impl FrontEnd {
     pub fn plain(static_dim: usize, mfcc: Option<MfccOptions>) -> Self {
         Self {
             mfcc,
+            pitch: None,
             static_dim,
             spectral_floor: false,
             fill_digital_silence: false,
             normalisation: Normalisation::None,
+            unnormalised_dims: 0,
             expansion: Expansion::None,
             projection: None,
             time_offset: 0.0,
             refine_boundaries: false,
         }
+    }
+
+    /// The same with `pitch` after the MFCCs, and not normalised. There must be no pitch and no projection yet.
+    pub fn with_pitch(self, pitch: PitchOptions) -> Self {
+        Self { static_dim: self.static_dim + pitch.dim(), unnormalised_dims: pitch.dim(), pitch: Some(pitch), ..self }
     }
 
     /// Only the static features, before normalisation.
@@ -74,10 +85,17 @@ impl FrontEnd {
         self.mfcc.as_ref().map_or(0.01, MfccOptions::frame_shift)
     }
 
-    /// What computes the static features, unless they are ready-made.
+    /// What computes the static features, pitch included, unless they are ready-made.
     pub fn mfcc(&self) -> Result<Option<Mfcc>, frontend::OptionsError> {
-        let mfcc = self.mfcc.as_ref().map(Mfcc::new).transpose()?;
-        Ok(if self.spectral_floor { mfcc.map(Mfcc::with_spectral_floor) } else { mfcc })
+        let Some(options) = &self.mfcc else { return Ok(None) };
+        let mut mfcc = Mfcc::new(options)?;
+        if self.spectral_floor {
+            mfcc = mfcc.with_spectral_floor();
+        }
+        if let Some(pitch) = &self.pitch {
+            mfcc = mfcc.with_pitch(pitch)?;
+        }
+        Ok(Some(mfcc))
     }
 
     /// Does to an utterance's MFCCs what needs all of them. Returns the stretches of frames that were digital silence.
@@ -89,7 +107,7 @@ impl FrontEnd {
     /// Fails if the settings are out of range or do not fit each other.
     pub fn check(&self) -> Result<()> {
         self.expansion.check()?;
-        self.mfcc()?;
+        let mfcc = self.mfcc()?;
         let wide = self.expansion.output_dim(self.static_dim.min(1 << 16));
         let fits = |matrix: &Matrix<f32>| {
             matrix.rows() > 0
@@ -97,7 +115,8 @@ impl FrontEnd {
                 && matrix.as_slice().iter().all(|x| x.is_finite())
         };
         let is_sound = (1..=4096).contains(&self.static_dim)
-            && self.mfcc.as_ref().is_none_or(|options| options.num_ceps == self.static_dim)
+            && mfcc.map_or(self.pitch.is_none(), |mfcc| mfcc.dim() == self.static_dim)
+            && self.unnormalised_dims <= self.static_dim
             && self.projection.as_ref().is_none_or(fits)
             && self.time_offset.abs() < 1.0;
         if is_sound {
@@ -120,11 +139,12 @@ impl FrontEnd {
 
     /// What removes from a speaker's static features what this front end wants removed, given their `moments`.
     pub fn cmvn(&self, moments: &Moments) -> Cmvn {
-        match self.normalisation {
+        let cmvn = match self.normalisation {
             Normalisation::None => Cmvn::from_moments(&Moments::diagonal(self.static_dim), false),
             Normalisation::Mean => Cmvn::from_moments(moments, false),
             Normalisation::MeanAndVariance => Cmvn::from_moments(moments, true),
-        }
+        };
+        cmvn.sparing_last(self.unnormalised_dims)
     }
 
     /// The frames of `statics` under a speaker's [`cmvn`](Self::cmvn) and [`matrix`](Self::matrix).

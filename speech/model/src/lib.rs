@@ -34,7 +34,7 @@ pub use scorer::{ScoreCache, Scorer};
 pub use settings::{AdaptationStyle, Pruning, Settings};
 pub use summary::Summary;
 
-pub use frontend::{Cmvn, Expansion, Mfcc, MfccOptions, OptionsError, Window};
+pub use frontend::{Cmvn, Expansion, Mfcc, MfccOptions, OptionsError, PitchOptions, Window};
 pub use gmm::{DiagGmm, DiagStats, FullGmm, MapOptions};
 pub use hmm_core::sparse::FrameScores;
 pub use io_formats::Error as FormatError;

@@ -52,14 +52,18 @@ fn stage(model: &Model) -> &'static str {
 }
 
 fn describe_features(front: &FrontEnd) -> String {
-    let source = if front.mfcc.is_some() { "MFCCs" } else { "given values" };
+    let statics = match (&front.mfcc, &front.pitch) {
+        (Some(mfcc), Some(pitch)) => format!("{} MFCCs and {} of pitch", mfcc.num_ceps, pitch.dim()),
+        (Some(mfcc), None) => format!("{} MFCCs", mfcc.num_ceps),
+        (None, _) => format!("{} given values", front.static_dim),
+    };
     let expansion = match front.expansion {
         Expansion::None => String::new(),
         Expansion::Deltas { order, .. } => format!(", deltas of order {order}"),
         Expansion::Splice { left, right } => format!(", spliced -{left}..+{right}"),
     };
     let projection = if front.projection.is_some() { ", projected" } else { "" };
-    format!("{} {source}{expansion}{projection}", front.static_dim)
+    format!("{statics}{expansion}{projection}")
 }
 
 fn mean_log_variance(mixtures: &[DiagGmm]) -> f64 {

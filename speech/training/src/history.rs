@@ -39,6 +39,9 @@ impl History {
                 asked = asked.with_option(name, limit);
             }
         }
+        if options.pitch {
+            asked = asked.with_option("pitch", true);
+        }
         Self { earlier: earlier.to_vec(), asked }
     }
 

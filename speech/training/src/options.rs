@@ -75,6 +75,8 @@ pub struct Options {
     pub method: Method,
     /// The form of the last stage's covariances.
     pub covariance: Covariance,
+    /// Whether pitch and voicing are added to the MFCCs, as tone languages want.
+    pub pitch: bool,
     #[doc(hidden)]
     #[serde(skip)]
     pub non_exhaustive: NonExhaustive,

@@ -76,11 +76,21 @@ pub fn front_end_for(corpus: &Corpus) -> FrontEnd {
         spectral_floor: mfcc.is_some(),
         fill_digital_silence: mfcc.is_some(),
         mfcc,
+        pitch: None,
         normalisation: Normalisation::Mean,
+        unnormalised_dims: 0,
         expansion: Expansion::Deltas { order: 2, window: 2 },
         projection: None,
         time_offset: 0.0,
         refine_boundaries: true,
+    }
+}
+
+/// `front` with the pitch that training adds.
+fn with_pitch(front: FrontEnd) -> Result<FrontEnd> {
+    match front.mfcc.as_ref().map(MfccOptions::pitch_options) {
+        Some(pitch) => Ok(front.with_pitch(pitch)),
+        None => Err(Error::Options("pitch is computed from audio, and cannot be added to ready-made features".into())),
     }
 }
 
@@ -107,10 +117,15 @@ impl Start {
     pub(crate) fn into_initial(self, corpus: &Corpus, options: &Options) -> Result<Initial> {
         match self {
             Self::Flat(language) => {
-                let model = untrained_monophones(language, front_end_for(corpus))?;
+                let front = front_end_for(corpus);
+                let model = untrained_monophones(language, if options.pitch { with_pitch(front)? } else { front })?;
                 Ok(Initial { model, stage: Stage::Mono, alignments: None })
             }
             Self::Model { model, alignments } => {
+                if options.pitch && model.front.pitch.is_none() {
+                    let problem = "training from a model keeps its features, and this one's have no pitch";
+                    return Err(Error::Options(format!("{problem}; start from a lexicon")));
+                }
                 let mut model = Parts { refinement: None, ..model.into_parts() };
                 // No speaker has a transform yet.
                 model.mixtures = model.unadapted.take().unwrap_or(model.mixtures);

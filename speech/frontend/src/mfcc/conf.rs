@@ -44,10 +44,6 @@ impl MfccOptions {
     }
 
     fn set(&mut self, option: &KaldiOption) -> Result<(), OptionsError> {
-        let only_default = |is_default: bool| match is_default {
-            true => Ok(()),
-            false => Err(option.refuse("is not supported; compute the features with Kaldi and give a feats.scp")),
-        };
         match option.name() {
             "sample-frequency" => self.sample_rate = option.value::<f64>()?.round() as u32,
             "frame-length" => self.frame_length_ms = option.value()?,
@@ -69,11 +65,11 @@ impl MfccOptions {
             "use-energy" => self.use_energy = option.switch()?,
             "raw-energy" => self.raw_energy = option.switch()?,
             "energy-floor" => self.energy_floor = option.value()?,
-            "round-to-power-of-two" => only_default(option.switch()?)?,
-            "htk-compat" | "subtract-mean" => only_default(!option.switch()?)?,
-            "vtln-warp" => only_default(option.value::<f32>()? == 1.0)?,
-            "blackman-coeff" => only_default(option.value::<f32>()? == 0.42)?,
-            "vtln-map" => only_default(option.value::<String>()?.is_empty())?,
+            "round-to-power-of-two" => option.require_default(option.switch()?)?,
+            "htk-compat" | "subtract-mean" => option.require_default(!option.switch()?)?,
+            "vtln-warp" => option.require_default(option.value::<f32>()? == 1.0)?,
+            "blackman-coeff" => option.require_default(option.value::<f32>()? == 0.42)?,
+            "vtln-map" => option.require_default(option.value::<String>()?.is_empty())?,
             // These do not change the features.
             "allow-downsample" | "allow-upsample" | "debug-mel" | "max-feature-vectors" | "min-duration" => {}
             "output-format" | "utt2spk" | "verbose" | "vtln-high" | "vtln-low" => {}

@@ -1,10 +1,9 @@
 //! From a block of raw frames to a block of cepstra.
 
 use super::{MfccOptions, fft::Fft};
-use crate::OptionsError;
+use crate::{OptionsError, noise};
 use primitives::Matrix;
 use primitives::blocks::{self, Lane};
-use primitives::hash::scramble_u32;
 use primitives::simd::{Level, Simd, SimdBase, SimdFloat, dispatch, f32x16, ln};
 use std::f64::consts::PI;
 
@@ -49,17 +48,13 @@ fn liftered_dct(options: &MfccOptions) -> Matrix<f32> {
     })
 }
 
-/// Adds noise that depends only on the frame's number and the place in it. The sum of four random bytes is Gaussian
-/// enough, since every bin of the spectrum sums hundreds of them.
+/// Adds noise that depends only on the frame's number and the place in it.
 #[inline(always)]
 fn add_dither(samples: &mut [Lane], first_frame: usize, deviation: f32) {
-    let scale = deviation / (65535.0f32 / 3.0).sqrt();
-    let seeds: [u32; blocks::LANES] = std::array::from_fn(|lane| scramble_u32((first_frame + lane + 1) as u32));
+    let seeds: [u32; blocks::LANES] = std::array::from_fn(|lane| noise::frame_seed(first_frame + lane));
     for (i, lane) in samples.iter_mut().enumerate() {
         for (sample, seed) in lane.0.iter_mut().zip(seeds) {
-            let bits = scramble_u32(seed.wrapping_add(i as u32));
-            let pairs = (bits & 0x00ff_00ff) + (bits >> 8 & 0x00ff_00ff);
-            *sample += scale * (((pairs & 0xffff) + (pairs >> 16)) as i32 - 510) as f32;
+            *sample += noise::sample(seed.wrapping_add(i as u32), deviation);
         }
     }
 }

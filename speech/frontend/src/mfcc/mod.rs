@@ -5,6 +5,7 @@ mod fft;
 mod floor;
 mod kernel;
 mod options;
+mod pasting;
 mod silence;
 mod streaming;
 
@@ -12,7 +13,7 @@ pub use conf::MfccConf;
 pub use options::{MfccOptions, Window};
 pub use streaming::AudioFeatures;
 
-use crate::OptionsError;
+use crate::{OptionsError, Pitch};
 use floor::Floor;
 use kernel::Kernel;
 use primitives::Matrix;
@@ -84,6 +85,7 @@ pub struct Mfcc {
     /// The c0 at or below which a frame is digital silence.
     silence_c0: f32,
     floor: Option<Floor>,
+    pitch: Option<Pitch>,
 }
 
 impl Mfcc {
@@ -94,6 +96,7 @@ impl Mfcc {
             level: level(),
             silence_c0: silence::threshold(options)?,
             floor: None,
+            pitch: None,
         })
     }
 
@@ -105,7 +108,7 @@ impl Mfcc {
 
     /// Uses another of [`primitives::simd::levels`], to compare them.
     pub fn with_level(self, level: Level) -> Self {
-        Self { level, ..self }
+        Self { level, pitch: self.pitch.map(|pitch| pitch.with_level(level)), ..self }
     }
 
     /// The options that it was made with.
@@ -118,9 +121,9 @@ impl Mfcc {
     /// The samples are finite, at the options' rate, and at 16-bit integer scale: multiply floats that run from −1 to
     /// 1 by 32768. Dither, the energy floor and the test for digital silence all depend on that scale.
     pub fn compute(&self, samples: &[f32]) -> Matrix<f32> {
-        let mut features = Matrix::zeros(self.options().num_frames(samples.len()), self.options().num_ceps);
-        self.frames(Tail { skipped: 0, samples }, 0, features.as_mut_slice());
-        features
+        let mut rows = vec![0.0; self.options().num_frames(samples.len()) * self.options().num_ceps];
+        self.frames(Tail { skipped: 0, samples }, 0, &mut rows);
+        self.paste(rows, |pitch| pitch.track(samples))
     }
 
     /// Fills `rows` with the frames from `first_frame` on, where a section starts.

@@ -1,7 +1,7 @@
 //! The settings of the MFCC front end, and where its frames lie.
 
-use crate::RATES;
 use crate::error::{OptionsError, check_range};
+use crate::{PitchOptions, RATES};
 use serde::{Deserialize, Serialize};
 use std::f64::consts::TAU;
 
@@ -112,6 +112,12 @@ impl MfccOptions {
             raw_energy: true,
             energy_floor: 0.0,
         }
+    }
+
+    /// Kaldi's usual pitch features, on frames that match these.
+    pub fn pitch_options(&self) -> PitchOptions {
+        let Self { frame_length_ms, frame_shift_ms, snip_edges, .. } = *self;
+        PitchOptions { frame_length_ms, frame_shift_ms, snip_edges, ..PitchOptions::default() }
     }
 
     fn whole_samples(&self, milliseconds: f32) -> usize {

@@ -2,6 +2,7 @@
 
 use super::{Mfcc, SECTION_FRAMES, Tail};
 use crate::audio::{self, Piece};
+use crate::pitch::Tracking;
 use crate::{AudioError, AudioSource, Span};
 use primitives::Matrix;
 
@@ -24,6 +25,7 @@ struct Progress {
     skipped: usize,
     samples: Vec<f32>,
     rows: Vec<f32>,
+    pitch: Tracking,
 }
 
 impl Mfcc {
@@ -32,15 +34,18 @@ impl Mfcc {
     ///
     /// Memory for samples does not grow with the recording. Past its first minute the work is spread over rayon's pool.
     pub fn of_audio(&self, source: &AudioSource, spans: &[Span]) -> Result<AudioFeatures, AudioError> {
-        let (mut progress, dim) = (vec![Progress::default(); spans.len()], self.options().num_ceps);
-        let mut sink = |piece: Piece<'_>| self.advance(&mut progress[piece.span], &piece);
-        let (info, samples) = audio::stream(source, spans, self.options().sample_rate, true, &mut sink)?;
-        let matrix = |Progress { mut rows, .. }| {
-            rows.shrink_to_fit();
-            Matrix::new(rows.len() / dim, dim, rows).expect("only whole rows are added")
+        let mut progress = vec![Progress::default(); spans.len()];
+        let mut features = vec![Matrix::zeros(0, self.dim()); spans.len()];
+        let mut sink = |piece: Piece<'_>| {
+            self.advance(&mut progress[piece.span], &piece);
+            if piece.last {
+                let Progress { rows, pitch: tracking, .. } = std::mem::take(&mut progress[piece.span]);
+                features[piece.span] = self.paste(rows, |pitch| pitch.finish(tracking));
+            }
         };
+        let (info, samples) = audio::stream(source, spans, self.options().sample_rate, true, &mut sink)?;
         Ok(AudioFeatures {
-            features: progress.into_iter().map(matrix).collect(),
+            features,
             duration: samples as f64 / f64::from(info.rate),
             rate: info.rate,
             channels: info.channels,
@@ -61,9 +66,10 @@ impl Mfcc {
         };
         progress.rows.resize(ready * dim, 0.0);
         self.frames(signal, done, &mut progress.rows[done * dim..]);
-        if piece.last {
-            progress.samples = Vec::new();
-        } else {
+        if let Some(pitch) = &self.pitch {
+            pitch.advance(&mut progress.pitch, piece.samples);
+        }
+        if !piece.last {
             // Mirroring at the end may reach a little before the frame's own first sample.
             let needed = options.first_sample(ready).min(signal.end() as isize) - options.window_samples() as isize;
             let spent = (needed.max(0) as usize).saturating_sub(progress.skipped);

@@ -1,8 +1,8 @@
 //! The same numbers as Kaldi's programs give.
 
 use crate::features::moments;
-use crate::signals::{assert_close, noisy, pcm16, settings, wav_bytes};
-use frontend::{AudioSource, Cmvn, Expansion, Mfcc, MfccOptions, Span};
+use crate::signals::{assert_close, noisy, pcm16, pitch_settings, settings, voice, wav_bytes};
+use frontend::{AudioSource, Cmvn, Expansion, Mfcc, MfccOptions, Pitch, PitchFrame, Span};
 use primitives::Matrix;
 use std::path::Path;
 use std::{fs, process::Command};
@@ -72,5 +72,44 @@ fn cmvn_deltas_and_splicing_match_kaldi() {
             1e-3,
             command,
         );
+    }
+}
+
+#[test]
+#[ignore = "needs Kaldi"]
+fn pitch_matches_kaldi() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    for (rate, options) in pitch_settings() {
+        let mut samples = voice(2.517, rate);
+        samples[rate as usize * 3 / 4..rate as usize].fill(0.0);
+        fs::write(folder.join("a.wav"), wav_bytes(1, 16, 1, rate, &pcm16(&samples))).unwrap();
+        fs::write(folder.join("wav.scp"), "a a.wav\n").unwrap();
+        fs::write(folder.join("pitch.conf"), format!("{}--sample-frequency={rate}", options.tracker_conf())).unwrap();
+        fs::write(folder.join("post.conf"), options.postprocess_conf()).unwrap();
+        let pitch = Pitch::new(&options, rate).unwrap();
+
+        kaldi(folder, "compute-kaldi-pitch-feats --config=pitch.conf scp:wav.scp ark:track.ark");
+        let theirs = kaldi(folder, "copy-feats ark:track.ark ark,t:-");
+        let theirs: Vec<_> = theirs.iter_rows().map(|row| PitchFrame { nccf: row[0], f0: row[1] }).collect();
+        let ours = pitch.track(&samples);
+        assert_eq!(ours.len(), theirs.len(), "{options:?}");
+        // Many paths through a pause cost the same. Rounding chooses among them, and so where a syllable is entered.
+        let mut near_misses = 0;
+        for (t, (ours, theirs)) in ours.iter().zip(&theirs).enumerate() {
+            let steps = ((ours.f0 / theirs.f0).ln() / options.delta_pitch.ln_1p()).abs();
+            let is_voiced = theirs.nccf > 0.5;
+            let is_close = if steps < 0.01 {
+                (ours.nccf - theirs.nccf).abs() < 1e-3
+            } else {
+                steps < if is_voiced { 1.01 } else { 20.0 }
+            };
+            assert!(is_close, "frame {t}: {ours:?} is not {theirs:?}: {options:?}");
+            near_misses += usize::from(is_voiced && steps >= 0.01);
+        }
+        assert!(near_misses <= 2, "{near_misses}: {options:?}");
+
+        let processed = kaldi(folder, "process-kaldi-pitch-feats --config=post.conf ark:track.ark ark,t:-");
+        assert_close(&pitch.features(&theirs), &processed, 1e-3, &options);
     }
 }

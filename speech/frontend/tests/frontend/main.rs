@@ -4,5 +4,6 @@ mod features;
 mod formats;
 mod kaldi;
 mod mfcc;
+mod pitch;
 mod signals;
 mod streaming;

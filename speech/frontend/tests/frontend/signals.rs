@@ -1,6 +1,6 @@
 //! Signals, files and settings that the tests share.
 
-use frontend::{AudioSource, MfccOptions, Window};
+use frontend::{AudioSource, MfccOptions, PitchOptions, Window};
 use primitives::Matrix;
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 use std::f64::consts::{PI, TAU};
@@ -17,6 +17,26 @@ pub fn noisy(length: usize) -> Vec<f32> {
     let level = |i: f32| 1050.0 + 1000.0 * (i / 900.0).sin();
     let mut sample = |i: f32| 300.0 + level(i) * (rng.random_range(-1.0..1.0) + 3.0 * (0.11 * i).sin());
     (0..length).map(|i| sample(i as f32).round()).collect()
+}
+
+/// The pitch of [`voice`] at some time: it glides between 100 and 200 Hz, and pauses for the last 0.3 s of each second.
+pub fn true_f0(seconds: f64) -> Option<f64> {
+    (0.0..0.7).contains(&seconds.fract()).then(|| 150.0 + 50.0 * (2.3 * seconds).sin())
+}
+
+/// Whole-number samples: three harmonics of [`true_f0`] in faint noise.
+pub fn voice(seconds: f64, rate: u32) -> Vec<f32> {
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(3);
+    let mut phase = 0.0;
+    let sample = |index: u32| {
+        let mut sum = rng.random_range(-100.0..100.0);
+        if let Some(f0) = true_f0(f64::from(index) / f64::from(rate)) {
+            phase = (phase + TAU * f0 / f64::from(rate)) % TAU;
+            sum += [1.0, 2.0, 3.0].map(|harmonic| 4000.0 / harmonic * (harmonic * phase).sin()).iter().sum::<f64>();
+        }
+        sum.round() as f32
+    };
+    (0..(seconds * f64::from(rate)) as u32).map(sample).collect()
 }
 
 pub fn wav_bytes(tag: u16, bits: u16, channels: u16, rate: u32, data: &[u8]) -> Vec<u8> {
@@ -50,6 +70,22 @@ pub fn settings() -> Vec<MfccOptions> {
         MfccOptions { remove_dc_offset: false, window: Window::Rectangular, cepstral_lifter: 0.0, ..base() },
         MfccOptions { frame_length_ms: 8.0, frame_shift_ms: 30.0, num_mel_bins: 13, snip_edges: false, ..base() },
     ]
+}
+
+/// Sample rates, and settings that between them change every option but the noise, which is Kaldi's own.
+pub fn pitch_settings() -> Vec<(u32, PitchOptions)> {
+    let texts = [
+        (16_000, ""),
+        (16_000, "--snip-edges=false --max-f0=800 --add-delta-pitch=false"),
+        (16_000, "--snip-edges=false --frame-length=20 --add-raw-log-pitch --pov-scale=3 --pov-offset=0.5"),
+        (8000, "--min-f0=80 --max-f0=500 --soft-min-f0=30 --penalty-factor=0.5 --delta-pitch=0.01 --pitch-scale=1"),
+        (22_050, "--nccf-ballast=100 --lowpass-cutoff=700 --lowpass-filter-width=3 --add-pov-feature=false"),
+        (44_100, "--resample-frequency=3000 --upsample-filter-width=3 --delta-window=4 --delta-pitch-scale=5"),
+        (16_000, "--frame-shift=7.5 --frame-length=12 --normalization-left-context=20 --normalization-right-context=5"),
+        (11_025, "--add-normalized-log-pitch=false --snip-edges=false"),
+    ];
+    let base = PitchOptions { delta_pitch_noise_stddev: 0.0, ..PitchOptions::default() };
+    texts.map(|(rate, text)| (rate, base.clone().with_conf(text).unwrap())).into()
 }
 
 #[track_caller]

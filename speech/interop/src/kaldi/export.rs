@@ -7,11 +7,13 @@ use senone_model::Model;
 use std::path::Path;
 
 /// What Kaldi would use together with the model, though not every export writes it.
-const COMPANIONS: [&str; 13] = [
+const COMPANIONS: [&str; 15] = [
     "final.mat",
     "final.alimdl",
     "final.occs",
     "mfcc.conf",
+    "pitch.conf",
+    "pitch_postprocess.conf",
     "trans.1",
     "ali.1.gz",
     "graph/HCLG.fst",

@@ -3,7 +3,6 @@
 use super::objects::{Objects, phone_symbols};
 use super::{feature_options, is_present, lang};
 use crate::{Error, OpenOptions, Result};
-use frontend::MfccConf;
 use io_formats::kaldi::Object;
 use io_formats::symbols::SymbolTable;
 use senone_model::{FrontEnd, Model, Settings};
@@ -22,16 +21,6 @@ const UNSUPPORTED: [(&str, &str); 6] = [
 
 fn optional<T: Object>(path: &Path) -> Result<Option<T>> {
     Ok(is_present(path).then(|| T::read(path)).transpose()?)
-}
-
-fn mfcc_conf(folder: &Path, static_dim: usize, options: &OpenOptions) -> Result<Option<MfccConf>> {
-    let own = Some(folder.join("mfcc.conf")).filter(|path| is_present(path));
-    let Some(path) = options.mfcc_config.clone().or(own) else { return Ok(None) };
-    match feature_options::read_mfcc_conf(&path, static_dim) {
-        // Ready-made features need only the frame shift, so settings that could not make them do no harm.
-        Err(_) if options.ready_features => Ok(None),
-        conf => conf.map(Some),
-    }
 }
 
 fn phones_and_words(folder: &Path, num_phones: usize, options: &OpenOptions) -> Result<(PhoneSet, Lexicon)> {
@@ -69,15 +58,19 @@ pub(crate) fn import(folder: &Path, options: &OpenOptions) -> Result<Model> {
         projection: optional(&folder.join("final.mat"))?,
     };
     let (phones, lexicon) = phones_and_words(folder, objects.num_phones(), options)?;
-    let normalisation = feature_options::read_normalisation(folder)?;
     let expansion = match objects.projection {
         Some(_) => feature_options::read_splice(folder)?,
         None => feature_options::read_deltas(folder)?,
     };
     let static_dim = objects.static_dim(expansion)?;
-    let conf = mfcc_conf(folder, static_dim, options)?;
+    let (normalisation, unnormalised_dims) = feature_options::read_normalisation(folder, static_dim)?;
+    let (plain, channel) = match feature_options::read_statics(folder, static_dim, options) {
+        // Ready-made features need only the frame shift, so settings that could not make them do no harm.
+        Err(_) if options.ready_features => (FrontEnd::plain(static_dim, None), None),
+        found => found?,
+    };
     let mut settings = Settings::kaldi();
-    settings.channel = conf.as_ref().and_then(|conf| conf.channel).or(settings.channel);
-    let front = FrontEnd { normalisation, expansion, ..FrontEnd::plain(static_dim, conf.map(|conf| conf.options)) };
+    settings.channel = channel.or(settings.channel);
+    let front = FrontEnd { normalisation, unnormalised_dims, expansion, ..plain };
     objects.into_model(front, phones, lexicon, settings)
 }

@@ -14,6 +14,8 @@ pub(crate) mod objects;
 
 pub use alignments::{Alignments, alignment_inputs, read_alignments};
 pub use export::export;
+pub(crate) use feature_options::Confs;
+pub use feature_options::read_pitch_beside;
 pub(crate) use import::import;
 pub use lang::read_lang;
 

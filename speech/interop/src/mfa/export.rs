@@ -1,7 +1,7 @@
 //! A model as an archive for `mfa align`.
 
 use super::members::open_zip;
-use super::{DELTAS, SAMPLE_RATE, SPLICE};
+use super::{DELTAS, SAMPLE_RATE, SPLICE, pitch};
 use crate::kaldi::objects;
 use crate::{Error, Result};
 use frontend::{Expansion, MfccOptions, Window};
@@ -38,7 +38,7 @@ fn mfcc(model: &Model) -> Result<&MfccOptions> {
     }
 }
 
-fn meta(model: &Model, mfcc: &MfccOptions) -> Value {
+fn meta(model: &Model, mfcc: &MfccOptions) -> Result<Value> {
     let phones = model.transition_model.phones();
     let pauses = model.lexicon.pauses();
     let speech: BTreeSet<_> =
@@ -47,7 +47,7 @@ fn meta(model: &Model, mfcc: &MfccOptions) -> Value {
     let positioned = phones.iter().any(|phone| phones.position(phone).is_some());
     // MFA drops a factor above 1, and only the ratio of the two matters.
     let likelier_end = pauses.end_after_pause.max(pauses.end_after_word);
-    let features = json!({
+    let mut features = json!({
         "type": "mfcc",
         "sample_frequency": mfcc.sample_rate,
         "frame_length": mfcc.frame_length_ms,
@@ -63,8 +63,6 @@ fn meta(model: &Model, mfcc: &MfccOptions) -> Value {
         "use_energy": mfcc.use_energy,
         "raw_energy": mfcc.raw_energy,
         "energy_floor": mfcc.energy_floor,
-        "use_pitch": false,
-        "use_voicing": false,
         "uses_cmvn": true,
         "uses_deltas": model.front.projection.is_none(),
         "uses_splices": model.front.projection.is_some(),
@@ -72,6 +70,9 @@ fn meta(model: &Model, mfcc: &MfccOptions) -> Value {
         "splice_left_context": SPLICE,
         "splice_right_context": SPLICE,
     });
+    for (key, value) in pitch::to_meta(&model.front, mfcc)? {
+        features[key] = value;
+    }
     let dictionaries = json!({
         "names": ["lexicon"],
         "default": "lexicon",
@@ -83,7 +84,7 @@ fn meta(model: &Model, mfcc: &MfccOptions) -> Value {
         "clitic_marker": "'",
         "position_dependent_phones": positioned,
     });
-    json!({
+    Ok(json!({
         "version": LAYOUT,
         "architecture": "gmm-hmm",
         "phones": speech,
@@ -98,7 +99,7 @@ fn meta(model: &Model, mfcc: &MfccOptions) -> Value {
         "final_non_silence_correction": (pauses.end_after_word - likelier_end).exp(),
         "features": features,
         "dictionaries": dictionaries,
-    })
+    }))
 }
 
 fn dictionary(model: &Model) -> Vec<Entry> {
@@ -135,7 +136,7 @@ pub fn export(model: &Model, path: &Path, guard: &Guard) -> Result<Vec<String>> 
     let mut words = Vec::new();
     lexicon::write(&mut words, &dictionary(model)).map_err(Error::io(path))?;
     files.extend([
-        ("meta.json".into(), format!("{:#}\n", meta(model, mfcc(model)?)).into()),
+        ("meta.json".into(), format!("{:#}\n", meta(model, mfcc(model)?)?).into()),
         ("phones.txt".into(), objects::phone_table(model.transition_model.phones(), &[]).to_bytes(Format::Text)?),
         ("lexicon.dict".into(), words),
     ]);

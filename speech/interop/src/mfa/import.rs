@@ -2,7 +2,7 @@
 
 use super::members::Members;
 use super::meta::Meta;
-use super::{DELTAS, SAMPLE_RATE, SPLICE, phones};
+use super::{DELTAS, SAMPLE_RATE, SPLICE, phones, pitch};
 use crate::kaldi::objects::Objects;
 use crate::{Error, OpenOptions, Result};
 use frontend::{Expansion, MfccOptions};
@@ -37,11 +37,6 @@ fn mfcc_options(meta: &Meta<'_>) -> Result<MfccOptions> {
 }
 
 fn front_end(meta: &Meta<'_>, objects: &Objects<'_>) -> Result<FrontEnd> {
-    for key in ["features.use_pitch", "features.pitch"] {
-        if meta.switch(key)? == Some(true) {
-            return Err(Error::unsupported(objects.path, "pitch features"));
-        }
-    }
     for key in ["features.type", "features.feature_type"] {
         if let Some(kind) = meta.text(key).filter(|kind| !kind.eq_ignore_ascii_case("mfcc")) {
             return Err(Error::unsupported(objects.path, format!("{kind:.40} features")));
@@ -56,14 +51,10 @@ fn front_end(meta: &Meta<'_>, objects: &Objects<'_>) -> Result<FrontEnd> {
         },
         None => DELTAS,
     };
-    let static_dim = objects.static_dim(expansion)?;
-    if static_dim != mfcc.num_ceps {
-        let what = format!("{static_dim} features for {} MFCCs, so probably pitch", mfcc.num_ceps);
-        return Err(Error::unsupported(objects.path, what));
-    }
+    let plain = pitch::front_end(meta, mfcc, objects.static_dim(expansion)?)?;
     let uses_cmvn = meta.switch("features.uses_cmvn")?.unwrap_or(true);
     let normalisation = if uses_cmvn { Normalisation::Mean } else { Normalisation::None };
-    Ok(FrontEnd { normalisation, expansion, ..FrontEnd::plain(static_dim, Some(mfcc)) })
+    Ok(FrontEnd { normalisation, expansion, ..plain })
 }
 
 /// Whether MFA adapts to speakers even where the archive has no `final.alimdl`. It does so with all archives of

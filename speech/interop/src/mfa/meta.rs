@@ -18,7 +18,7 @@ const NULLS: [&str; 5] = ["", "~", "null", "Null", "NULL"];
 
 pub(super) struct Meta<'a> {
     /// The archive.
-    path: &'a Path,
+    pub path: &'a Path,
     /// Null in the oldest archives, which have no metadata.
     root: Value,
     pub is_json: bool,

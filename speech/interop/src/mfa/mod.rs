@@ -7,6 +7,7 @@ mod import;
 mod members;
 mod meta;
 mod phones;
+mod pitch;
 
 pub use export::export;
 pub(crate) use import::import;

@@ -6,6 +6,7 @@
 use crate::error::FileError;
 use crate::front_end::{FrontEnd, Normalisation};
 use crate::settings::{AdaptationStyle, Settings};
+use frontend::PitchOptions;
 use serde::{Deserialize, Serialize};
 
 /// Frozen, as the [records](super::records) are.
@@ -56,6 +57,19 @@ impl<T: Field + Default> Field for Option<T> {
     fn set(&mut self, value: &Value) -> Option<()> {
         *self = None;
         if *value == Value::Unset { Some(()) } else { self.insert(T::default()).set(value) }
+    }
+}
+
+/// In the words of Kaldi's option files, which name every part. So a part that a release lacks shows.
+impl Field for PitchOptions {
+    fn get(&self) -> Value {
+        Value::Choice(self.tracker_conf() + &self.postprocess_conf())
+    }
+
+    fn set(&mut self, value: &Value) -> Option<()> {
+        let Value::Choice(text) = value else { return None };
+        *self = Self::default().with_conf(text).ok()?;
+        Some(())
     }
 }
 
@@ -117,16 +131,20 @@ fn front_end_fields(front: &mut FrontEnd) -> Fields<'_> {
         static_dim: _,
         expansion: _,
         projection: _,
+        pitch,
         spectral_floor,
         fill_digital_silence,
         normalisation,
+        unnormalised_dims,
         time_offset,
         refine_boundaries,
     } = front;
     vec![
+        ("pitch", pitch),
         ("spectral floor", spectral_floor),
         ("fill digital silence", fill_digital_silence),
         ("normalisation", normalisation),
+        ("unnormalised dimensions", unnormalised_dims),
         ("time offset", time_offset),
         ("refine boundaries", refine_boundaries),
     ]
