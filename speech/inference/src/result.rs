@@ -1,7 +1,6 @@
 //! What aligning and recognising find: words and phones with times, confidences and flags.
 
-use serde::ser::SerializeStruct;
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
 /// A phone and its place in the recording, in seconds.
@@ -29,8 +28,8 @@ pub enum Status {
     Unknown,
 }
 
-/// Where a word stands in its text. It is serialised as `char_start` and `char_end`.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+/// Where a word stands in its text.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TextSpan {
     /// In bytes of UTF-8, as Rust's strings count.
     pub bytes: Range<usize>,
@@ -44,15 +43,6 @@ impl TextSpan {
         let first_byte = self.bytes.end + between.len();
         let first_char = self.chars.end + between.chars().count();
         Self { bytes: first_byte..first_byte + word.len(), chars: first_char..first_char + word.chars().count() }
-    }
-}
-
-impl Serialize for TextSpan {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut fields = serializer.serialize_struct("TextSpan", 2)?;
-        fields.serialize_field("char_start", &self.chars.start)?;
-        fields.serialize_field("char_end", &self.chars.end)?;
-        fields.end()
     }
 }
 
@@ -71,7 +61,6 @@ pub struct AlignedWord {
     /// Where its pronunciation came from.
     pub status: Status,
     /// Where it stands in the transcript or, if it was recognised, in the utterance's words with a space between each two.
-    #[serde(flatten)]
     pub span: TextSpan,
     /// Its phones, with no gaps between them.
     pub phones: Vec<AlignedPhone>,
