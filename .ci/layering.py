@@ -26,7 +26,7 @@ BY_DEFAULT = {
 }
 GAUSSIANS = {"gmm", "semitied"}
 NUMERICAL = {"hmm-core", "tree-tying", *GAUSSIANS}
-AUDIO = {"frontend", "symphonia", "rubato"}
+AUDIO = {"frontend", "symphonia", "rustfft"}
 TERMINAL = {"clap", "indicatif"}
 FOREIGN_MODELS = {"zip", "yaml-rust2"}
 # What a crate never brings in, however indirectly, and with any features.

@@ -279,3 +279,16 @@ fn recordings_in_an_archive_are_those_of_their_files() {
     let refused = work.run("features whole -o none.ark");
     assert!(format!("{}{}", refused.stdout, refused.stderr).contains("archive, named with no offset"));
 }
+
+#[test]
+fn a_file_that_makes_the_decoder_panic_gets_only_our_message() {
+    let work = Work::new();
+    let mut bytes = include_bytes!("../../../speech/frontend/tests/frontend/data/fragmented.m4a").to_vec();
+    let header = bytes.windows(4).position(|name| name == b"tfhd").unwrap();
+    // The top byte of the fragment's offset.
+    bytes[header + 12] = 0xff;
+    work.write("damaged.m4a", bytes);
+    let ran = work.run("features damaged.m4a -o feats.ark");
+    assert!(!ran.stderr.contains("panicked"), "{}", ran.stderr);
+    ran.fails_with(1, "the audio is damaged");
+}

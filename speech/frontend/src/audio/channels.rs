@@ -114,14 +114,18 @@ impl Downmix {
             self.output.extend(interleaved.chunks_exact(self.channels).map(|frame| frame[channel]));
             return &self.output;
         }
-        self.waiting.extend_from_slice(interleaved);
         let block_values = self.block_length * self.channels;
-        let unfinished = if ended { 0 } else { self.waiting.len() % block_values };
-        let ready = self.waiting.len() - unfinished;
-        for block in self.waiting[..ready].chunks(block_values) {
-            mix_block(block, self.channels, &mut self.output);
+        let mut rest = interleaved;
+        // Taking a block at a time keeps the samples in cache.
+        while let Some(missing) = rest.split_off(..block_values - self.waiting.len()) {
+            self.waiting.extend_from_slice(missing);
+            mix_block(&self.waiting, self.channels, &mut self.output);
+            self.waiting.clear();
         }
-        self.waiting.drain(..ready);
+        self.waiting.extend_from_slice(rest);
+        if ended {
+            mix_block(&self.waiting, self.channels, &mut self.output);
+        }
         &self.output
     }
 }

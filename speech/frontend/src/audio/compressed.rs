@@ -1,13 +1,14 @@
 //! Everything whose container Symphonia reads: FLAC, Ogg, MP3, ADTS, MP4, Matroska, AIFF and ADPCM.
 
 use super::matroska::{self, Clock};
+use super::mp3::{Mp3, SPARE_FRAMES};
 use super::mp4::{self, Edit};
 use super::opus::{self, Opus};
+use super::panics::without_panic;
 use super::trim::{AAC_DELAY, MP3_DECODER_DELAY, MP3_DELAY, Trim};
 use super::{AudioInfo, AudioSource, Decoder, FULL_SCALE, Input, check_samples, check_shape};
 use crate::AudioError;
 use std::io::{ErrorKind, Seek};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use symphonia::core::codecs::audio::{
     AudioCodecId, AudioCodecParameters, AudioDecoder, AudioDecoderOptions, well_known as codec,
 };
@@ -21,8 +22,6 @@ const JOINED: &str = "another stream is joined on here";
 const MISSING: &str = "a piece is missing";
 /// How the formats start that Symphonia knows by more than a guess.
 const SIGNATURES: [&[u8]; 5] = [b"fLaC", b"OggS", b"FORM", b"RIFF", b"ID3"];
-/// MP3 frames that may be broken and become silence. Stream rips start with some, and trailing tags can pass for one.
-const SPARE_FRAMES: usize = 10;
 /// A container may round a time or a length, but by less than a second divided by this.
 const ROUNDINGS_PER_SECOND: u32 = 50;
 /// The most silence that a container's times may call for. More is damage, and would take memory without end.
@@ -60,6 +59,7 @@ enum Container {
 enum Codec {
     Symphonia(Box<dyn AudioDecoder>),
     Opus(Box<Opus>),
+    Mp3(Box<Mp3>),
 }
 
 impl Codec {
@@ -69,8 +69,12 @@ impl Codec {
             let opus = parameters.extra_data.as_deref().and_then(Opus::new).ok_or_else(unsupported)?;
             return Ok(Self::Opus(Box::new(opus)));
         }
-        // Symphonia would cut an MP3 to its stated length without a word, even when that is a guess from the bit rate.
-        let options = AudioDecoderOptions::default().gapless(parameters.codec != codec::CODEC_ID_MP3);
+        if parameters.codec == codec::CODEC_ID_MP3 {
+            let shape = parameters.sample_rate.zip(parameters.channels.as_ref());
+            let (rate, channels) = shape.ok_or_else(|| source.unsupported("MP3-in-QuickTime"))?;
+            return Ok(Self::Mp3(Box::new(Mp3::new(rate, channels.count()))));
+        }
+        let options = AudioDecoderOptions::default().gapless(true);
         match symphonia::default::get_codecs().make_audio_decoder(parameters, &options) {
             Ok(decoder) => Ok(Self::Symphonia(decoder)),
             Err(Error::Unsupported(_)) => Err(unsupported()),
@@ -78,12 +82,12 @@ impl Codec {
         }
     }
 
-    /// The rate and the channels. A decoder knows better than its container, but MP3's learns only from the first frame.
-    fn shape(&self, parameters: &AudioCodecParameters) -> (u32, usize) {
-        match (self, parameters.sample_rate, &parameters.channels) {
-            (Self::Opus(opus), ..) => (opus::RATE, opus.channels()),
-            (_, Some(rate), Some(channels)) if parameters.codec == codec::CODEC_ID_MP3 => (rate, channels.count()),
-            (Self::Symphonia(decoder), ..) => {
+    /// The rate and the channels. A decoder knows better than its container.
+    fn shape(&self) -> (u32, usize) {
+        match self {
+            Self::Opus(opus) => (opus::RATE, opus.channels()),
+            Self::Mp3(mp3) => (mp3.rate, mp3.channels),
+            Self::Symphonia(decoder) => {
                 let spec = decoder.last_decoded().spec().clone();
                 (spec.rate(), spec.channels().count())
             }
@@ -134,23 +138,14 @@ struct Compressed {
     codec: Codec,
     track: u32,
     info: AudioInfo,
-    is_mp3: bool,
     /// The silence, the delay and the length that are still to come.
     trim: Trim,
     /// All the silence that has been called for.
     silence: u64,
-    broken_frames: usize,
     /// How many samples of each channel have been given out.
     position: u64,
     /// The samples of the latest packet that have not.
     decoded: Vec<f32>,
-}
-
-/// Symphonia asserts some things about a file that damage can make false, such as an MP4 fragment's offset. That must
-/// cost one recording, and not the run. A decoder is not used again after an error.
-fn without_panic<T>(seconds: f64, decode: impl FnOnce() -> Result<T, AudioError>) -> Result<T, AudioError> {
-    let damaged = |_| Err(AudioError::Damaged { seconds, reason: "the decoder gave up".into() });
-    catch_unwind(AssertUnwindSafe(decode)).unwrap_or_else(damaged)
 }
 
 pub(super) fn open(
@@ -191,10 +186,7 @@ fn start(source: &AudioSource, mut input: Input, head: &[u8]) -> Result<(AudioIn
     let parameters = track.codec_params.as_ref().and_then(|any| any.audio()).ok_or_else(no_track)?;
     let id = parameters.codec;
     let codec = Codec::new(source, parameters)?;
-    let (rate, channels) = codec.shape(parameters);
-    if id == codec::CODEC_ID_MP3 && channels == 0 {
-        return Err(source.unsupported("MP3-in-QuickTime"));
-    }
+    let (rate, channels) = codec.shape();
     check_shape(rate, channels)?;
 
     let mut trim = stated_trim(&container, track, id, itunes, rate);
@@ -210,10 +202,8 @@ fn start(source: &AudioSource, mut input: Input, head: &[u8]) -> Result<(AudioIn
         container,
         codec,
         info,
-        is_mp3: id == codec::CODEC_ID_MP3,
         trim: Trim { wait: 0, ..trim },
         silence: 0,
-        broken_frames: 0,
         position: 0,
         decoded: Vec::new(),
     };
@@ -249,17 +239,12 @@ impl Compressed {
                 Ok(samples) => samples.clone_into(&mut self.decoded),
                 Err(error) => return Err(self.damaged(error)),
             },
+            Codec::Mp3(mp3) => mp3.decode(&packet.data, &mut self.decoded).map_err(|fault| self.damaged(fault))?,
             Codec::Symphonia(decoder) => match decoder.decode(packet) {
                 Ok(audio) if (audio.spec().rate(), audio.num_planes()) == (rate, channels) => {
                     audio.copy_to_vec_interleaved(&mut self.decoded);
                 }
                 Ok(_) => return Err(self.damaged(JOINED)),
-                Err(_) if self.is_mp3 && self.broken_frames < SPARE_FRAMES => {
-                    self.broken_frames += 1;
-                    // MPEG-1 has the rates from 32 kHz up, and two granules of 576 samples in a frame. MPEG-2 has one.
-                    let frame_length = if rate < 32_000 { 576 } else { 1152 };
-                    self.decoded = vec![0.0; frame_length * channels];
-                }
                 Err(error) => return Err(explain(error, self.seconds())),
             },
         }
@@ -330,7 +315,7 @@ impl Compressed {
             return Err(AudioError::Truncated { seconds: self.seconds() });
         }
         // A tag gives the length of only the first of several files that were joined.
-        let is_bare_mp3 = self.is_mp3 && matches!(self.container, Container::Other(_));
+        let is_bare_mp3 = matches!((&self.codec, &self.container), (Codec::Mp3(_), Container::Other(_)));
         if is_bare_mp3 && (0..SPARE_FRAMES).all(|_| matches!(self.reader.next_packet(), Ok(Some(_)))) {
             return Err(self.damaged(JOINED));
         }

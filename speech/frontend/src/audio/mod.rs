@@ -3,8 +3,10 @@
 mod channels;
 mod compressed;
 mod matroska;
+mod mp3;
 mod mp4;
 mod opus;
+mod panics;
 mod pcm;
 mod resample;
 mod sphere;

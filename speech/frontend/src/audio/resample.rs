@@ -1,44 +1,144 @@
 //! A change of sample rate that moves nothing in time.
+//!
+//! A block of the signal is transformed, filtered, cut or padded to the new band, and transformed back at the new length.
+//! The margins at its ends, where the filter wraps around, are dropped (overlap-save). The filter is real and even, so
+//! one complex transform serves two blocks: one as its real part and the next as its imaginary part.
 
-use rubato::audioadapter_buffers::direct::InterleavedSlice;
-use rubato::{Fft, FixedSync, Resampler as _, WindowFunction};
+use rustfft::num_complex::Complex32;
+use rustfft::{Fft, FftPlanner};
 use std::cell::RefCell;
+use std::f64::consts::PI;
+use std::sync::Arc;
 
-/// The least length of the filter at the lower rate. It then passes 97% of the band.
-const MIN_CHUNK: usize = 512;
-/// How many idle filters a thread keeps.
+/// The least that the filter reaches to each side, in samples at the lower rate. It then passes 97% of the band.
+const MIN_MARGIN: usize = 256;
+/// The weights of the cosines in the Blackman-Harris window, whose side lobes lie 92 dB down.
+const WINDOW: [f64; 4] = [0.35875, 0.48829, 0.14128, 0.01168];
+/// A block is this many margins long, so three quarters of it are kept. Longer ones would leave the cache.
+const MARGINS_IN_BLOCK: usize = 8;
+/// Rates with hardly a common divisor have margins longer than this, and get blocks of half as many, to save memory.
+const LONG_MARGIN: usize = 4096;
+/// How many filters a thread keeps.
 const KEPT: usize = 4;
+
+/// The transform at one of the two rates. Its margin lasts exactly as long as the other's.
+struct Side {
+    fft: Arc<dyn Fft<f32>>,
+    margin: usize,
+}
+
+impl Side {
+    /// The samples of a block between its margins.
+    fn hop(&self) -> usize {
+        self.fft.len() - 2 * self.margin
+    }
+
+    /// The samples that one transform takes or gives.
+    fn step(&self) -> usize {
+        2 * self.hop()
+    }
+}
 
 struct Filter {
     /// From and to.
     rates: (u32, u32),
-    fft: Fft<f32>,
+    input: Side,
+    output: Side,
+    /// By bin, up to the lower rate's Nyquist frequency. They also undo the factor that the transforms bring.
+    gains: Vec<f32>,
 }
 
 thread_local! {
     /// Planning a filter costs as much as running it on seconds of audio, and a corpus has few rates.
-    static IDLE: RefCell<Vec<Filter>> = const { RefCell::new(Vec::new()) };
+    static PLANNED: RefCell<Vec<Arc<Filter>>> = const { RefCell::new(Vec::new()) };
 }
 
 fn greatest_common_divisor(a: usize, b: usize) -> usize {
     if b == 0 { a } else { greatest_common_divisor(b, a % b) }
 }
 
-fn plan(from: usize, to: usize) -> Fft<f32> {
-    let divisor = greatest_common_divisor(from, to);
-    // Rubato delays by half a chunk, rounded down on each side. Only even chunks make both the same time.
-    let periods = MIN_CHUNK.div_ceil(from.min(to) / divisor).next_power_of_two().max(2);
-    Fft::new_custom(from, to, periods * (from / divisor), 1, 1, WindowFunction::BlackmanHarris, FixedSync::Both)
-        .expect("the rates and the chunk are not zero")
+/// The first `bins` gains of a windowed sinc that spans the margins of `input`. Its stop band starts at the Nyquist
+/// frequency of the rate at which a margin has `least_margin` samples.
+fn gains(input: &Side, least_margin: usize, bins: usize) -> Vec<f32> {
+    // The window's main lobe reaches as many zero crossings past the cutoff as it has terms.
+    let zero_crossings = (least_margin - WINDOW.len()) as f64;
+    let length = input.fft.len();
+    let mut taps = vec![Complex32::ZERO; length];
+    taps[0].re = 1.0;
+    for tap in 1..input.margin {
+        let angle = PI * tap as f64 / input.margin as f64;
+        let window: f64 = WINDOW.iter().zip(0..).map(|(weight, term)| weight * (f64::from(term) * angle).cos()).sum();
+        taps[tap].re = (window * (zero_crossings * angle).sin() / (zero_crossings * angle)) as f32;
+        taps[length - tap] = taps[tap];
+    }
+    input.fft.process(&mut taps);
+    taps[..bins].iter().map(|gain| gain.re / taps[0].re / length as f32).collect()
+}
+
+impl Filter {
+    fn plan(rates: (u32, u32)) -> Self {
+        let divisor = greatest_common_divisor(rates.0 as usize, rates.1 as usize);
+        let [from, to] = [rates.0, rates.1].map(|rate| rate as usize / divisor);
+        let periods = MIN_MARGIN.div_ceil(from.min(to)).next_power_of_two();
+        let margins = if periods * from.max(to) > LONG_MARGIN { MARGINS_IN_BLOCK / 2 } else { MARGINS_IN_BLOCK };
+        let mut planner = FftPlanner::new();
+        let input = Side { fft: planner.plan_fft_forward(margins * periods * from), margin: periods * from };
+        let output = Side { fft: planner.plan_fft_inverse(margins * periods * to), margin: periods * to };
+        let least_margin = periods * from.min(to);
+        Self { rates, gains: gains(&input, least_margin, margins * least_margin / 2), input, output }
+    }
+
+    fn cached(rates: (u32, u32)) -> Arc<Self> {
+        PLANNED.with_borrow_mut(|planned| {
+            if let Some(filter) = planned.iter().find(|filter| filter.rates == rates) {
+                return Arc::clone(filter);
+            }
+            planned.truncate(KEPT - 1);
+            planned.insert(0, Arc::new(Self::plan(rates)));
+            Arc::clone(&planned[0])
+        })
+    }
+
+    /// Appends the output for one step of `samples`, which have a margin before it and after it.
+    fn apply(&self, samples: &[f32], Scratch { before, after, fft }: &mut Scratch, out: &mut Vec<f32>) {
+        let blocks = samples.iter().zip(&samples[self.input.hop()..]);
+        before.clear();
+        before.extend(blocks.map(|(&first, &second)| Complex32::new(first, second)));
+        fft.resize(
+            self.input.fft.get_inplace_scratch_len().max(self.output.fft.get_inplace_scratch_len()),
+            Complex32::ZERO,
+        );
+        self.input.fft.process_with_scratch(before, fft);
+
+        let negative = self.gains.len() - 1;
+        after.clear();
+        after.extend(before.iter().zip(&self.gains).map(|(bin, gain)| bin * gain));
+        after.resize(self.output.fft.len() - negative, Complex32::ZERO);
+        after.extend(
+            before[before.len() - negative..].iter().zip(self.gains[1..].iter().rev()).map(|(bin, gain)| bin * gain),
+        );
+        self.output.fft.process_with_scratch(after, fft);
+
+        let kept = &after[self.output.margin..][..self.output.hop()];
+        out.extend(kept.iter().map(|pair| pair.re));
+        out.extend(kept.iter().map(|pair| pair.im));
+    }
+}
+
+#[derive(Default)]
+struct Scratch {
+    /// A pair of blocks at the old rate.
+    before: Vec<Complex32>,
+    /// The same at the new rate.
+    after: Vec<Complex32>,
+    fft: Vec<Complex32>,
 }
 
 /// Resamples one channel, piece by piece. The result does not depend on the pieces.
 pub(super) struct Resampler {
-    /// Always there until dropped.
-    filter: Option<Filter>,
-    chunk_in: usize,
-    chunk_out: usize,
-    /// Input that does not yet fill a chunk.
+    filter: Arc<Filter>,
+    scratch: Scratch,
+    /// Input from the margin before the next step.
     waiting: Vec<f32>,
     output: Vec<f32>,
     taken: u64,
@@ -47,57 +147,43 @@ pub(super) struct Resampler {
 
 impl Resampler {
     pub fn new(from: u32, to: u32) -> Self {
-        let idle = IDLE.with_borrow_mut(|idle| {
-            let index = idle.iter().position(|kept| kept.rates == (from, to))?;
-            Some(idle.remove(index))
-        });
-        let mut fft = idle.map_or_else(|| plan(from as usize, to as usize), |kept| kept.fft);
-        fft.reset();
-        let chunk_in = fft.fft_size_in();
-        let chunk_out = fft.fft_size_out();
-        let filter = Some(Filter { rates: (from, to), fft });
-        Self { filter, chunk_in, chunk_out, waiting: Vec::new(), output: Vec::new(), taken: 0, made: 0 }
+        let filter = Filter::cached((from, to));
+        let waiting = vec![0.0; filter.input.margin];
+        Self { filter, scratch: Scratch::default(), waiting, output: Vec::new(), taken: 0, made: 0 }
     }
 
     /// Where input and output may start, for the output from sample `first` on to be as if all had been read.
     pub fn entry_point(&self, first: u64) -> (u64, u64) {
-        let chunks = (first / self.chunk_out as u64).saturating_sub(1);
-        (chunks * self.chunk_in as u64, chunks * self.chunk_out as u64)
+        let steps = (first / self.filter.output.step() as u64).saturating_sub(1);
+        (steps * self.filter.input.step() as u64, steps * self.filter.output.step() as u64)
     }
 
     /// The output that `input` completes; all the rest if the signal has `ended`.
     pub fn process(&mut self, input: &[f32], ended: bool) -> &[f32] {
-        let chunk_in = self.chunk_in;
-        let chunk_out = self.chunk_out;
-        self.waiting.extend_from_slice(input);
+        let step = self.filter.input.step();
+        let margin = self.filter.input.margin;
+        self.output.clear();
+        // Taking a step at a time keeps the samples in cache.
+        for piece in input.chunks(step) {
+            self.waiting.extend_from_slice(piece);
+            self.run_steps();
+        }
         self.taken += input.len() as u64;
         if ended {
-            self.waiting.resize((self.waiting.len() + chunk_in / 2).next_multiple_of(chunk_in), 0.0);
+            self.waiting.resize((self.waiting.len() - margin).next_multiple_of(step) + 2 * margin, 0.0);
+            self.run_steps();
+            let length = (self.taken * self.filter.output.step() as u64 + step as u64 / 2) / step as u64;
+            self.output.truncate((length - self.made) as usize);
         }
-        let chunks = self.waiting.len() / chunk_in;
-        self.output.resize(chunks * chunk_out, 0.0);
-        let Filter { fft, .. } = self.filter.as_mut().expect("only drop takes the filter");
-        for (input, output) in self.waiting.chunks_exact(chunk_in).zip(self.output.chunks_exact_mut(chunk_out)) {
-            let input = InterleavedSlice::new(input, 1, chunk_in).expect("a whole chunk");
-            let mut output = InterleavedSlice::new_mut(output, 1, chunk_out).expect("a whole chunk");
-            fft.process_into_buffer(&input, &mut output, None).expect("the chunks have the filter's sizes");
-        }
-        self.waiting.drain(..chunks * chunk_in);
-
-        let before = self.made;
-        let delay = chunk_out as u64 / 2;
         self.made += self.output.len() as u64;
-        let length = (self.taken * chunk_out as u64 + chunk_in as u64 / 2) / chunk_in as u64;
-        let place = |sample: u64| (sample.clamp(before, self.made) - before) as usize;
-        &self.output[place(delay)..place(delay + length)]
+        &self.output
     }
-}
 
-impl Drop for Resampler {
-    fn drop(&mut self) {
-        IDLE.with_borrow_mut(|idle| {
-            idle.extend(self.filter.take());
-            idle.drain(..idle.len().saturating_sub(KEPT));
-        });
+    fn run_steps(&mut self) {
+        let step = self.filter.input.step();
+        while let Some(samples) = self.waiting.get(..step + 2 * self.filter.input.margin) {
+            self.filter.apply(samples, &mut self.scratch, &mut self.output);
+            self.waiting.drain(..step);
+        }
     }
 }

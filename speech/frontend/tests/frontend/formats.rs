@@ -229,3 +229,21 @@ fn damaged_files_give_an_error_or_finite_features() {
         }
     }
 }
+
+#[test]
+fn a_broken_mp3_frame_moves_nothing_in_time_and_many_are_an_error() {
+    const ID3_BYTES: usize = 20;
+    const FRAME_BYTES: usize = 144;
+    // Without tags, copies of a file are one longer stream.
+    let sound = fixture("untagged.mp3")[ID3_BYTES..].repeat(4);
+    let broken = |count: usize| {
+        let mut bytes = sound.clone();
+        // Such side information asks for more values than a granule has.
+        bytes.chunks_mut(FRAME_BYTES).skip(3).take(count).for_each(|frame| frame[5..13].fill(0xff));
+        read(&bytes, 16_000)
+    };
+    let (whole, found) = (broken(0).unwrap(), broken(1).unwrap());
+    assert!(found != whole && found.len() == whole.len());
+    assert!(found[whole.len() / 2..] == whole[whole.len() / 2..]);
+    assert!(matches!(broken(11), Err(AudioError::Damaged { .. })));
+}
