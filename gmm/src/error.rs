@@ -85,6 +85,9 @@ pub enum GmmError {
         /// What it may be.
         allowed: &'static str,
     },
+    /// The caller stopped the fit.
+    #[error("fitting was cancelled")]
+    Cancelled,
     /// Statistics do not belong to the model that they came with.
     #[error("the statistics were gathered with another model")]
     OtherModel,

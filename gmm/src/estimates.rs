@@ -36,7 +36,7 @@ pub(crate) fn variances(covar: &[f64], dim: usize) -> impl Iterator<Item = f64> 
 }
 
 /// Adds `scale` times `values` to the variances in a row of `covars`.
-fn add_variances(covar: &mut [f64], scale: f64, values: &[f64]) {
+pub(crate) fn add_variances(covar: &mut [f64], scale: f64, values: &[f64]) {
     let add = |(variance, value): (&mut f64, &f64)| *variance += scale * value;
     if covar.len() == values.len() {
         covar.iter_mut().zip(values).for_each(add);

@@ -67,6 +67,25 @@ impl Chain {
         Self::new((0..states).map(|state| f64::from(state == 0)).collect(), Matrix::from_fn(states, states, cell))
     }
 
+    /// The chain of a plain mixture, whose every state is drawn afresh with these weights.
+    pub fn independent(weights: Vec<f64>) -> Result<Self, HmmError> {
+        check_states(weights.len())?;
+        let transitions = Matrix::from_fn(weights.len(), weights.len(), |_, to| weights[to]);
+        Self::new(weights, transitions)
+    }
+
+    /// The same start, drawn from again at every frame.
+    pub(crate) fn forgetful(&self) -> Self {
+        Self::independent(self.start.clone()).expect("the start is a distribution")
+    }
+
+    /// The same chain with no start probability below `floor`, unless it was so `before`.
+    pub(crate) fn with_start_floored(mut self, before: &[f64], floor: f64) -> Self {
+        let floors: Vec<f64> = before.iter().map(|before| before.min(floor)).collect();
+        distribution::raise_to_floors(&mut self.start, &floors);
+        self
+    }
+
     /// The same structure with each probability scaled at random: a start for one of several fits.
     pub fn perturbed(&self, rng: &mut dyn rand::Rng) -> Self {
         let mut chain = self.clone();
@@ -105,6 +124,42 @@ impl Chain {
             }
         }
         next
+    }
+
+    /// The share of a very long sequence that each state takes. If the chain can be trapped in several parts, each
+    /// counts by the chance of ending there from the start.
+    ///
+    /// States are eliminated one by one, with no subtraction to lose precision in (Grassmann, Taksar and Heyman, 1985).
+    /// That needs every state to lead to every other, so the chain is given a vanishing chance of starting again.
+    pub fn stationary(&self) -> Vec<f64> {
+        const RESTART: f64 = 1e-18;
+        const ANYWHERE: f64 = 1e-60;
+        let states = self.num_states();
+        let cell = |from, to| self.transitions[(from, to)] + RESTART * self.start[to] + ANYWHERE;
+        let mut flow = Matrix::from_fn(states, states, cell);
+        for last in (1..states).rev() {
+            let (others, own) = flow.as_mut_slice().split_at_mut(last * states);
+            let exits = &own[..last];
+            let leaving: f64 = exits.iter().sum();
+            for row in others.chunks_exact_mut(states) {
+                row[last] /= leaving;
+                let visits = row[last];
+                for (cell, exit) in row.iter_mut().zip(exits) {
+                    *cell += visits * exit;
+                }
+            }
+        }
+        let mut shares = vec![1.0; states];
+        for state in 1..states {
+            shares[state] = (0..state).map(|from| shares[from] * flow[(from, state)]).sum();
+        }
+        let total: f64 = shares.iter().sum();
+        shares.iter().map(|share| share / total).collect()
+    }
+
+    /// The mean length of a stay in each state, in frames: 1 / (1 − a_ii), which is infinite if it is never left.
+    pub fn dwell_times(&self) -> Vec<f64> {
+        (0..self.num_states()).map(|state| (1.0 - self.transitions[(state, state)]).recip()).collect()
     }
 
     /// The M-step. `pseudo_count` is added to the count of everything that is possible; a state that was

@@ -21,6 +21,9 @@ struct Parameters {
     probabilities: Matrix<f64>,
     #[serde(default)]
     pseudo_count: f64,
+    /// For each state and symbol, or empty.
+    #[serde(skip)]
+    prior_counts: Vec<f64>,
 }
 
 impl TryFrom<Parameters> for Discrete {
@@ -51,7 +54,7 @@ impl Discrete {
         for state in 0..probabilities.rows() {
             distribution::validate(probabilities.row_mut(state), || format!("the emissions of state {state}"))?;
         }
-        Ok(Self::of(Parameters { probabilities, pseudo_count: 0.0 }))
+        Ok(Self::of(Parameters { probabilities, pseudo_count: 0.0, prior_counts: Vec::new() }))
     }
 
     fn of(parameters: Parameters) -> Self {
@@ -72,6 +75,28 @@ impl Discrete {
     pub fn with_pseudo_count(mut self, pseudo_count: f64) -> Result<Self, HmmError> {
         self.parameters.pseudo_count = distribution::check_pseudo_count(pseudo_count)?;
         Ok(self)
+    }
+
+    /// Makes training add a count of its own to each symbol in each state, state after state: a Dirichlet prior's
+    /// parameters, less one. They are not serialised.
+    pub fn with_prior_counts(mut self, counts: Vec<f64>) -> Result<Self, HmmError> {
+        distribution::check_prior_counts("prior counts of symbols", &counts, self.probabilities().as_slice().len())?;
+        self.parameters.prior_counts = counts;
+        Ok(self)
+    }
+
+    /// The M-step, from the expected count of each symbol (a column) in each state (a row).
+    ///
+    /// # Panics
+    /// If the counts have another shape than the probabilities.
+    pub fn reestimate_from(&self, mut counts: Matrix<f64>) -> Self {
+        assert_eq!((counts.rows(), counts.cols()), (self.num_states(), self.num_symbols()));
+        let mut parameters = self.parameters.clone();
+        distribution::add_prior_counts(counts.as_mut_slice(), &parameters.prior_counts);
+        for (row, counts) in parameters.probabilities.iter_rows_mut().zip(counts.iter_rows()) {
+            distribution::reestimate(row, counts, parameters.pseudo_count);
+        }
+        Self::of(parameters)
     }
 
     /// b_j(k), in row j and column k.
@@ -159,11 +184,7 @@ impl Emission for Discrete {
     }
 
     fn reestimate(&self, stats: &SymbolCounts, _notes: &mut Vec<String>) -> Self {
-        let mut parameters = self.parameters.clone();
-        for (row, counts) in parameters.probabilities.iter_rows_mut().zip(stats.0.transposed().iter_rows()) {
-            distribution::reestimate(row, counts, parameters.pseudo_count);
-        }
-        Self::of(parameters)
+        self.reestimate_from(stats.0.view().slice_rows(0..self.num_symbols()).to_matrix().transposed())
     }
 }
 

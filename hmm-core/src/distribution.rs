@@ -1,6 +1,7 @@
 //! Discrete probability distributions: checking, estimating, drawing and printing them.
 
 use crate::HmmError;
+use crate::error::expect_size;
 use rand::{Rng, RngExt};
 
 /// How far from 1 a sum may be. It lets a person write a third as 0.33.
@@ -9,7 +10,7 @@ const SUM_TOLERANCE: f64 = 0.0101;
 const NO_COUNT: f64 = 1e-9;
 /// The least estimate of an event that was possible. The recursions round tiny posteriors to zero,
 /// and an estimate of zero would make unseen data impossible for good.
-const MIN_ESTIMATE: f64 = 1e-30;
+pub const MIN_ESTIMATE: f64 = 1e-30;
 /// Far above any useful pseudo-count, and far enough below overflow that sums of them are finite.
 const MAX_PSEUDO_COUNT: f64 = 1e100;
 /// A sum this close to 1 is as exact as rounding lets it be.
@@ -42,6 +43,34 @@ pub fn check_pseudo_count(count: f64) -> Result<f64, HmmError> {
     }
 }
 
+/// Checks that there are no prior counts, or one for each of `len` events.
+pub fn check_prior_counts(what: &'static str, counts: &[f64], len: usize) -> Result<(), HmmError> {
+    if !counts.iter().all(|count| count.abs() <= MAX_PSEUDO_COUNT) {
+        return Err(HmmError::Option("a prior count must be a finite number"));
+    }
+    if counts.is_empty() { Ok(()) } else { expect_size(what, len, counts.len()) }
+}
+
+/// Adds prior counts, if there are any. A negative one takes a count no lower than 0.
+pub fn add_prior_counts(counts: &mut [f64], prior: &[f64]) {
+    for (count, prior) in counts.iter_mut().zip(prior) {
+        *count = (*count + prior).max(0.0);
+    }
+}
+
+/// Raises each value to its floor, and scales the others down. Of the distributions that keep to the floors, that
+/// is the likeliest for the counts that gave `values`. The floors must sum to 1 at most.
+pub fn raise_to_floors(values: &mut [f64], floors: &[f64]) {
+    while values.iter().zip(floors).any(|(value, floor)| value < floor) {
+        let pairs = || values.iter().zip(floors);
+        let held: f64 = pairs().filter(|(value, floor)| value <= floor).map(|(_, floor)| floor).sum();
+        let free: f64 = pairs().filter(|(value, floor)| value > floor).map(|(value, _)| value).sum();
+        for (value, &floor) in values.iter_mut().zip(floors) {
+            *value = if *value <= floor { floor } else { *value * (1.0 - held) / free };
+        }
+    }
+}
+
 /// Replaces `values` by their estimate from `counts`. Zeros stay zero, and nothing else becomes zero.
 pub fn reestimate(values: &mut [f64], counts: &[f64], pseudo_count: f64) {
     let possible = values.iter().zip(counts).filter(|(value, _)| **value > 0.0);
@@ -58,6 +87,10 @@ pub fn free_parameters(values: &[f64]) -> usize {
     values.iter().filter(|&&value| value > 0.0).count() - 1
 }
 
+/// Draws an index with these probabilities.
+///
+/// # Panics
+/// If none is above 0.
 pub fn draw(values: &[f64], rng: &mut dyn Rng) -> usize {
     let mut left: f64 = rng.random();
     let drawn = values.iter().position(|value| {

@@ -56,7 +56,7 @@ pub trait Emission: Clone + Send + Sync {
     /// block; their posteriors will be 0.
     ///
     /// Training packs once, so the chunk must also suit every model that [`reestimate`](Self::reestimate)
-    /// derives from this one.
+    /// derives from this one, and other starts of the same shape that were prepared on the same frames.
     fn pack(&self, frames: &[&[Self::Value]]) -> Self::Chunk;
 
     /// Writes [`log_likelihoods`](Self::log_likelihoods) of every frame of the chunk to `out`.
@@ -83,6 +83,12 @@ pub trait Emission: Clone + Send + Sync {
     /// The M-step. It cannot fail: a state without data keeps its parameters. Whatever was floored,
     /// regularised or dropped is told in `notes`, a sentence each.
     fn reestimate(&self, stats: &Self::Stats, notes: &mut Vec<String>) -> Self;
+
+    /// The nats that densities gain by having shrunk onto a few or repeated frames, as of the M-step that made this
+    /// model. Such a gain has no bound and no worth, so starts are compared without it.
+    fn collapse(&self) -> f64 {
+        0.0
+    }
 }
 
 /// An emission model that can draw frames.

@@ -34,6 +34,9 @@ pub enum HmmError {
     /// Training was given nothing to train on.
     #[error("there are no frames to train on")]
     NoFrames,
+    /// The caller stopped training.
+    #[error("training was cancelled")]
+    Cancelled,
     /// The emission model refuses a frame, or scores it NaN or +∞.
     #[error("frame {frame} of sequence {sequence}: {problem}")]
     Frame {
@@ -72,6 +75,16 @@ pub enum HmmError {
     /// A search through a sparse graph found nothing.
     #[error(transparent)]
     Search(#[from] SearchError),
+}
+
+impl HmmError {
+    /// The same error with its sequence, if it names one, numbered anew.
+    pub fn in_sequence(mut self, renumber: impl FnOnce(usize) -> usize) -> Self {
+        if let Self::Frame { sequence, .. } | Self::Impossible { sequence, .. } = &mut self {
+            *sequence = renumber(*sequence);
+        }
+        self
+    }
 }
 
 pub(crate) fn expect_size(what: &'static str, expected: usize, found: usize) -> Result<(), HmmError> {

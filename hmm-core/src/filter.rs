@@ -5,7 +5,7 @@
 
 use crate::distribution::log_sum;
 use crate::error::expect_size;
-use crate::{Emission, Hmm, HmmError};
+use crate::{Emission, Hmm, HmmError, Sequences};
 use primitives::Matrix;
 
 /// For each row of a matrix, its columns that are not zero and their logarithms.
@@ -38,7 +38,31 @@ pub struct Filter<'a, E> {
     log_likelihood: f64,
 }
 
+/// What is known at each frame from the frames up to it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Filtered {
+    /// P(state i at frame t | the sequence up to t), a row for each frame.
+    pub states: Matrix<f64>,
+    /// ln P(frame t | the sequence before t). A low one marks a surprise.
+    pub log_likelihoods: Vec<f64>,
+}
+
 impl<E: Emission> Hmm<E> {
+    /// Runs a [`filter`](Self::filter) through each sequence.
+    pub fn filtered(&self, sequences: &Sequences<E::Value>) -> Result<Filtered, HmmError> {
+        let frames = sequences.checked_frames()?;
+        let mut states = Matrix::zeros(frames.rows(), self.num_states());
+        let mut log_likelihoods = Vec::with_capacity(frames.rows());
+        for sequence in 0..sequences.len() {
+            let mut filter = self.filter();
+            for row in sequences.range(sequence) {
+                log_likelihoods.push(filter.push(frames.row(row)).map_err(|error| error.in_sequence(|_| sequence))?);
+                states.row_mut(row).copy_from_slice(&filter.state());
+            }
+        }
+        Ok(Filtered { states, log_likelihoods })
+    }
+
     /// A filter that has seen no frame.
     pub fn filter(&self) -> Filter<'_, E> {
         let next: Vec<f64> = self.chain.start().iter().map(|start| start.ln()).collect();

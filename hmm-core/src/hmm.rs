@@ -187,9 +187,8 @@ impl<E: Emission> Hmm<E> {
         let (sequence, frame) = sequences.locate(row);
         let mut filter = self.filter();
         match sequences.range(sequence).find_map(|row| filter.push(sequences.frames().row(row)).err()) {
-            Some(HmmError::Impossible { frame, .. }) => HmmError::Impossible { sequence, frame },
-            Some(HmmError::Frame { frame, problem, .. }) => HmmError::Frame { sequence, frame, problem },
-            _ => HmmError::Frame { sequence, frame, problem: "it is too far from every state to be scored".into() },
+            Some(error) => error.in_sequence(|_| sequence),
+            None => HmmError::Frame { sequence, frame, problem: "it is too far from every state to be scored".into() },
         }
     }
 }

@@ -26,8 +26,9 @@
 //! | State and transition posteriors | [`Hmm::posteriors`], [`Hmm::expected_counts`] |
 //! | The α, β and ξ of every frame | [`Hmm::forward_backward`] |
 //! | The states | [`Hmm::viterbi`], [`Hmm::posterior_decode`] |
-//! | The present and next state, as frames arrive | [`Hmm::filter`] |
-//! | A trained model | [`Hmm::fit`], with restarts by [`best_of`] |
+//! | The present and next state, as frames arrive | [`Hmm::filter`], [`Hmm::filtered`] |
+//! | The long-run share and mean stay of each state | [`Chain::stationary`], [`Chain::dwell_times`] |
+//! | A trained model | [`Hmm::fit`], from many starts by [`Hmm::fit_best`] or [`best_of`] |
 //! | The parameters as text | [`Hmm::summary`] |
 //! | New data | [`Hmm::sample`] |
 //! | Beam search through a graph too large for a matrix | [`sparse`] |
@@ -54,6 +55,7 @@ mod engine;
 mod error;
 mod filter;
 mod hmm;
+mod run;
 mod scores;
 mod sequences;
 pub mod sparse;
@@ -63,19 +65,23 @@ mod train;
 pub use chain::{Chain, Counts, Fixed};
 pub use density::{Density, PerState};
 pub use discrete::{Discrete, SymbolCounts};
-pub use distribution::validate as validate_distribution;
+pub use distribution::{
+    MIN_ESTIMATE, draw as draw_from_distribution, reestimate as reestimate_distribution,
+    validate as validate_distribution,
+};
 pub use emission::{CHUNK_BLOCKS, Emission, Sample};
 pub use error::HmmError;
-pub use filter::Filter;
+pub use filter::{Filter, Filtered};
 pub use hmm::{BestPaths, Draw, Hmm, Posteriors};
 pub use primitives::blocks::{LANES, Lane};
 pub use primitives::{self, IntoRows, Matrix, MatrixView, PdfId, ShapeError, StateId, Widen};
 /// The version of `rand` whose generators the samplers take.
 pub use rand;
+pub use run::Watch;
 pub use scores::{ScoreChunk, Scores};
 pub use sequences::Sequences;
 pub use textbook::{ForwardBackward, MAX_PATHS};
-pub use train::{Fit, FitOptions, Method, Stop, best_of};
+pub use train::{Fit, FitOptions, Method, START_FLOOR, Stop, aic, best_of, bic};
 
 /// The most states of a [`Chain`], whose transition matrix is stored whole.
 pub const MAX_STATES: usize = 4096;

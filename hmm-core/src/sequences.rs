@@ -77,11 +77,23 @@ impl<'a, T: Copy> Sequences<'a, T> {
         MatrixView::new(self.bounds[self.len()], self.dim, &self.values).expect("the rows have one length")
     }
 
-    pub(crate) fn checked_frames(&self) -> Result<MatrixView<'_, T>, HmmError> {
+    /// As [`frames`](Self::frames), or the error of rows that differ in length.
+    pub fn checked_frames(&self) -> Result<MatrixView<'_, T>, HmmError> {
         match &self.ragged {
             Some(error) => Err(error.clone().into()),
             None => Ok(self.frames()),
         }
+    }
+
+    /// The same sequences with each value converted.
+    pub fn map<U: Copy>(&self, convert: impl FnMut(&T) -> U) -> Sequences<'static, U> {
+        let values = self.values.iter().map(convert).collect();
+        Sequences { values, dim: self.dim, bounds: self.bounds.clone(), ragged: self.ragged.clone() }
+    }
+
+    /// The length of each sequence.
+    pub fn lengths(&self) -> Vec<usize> {
+        self.bounds.windows(2).map(|pair| pair[1] - pair[0]).collect()
     }
 
     /// The number of sequences.

@@ -1,24 +1,27 @@
-//! Baum-Welch and Viterbi training.
-//!
-//! Each iteration finds the posteriors under the present model (or its best paths, as posteriors of 0 and 1),
-//! sums them over fixed shards of the data, merges the sums in a fixed order, and maximises. The objective,
-//! ln P(O) or ln P(best path, O), cannot fall unless the emission model regularises or a pseudo-count is added.
+//! The options of training, and its report.
 
-use crate::adapters::{Accumulator, Frames, Scorer, as_sinks, pack_all};
-use crate::distribution::check_pseudo_count;
-use crate::engine::{Engine, Goal};
-use crate::hmm::ALL_PATHS;
-use crate::{Counts, Emission, Fixed, Hmm, HmmError, Sequences};
+use crate::distribution::{add_prior_counts, check_prior_counts, check_pseudo_count};
+use crate::{Chain, Counts, Fixed, HmmError};
 use primitives::NonExhaustive;
 use rand::{Rng, SeedableRng, rngs::Xoshiro256PlusPlus};
 use serde::{Deserialize, Serialize};
 
-/// A state with fewer frames than this is reported as starved: one, less the rounding of its posteriors.
-const STARVED_BELOW: f64 = 1.0 - 1e-4;
+/// A [`start_floor`](FitOptions::start_floor) for models that will meet new data. After one sequence it leaves the
+/// first frame of the next about as free as a sticky chain leaves any other, and it costs about 0.1 nat.
+pub const START_FLOOR: f64 = 0.15;
 
-/// An objective that falls by more nats a frame than this is being moved by a pseudo-count or a floor, and has not
-/// settled.
-const ROUNDING: f64 = 1e-5;
+/// In nats.
+const NOTABLE_COLLAPSE: f64 = 2.0;
+
+/// Akaike's criterion, 2k − 2 ln L, of a model with k parameters. Lower is better.
+pub fn aic(log_likelihood: f64, parameters: usize) -> f64 {
+    2.0 * (parameters as f64 - log_likelihood)
+}
+
+/// The Bayesian criterion, k ln n − 2 ln L, of a model with k parameters and n frames. Lower is better.
+pub fn bic(log_likelihood: f64, parameters: usize, frames: usize) -> f64 {
+    parameters as f64 * (frames as f64).ln() - 2.0 * log_likelihood
+}
 
 /// What training counts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,6 +49,16 @@ pub struct FitOptions {
     pub fixed: Fixed,
     /// Added to the count of each start and transition that is possible. Default: 0, maximum likelihood.
     pub pseudo_count: f64,
+    /// Added to the count of each start as well: a Dirichlet prior's parameters, less one. Default: none.
+    pub start_counts: Vec<f64>,
+    /// The same for each transition, row after row. Default: none.
+    pub transition_counts: Vec<f64>,
+    /// Keeps a few sequences from ruling out a start: none is lowered below this many sequences' worth, shared among
+    /// the states. Default: 0, maximum likelihood. See [`START_FLOOR`].
+    pub start_floor: f64,
+    /// Makes the model a plain mixture: each state is drawn afresh from the start probabilities, which are its
+    /// weights and every row of its transitions. Default: no.
+    pub independent: bool,
     #[doc(hidden)]
     #[serde(skip)]
     pub non_exhaustive: NonExhaustive,
@@ -61,8 +74,48 @@ impl Default for FitOptions {
             tolerance: 1e-6,
             fixed,
             pseudo_count: 0.0,
+            start_counts: Vec::new(),
+            transition_counts: Vec::new(),
+            start_floor: 0.0,
+            independent: false,
             non_exhaustive: NonExhaustive::default(),
         }
+    }
+}
+
+impl FitOptions {
+    pub(crate) fn check(&self, states: usize) -> Result<(), HmmError> {
+        check_pseudo_count(self.pseudo_count)?;
+        check_prior_counts("prior counts of starts", &self.start_counts, states)?;
+        check_prior_counts("prior counts of transitions", &self.transition_counts, states * states)?;
+        if self.tolerance.is_nan() || self.tolerance < 0.0 {
+            return Err(HmmError::Option("the tolerance must be 0 or more"));
+        }
+        if !(0.0..=1.0).contains(&self.start_floor) {
+            return Err(HmmError::Option("the floor of the start probabilities must be from 0 to 1"));
+        }
+        Ok(())
+    }
+
+    /// The M-step of the chain.
+    pub(crate) fn reestimate(&self, chain: &Chain, mut counts: Counts) -> Chain {
+        let sequences: f64 = counts.start.iter().sum();
+        if self.independent {
+            counts.start = counts.occupancy();
+        }
+        add_prior_counts(&mut counts.start, &self.start_counts);
+        add_prior_counts(counts.transitions.as_mut_slice(), &self.transition_counts);
+        if self.independent {
+            return chain.reestimate(&counts, self.held(), self.pseudo_count).forgetful();
+        }
+        let floor = self.start_floor / (sequences * chain.num_states() as f64);
+        chain.reestimate(&counts, self.fixed, self.pseudo_count).with_start_floored(chain.start(), floor)
+    }
+
+    /// The parts that are not estimated. A plain mixture's transitions only repeat its weights.
+    pub(crate) fn held(&self) -> Fixed {
+        let Fixed { start, transitions, emission } = self.fixed;
+        if self.independent { Fixed { start: start || transitions, transitions: true, emission } } else { self.fixed }
     }
 }
 
@@ -83,6 +136,9 @@ pub struct Fit<M> {
     pub model: M,
     /// ln P(frames) under `model`, whatever the method.
     pub log_likelihood: f64,
+    /// The part of it that is [owed to collapsed densities](crate::Emission::collapse), and should not count when fits
+    /// are compared. For a sound fit, 0.
+    pub collapse: f64,
     /// The objective before the first update and after each one.
     pub history: Vec<f64>,
     /// Why training ended.
@@ -107,18 +163,45 @@ impl<M> Fit<M> {
 
     /// Akaike's criterion, 2k − 2 ln L. Lower is better.
     pub fn aic(&self) -> f64 {
-        2.0 * (self.parameters as f64 - self.log_likelihood)
+        aic(self.log_likelihood, self.parameters)
     }
 
     /// The Bayesian criterion, k ln n − 2 ln L, with n the number of frames. Lower is better.
     pub fn bic(&self) -> f64 {
-        self.parameters as f64 * (self.frames as f64).ln() - 2.0 * self.log_likelihood
+        bic(self.log_likelihood, self.parameters, self.frames)
+    }
+
+    /// The log-likelihood without what [collapse](Self::collapse) gave it.
+    pub fn sound_log_likelihood(&self) -> f64 {
+        self.log_likelihood - self.collapse
+    }
+
+    /// The [BIC](Self::bic) of that.
+    pub fn sound_bic(&self) -> f64 {
+        bic(self.sound_log_likelihood(), self.parameters, self.frames)
+    }
+
+    /// Whether collapse gave it enough to sway a comparison: about what one more parameter must earn.
+    pub fn has_collapsed(&self) -> bool {
+        self.collapse > NOTABLE_COLLAPSE
     }
 
     /// The same report about another form of the model.
     pub fn map<N>(self, convert: impl FnOnce(M) -> N) -> Fit<N> {
-        let Self { model, log_likelihood, history, stop, occupancy, starved, notes, parameters, frames } = self;
-        Fit { model: convert(model), log_likelihood, history, stop, occupancy, starved, notes, parameters, frames }
+        let Self { model, log_likelihood, collapse, history, stop, occupancy, starved, notes, parameters, frames } =
+            self;
+        Fit {
+            model: convert(model),
+            log_likelihood,
+            collapse,
+            history,
+            stop,
+            occupancy,
+            starved,
+            notes,
+            parameters,
+            frames,
+        }
     }
 
     /// A few rounded lines on how training went.
@@ -143,6 +226,7 @@ impl<M> Fit<M> {
 /// Calls `fit` `restarts` times, each with its own random numbers drawn from `seed`, and keeps the likeliest result.
 ///
 /// EM finds a local optimum, so `fit` should draw a starting model and train it. It is called at least once.
+/// [`Hmm::fit_best`](crate::Hmm::fit_best) tries many starts for less work.
 pub fn best_of<M, Error>(
     restarts: usize,
     seed: u64,
@@ -153,89 +237,9 @@ pub fn best_of<M, Error>(
     let mut best = attempt()?;
     for _ in 1..restarts {
         let other = attempt()?;
-        if other.log_likelihood > best.log_likelihood {
+        if other.sound_log_likelihood() > best.sound_log_likelihood() {
             best = other;
         }
     }
     Ok(best)
-}
-
-/// The result of an E step.
-struct Expectation<S> {
-    objective: f64,
-    counts: Counts,
-    /// Of the emission model, if they were asked for.
-    stats: Option<S>,
-}
-
-impl<E: Emission> Hmm<E> {
-    /// The parameters that training is free to choose.
-    pub fn num_parameters(&self, fixed: Fixed) -> usize {
-        self.chain.num_parameters(fixed) + usize::from(!fixed.emission) * self.emission.num_parameters()
-    }
-
-    /// Trains a copy of this model.
-    pub fn fit(&self, sequences: &Sequences<E::Value>, options: &FitOptions) -> Result<Fit<Self>, HmmError> {
-        self.fit_watched(sequences, options, &mut |_| {})
-    }
-
-    /// As [`fit`](Self::fit), calling `watch` with the [`history`](Fit::history) each time it grows.
-    pub fn fit_watched(
-        &self,
-        sequences: &Sequences<E::Value>,
-        options: &FitOptions,
-        watch: &mut dyn FnMut(&[f64]),
-    ) -> Result<Fit<Self>, HmmError> {
-        check_pseudo_count(options.pseudo_count)?;
-        if options.tolerance.is_nan() || options.tolerance < 0.0 {
-            return Err(HmmError::Option("the tolerance must be 0 or more"));
-        }
-        let layout = self.lay_out(sequences)?;
-        let frames = sequences.frames().rows();
-        if frames == 0 {
-            return Err(HmmError::NoFrames);
-        }
-        let mut model = Self { chain: self.chain.clone(), emission: self.emission.prepare(sequences.frames()) };
-        let chunks = pack_all(&model.emission, sequences.frames(), &layout);
-        let mut engine = Engine::new(&layout);
-        let mut expect = |model: &Self, goal, accumulate: bool| {
-            let emission = &model.emission;
-            let scorer = Scorer { emission, frames: Frames::Packed(&chunks) };
-            let accumulator = |_| Accumulator { emission, chunks: accumulate.then_some(&chunks), stats: None };
-            let mut shards: Vec<_> = layout.shards.iter().map(accumulator).collect();
-            let outcome = engine.run(&model.chain, &scorer, goal, &mut as_sinks(&mut shards));
-            let outcome = outcome.map_err(|row| model.diagnose(sequences, row))?;
-            let stats = shards.into_iter().filter_map(|shard| shard.stats).reduce(|mut sum, stats| {
-                emission.merge(&mut sum, &stats);
-                sum
-            });
-            Ok::<_, HmmError>(Expectation { objective: outcome.totals.iter().sum(), counts: outcome.counts, stats })
-        };
-
-        let mut history = Vec::new();
-        let mut notes = Vec::new();
-        let goal = Goal { viterbi: options.method == Method::Viterbi, counts: true };
-        let (stop, occupancy) = loop {
-            let last = history.len() == options.max_iterations;
-            let Expectation { objective, counts, stats } = expect(&model, goal, !last && !options.fixed.emission)?;
-            let gain = history.last().map_or(f64::INFINITY, |previous| (objective - previous) / frames as f64);
-            history.push(objective);
-            watch(&history);
-            if options.tolerance > 0.0 && (-options.tolerance.max(ROUNDING)..options.tolerance).contains(&gain) {
-                break (Stop::Converged, counts.occupancy());
-            } else if last {
-                break (Stop::IterationLimit, counts.occupancy());
-            }
-            model.chain = model.chain.reestimate(&counts, options.fixed, options.pseudo_count);
-            if let Some(stats) = stats {
-                notes.clear();
-                model.emission = model.emission.reestimate(&stats, &mut notes);
-            }
-        };
-        let log_likelihood =
-            if goal.viterbi { expect(&model, ALL_PATHS, false)?.objective } else { history[history.len() - 1] };
-        let starved = (0..occupancy.len()).filter(|&state| occupancy[state] < STARVED_BELOW).collect();
-        let parameters = model.num_parameters(options.fixed);
-        Ok(Fit { model, log_likelihood, history, stop, occupancy, starved, notes, parameters, frames })
-    }
 }

@@ -16,28 +16,42 @@
 //! # Ok::<(), hmm_tables::Error>(())
 //! ```
 
+mod any_hmm;
 mod counter;
 mod dataset;
 pub mod delimited;
+mod design;
+mod emission;
 mod error;
 mod file_names;
 mod fit;
 mod json;
 mod model;
+mod model_fit;
 mod notes;
 pub mod npy;
 mod output;
+mod parameters;
+mod recipe;
 
-pub use dataset::{Dataset, EmissionKind, ReadOptions};
+pub use any_hmm::{AnyHmm, Observations};
+pub use dataset::{Dataset, ReadOptions};
 pub use delimited::CsvOptions;
+pub use design::{Covariance, Design, EmissionKind, Family, Topology, count_parameters};
+pub use emission::{ColumnEmission, Distribution, Multinomial};
 pub use error::{Error, Result};
-pub use fit::{Covariance, Design, Recipe, Start, Topology};
 pub use gmm::{GaussianEmission, GmmError, UpdateOptions};
-pub use hmm_core::{BestPaths, Chain, Discrete, Fit, FitOptions, Hmm, HmmError, Method, Posteriors, Stop};
-pub use model::{AnyHmm, Model};
+pub use hmm_core::{
+    BestPaths, Chain, Discrete, Draw, Filtered, Fit, FitOptions, Hmm, HmmError, Method, Posteriors, Sequences, Stop,
+    Watch, aic, bic,
+};
+pub use model::Model;
+pub use model_fit::{Selection, Start};
 pub use notes::{Note, Setting};
 pub use output::Table;
-pub use primitives::Matrix;
+pub use parameters::Parameters;
+pub use primitives::{Matrix, MatrixView};
+pub use recipe::{Priors, Recipe};
 pub use semitied::{SemiTiedEmission, TransformError};
 /// The crates of the types above, and of those within them, in the versions that this crate uses.
 pub use {gmm, hmm_core, io_formats, semitied, serde_json};

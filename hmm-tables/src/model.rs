@@ -3,27 +3,14 @@
 use crate::dataset::Values;
 use crate::delimited::Words;
 use crate::error::check_size;
-use crate::{Dataset, EmissionKind, MAX_OUTPUT_VALUES, ReadOptions, Result};
-use gmm::GaussianEmission;
+use crate::{AnyHmm, Dataset, EmissionKind, MAX_OUTPUT_VALUES, Observations, ReadOptions, Result};
 use hmm_core::rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
-use hmm_core::{BestPaths, Chain, Discrete, Emission, Hmm, Posteriors, Sample};
+use hmm_core::{BestPaths, Chain, Filtered, Posteriors};
 use primitives::Matrix;
-use semitied::{SemiTiedEmission, Sharing};
+use semitied::Sharing;
 
 /// The most names of columns that fit a line.
 const MAX_COLUMNS_DESCRIBED: usize = 12;
-
-/// An HMM with any of the emission models that a table can have.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum AnyHmm {
-    /// Of symbols, with their names.
-    Discrete(Hmm<Discrete>, Vec<String>),
-    /// Of numbers, with diagonal, full, tied or spherical covariances.
-    Gaussian(Box<Hmm<GaussianEmission>>),
-    /// Of numbers, with rotated or semi-tied covariances.
-    SemiTied(Box<Hmm<SemiTiedEmission>>),
-}
 
 /// An HMM with the names of its states, and of the columns that it was fitted to.
 #[derive(Clone, Debug, PartialEq)]
@@ -33,30 +20,8 @@ pub struct Model {
     pub(crate) columns: Vec<String>,
     pub(crate) sequence_column: Option<String>,
     pub(crate) names: Vec<Option<String>>,
-}
-
-/// Calls a method of the HMM, whatever its type, on the sequences of a dataset.
-macro_rules! apply {
-    ($model:expr, $method:ident, $data:expr) => {
-        match &$model.hmm {
-            AnyHmm::Discrete(hmm, symbols) => hmm.$method(&$data.sequences(&$data.symbols(symbols)?)),
-            AnyHmm::Gaussian(hmm) => hmm.$method(&$data.sequences($data.numbers($model.dim())?)),
-            AnyHmm::SemiTied(hmm) => hmm.$method(&$data.sequences($data.numbers($model.dim())?)),
-        }
-        .map_err(|error| $data.explain(error))
-    };
-}
-
-fn draw<E: Sample>(hmm: &Hmm<E>, sequences: usize, length: usize, seed: u64) -> (Vec<u32>, Matrix<E::Value>) {
-    let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
-    let mut states = Vec::new();
-    let mut values = Vec::new();
-    for _ in 0..sequences {
-        let drawn = hmm.sample(length, &mut rng);
-        states.extend(drawn.states);
-        values.extend(drawn.frames.into_vec());
-    }
-    (states, Matrix::new(sequences * length, hmm.emission().dim(), values).expect("the frames are whole"))
+    /// Whether each state is drawn afresh, so that the start probabilities are the weights of a plain mixture.
+    pub(crate) is_mixture: bool,
 }
 
 impl Model {
@@ -67,20 +32,12 @@ impl Model {
 
     /// The start and transition probabilities.
     pub fn chain(&self) -> &Chain {
-        match &self.hmm {
-            AnyHmm::Discrete(hmm, _) => hmm.chain(),
-            AnyHmm::Gaussian(hmm) => hmm.chain(),
-            AnyHmm::SemiTied(hmm) => hmm.chain(),
-        }
+        self.hmm.chain()
     }
 
     /// The values in a frame.
     pub fn dim(&self) -> usize {
-        match &self.hmm {
-            AnyHmm::Discrete(..) => 1,
-            AnyHmm::Gaussian(hmm) => hmm.emission().dim(),
-            AnyHmm::SemiTied(hmm) => hmm.emission().dim(),
-        }
+        self.hmm.dim()
     }
 
     /// The names of the columns, or none if they had none.
@@ -103,12 +60,24 @@ impl Model {
                 let rotated = hmm.emission().structure().sharing == Sharing::Rotation;
                 gaussians(hmm.emission().gaussians().components(), if rotated { "rotated" } else { "semi-tied" })
             }
+            AnyHmm::Columns(hmm, _) => {
+                let mut kinds: Vec<String> = Vec::new();
+                for kind in hmm.emission().kinds().iter().map(EmissionKind::to_string) {
+                    if !kinds.contains(&kind) {
+                        kinds.push(kind);
+                    }
+                }
+                format!("{}, {} column{}", kinds.join(" and "), self.dim(), if self.dim() == 1 { "" } else { "s" })
+            }
+            AnyHmm::Multinomial(_) => format!("multinomial, {} columns", self.dim()),
         };
         let names: Vec<String> =
             self.columns.iter().take(MAX_COLUMNS_DESCRIBED).map(|name| name.escape_debug().to_string()).collect();
         let more = if names.len() < self.columns.len() { " …" } else { "" };
         let names = if names.is_empty() { String::new() } else { format!(" ({}{more})", names.join(", ")) };
-        format!("{} state{}, {emission}{names}", self.names.len(), if self.names.len() == 1 { "" } else { "s" })
+        let plural = if self.names.len() == 1 { "" } else { "s" };
+        let mixture = if self.is_mixture { "a plain mixture of " } else { "" };
+        format!("{mixture}{} state{plural}, {emission}{names}", self.names.len())
     }
 
     /// Each state's name, or else its number from 0.
@@ -121,48 +90,69 @@ impl Model {
         options.model_columns.clone_from(&self.columns);
         options.model_dim = Some(self.dim());
         options.model_sequence.clone_from(&self.sequence_column);
-        options.kind = Some(EmissionKind::Gaussian);
-        if let AnyHmm::Discrete(_, symbols) = &self.hmm {
-            options.kind = Some(EmissionKind::Discrete);
-            options.csv.known_words = symbols.clone();
+        match &self.hmm {
+            AnyHmm::Columns(hmm, _) => options.model_kinds = hmm.emission().kinds(),
+            other => options.kind = other.kinds().first().copied(),
         }
+        options.csv.known_words = self.hmm.alphabets().concat();
         options
+    }
+
+    /// Does some `work` on the frames of `data`, with its symbols numbered as this model's are.
+    pub(crate) fn apply<T>(&self, data: &Dataset, work: impl FnOnce(Observations) -> Result<T>) -> Result<T> {
+        let result = match &self.hmm {
+            AnyHmm::Discrete(_, symbols) => work((&data.sequences(&data.symbols(symbols)?)).into()),
+            other => work((&data.sequences(&*data.numbers(other.dim(), other.alphabets())?)).into()),
+        };
+        result.map_err(|error| data.explain(error))
     }
 
     /// ln P(frames) of each sequence.
     pub fn log_likelihoods(&self, data: &Dataset) -> Result<Vec<f64>> {
-        apply!(self, log_likelihoods, data)
+        self.apply(data, |frames| self.hmm.log_likelihoods(frames))
     }
 
     /// The likeliest path through each sequence.
     pub fn viterbi(&self, data: &Dataset) -> Result<BestPaths> {
-        apply!(self, viterbi, data)
+        self.apply(data, |frames| self.hmm.viterbi(frames))
     }
 
     /// The likeliest state of each frame on its own.
     pub fn posterior_decode(&self, data: &Dataset) -> Result<Vec<u32>> {
-        apply!(self, posterior_decode, data)
+        self.apply(data, |frames| self.hmm.posterior_decode(frames))
     }
 
     /// The probability of each state at each frame.
     pub fn posteriors(&self, data: &Dataset) -> Result<Posteriors> {
-        check_size(&[data.num_frames(), self.names.len()], MAX_OUTPUT_VALUES, "posteriors", "divide the data")?;
-        apply!(self, posteriors, data)
+        self.apply(data, |frames| self.hmm.posteriors(frames))
+    }
+
+    /// The probability of each state at each frame, given no later frame.
+    pub fn filter(&self, data: &Dataset) -> Result<Filtered> {
+        self.apply(data, |frames| self.hmm.filter(frames))
     }
 
     /// Draws sequences of one length, and returns them with the state of each frame.
     pub fn sample(&self, sequences: usize, length: usize, seed: u64) -> Result<(Dataset, Vec<u32>)> {
         check_size(&[sequences, length.max(1), self.dim()], MAX_OUTPUT_VALUES, "values", "draw fewer at a time")?;
-        let numbers = |(states, frames)| (states, Values::Numbers(frames));
-        let (states, values) = match &self.hmm {
-            AnyHmm::Discrete(hmm, symbols) => {
-                let (states, codes) = draw(hmm, sequences, length, seed);
-                (states, Values::Symbols(Words { distinct: symbols.clone(), codes: codes.into_vec() }))
-            }
-            AnyHmm::Gaussian(hmm) => numbers(draw(hmm, sequences, length, seed)),
-            AnyHmm::SemiTied(hmm) => numbers(draw(hmm, sequences, length, seed)),
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
+        let mut states = Vec::new();
+        let mut cells = Vec::new();
+        for _ in 0..sequences {
+            let drawn = self.hmm.draw(length, &mut rng);
+            states.extend(drawn.states);
+            cells.extend(drawn.frames.into_vec());
+        }
+        let values = match &self.hmm {
+            AnyHmm::Discrete(_, symbols) => Values::Symbols(Words {
+                distinct: symbols.clone(),
+                codes: cells.iter().map(|&code| code as u32).collect(),
+            }),
+            _ => Values::Numbers(Matrix::new(states.len(), self.dim(), cells).expect("the frames are whole")),
         };
         let mut data = Dataset::new(values, vec![length; sequences]);
+        data.kinds = self.hmm.kinds();
+        data.column_alphabets = self.hmm.alphabets().to_vec();
         data.columns = self.columns.clone();
         data.sequence_column = self.sequence_column.clone();
         Ok((data, states))

@@ -149,7 +149,7 @@ impl FitArgs {
     }
 
     fn recipe(&self) -> Recipe {
-        let Recipe { mut training, mut gaussians } = Recipe::default();
+        let Recipe { mut training, mut gaussians, priors } = Recipe::default();
         training.method = match self.method {
             Method::BaumWelch => hmm_tables::Method::BaumWelch,
             Method::Viterbi => hmm_tables::Method::Viterbi,
@@ -169,7 +169,7 @@ impl FitArgs {
             };
             *is_fixed = true;
         }
-        Recipe { training, gaussians }
+        Recipe { training, gaussians, priors }
     }
 
     pub fn run(&self) -> Result {

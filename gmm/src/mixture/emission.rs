@@ -5,11 +5,14 @@ use crate::mixture::frames::MAX_VALUE;
 use crate::mixture::note::list;
 use crate::mixture::set::{Chunk, MixtureSet, Parameters, SetScratch, SetStats, Shape, initialise};
 use crate::mixture::standardise::Standardiser;
-use crate::{Constraint, CovarianceKind, Frames, Init, Mixture, UpdateOptions, rows_of};
+use crate::{
+    Constraint, CovarianceKind, Frames, GaussianPrior, Init, Mixture, Note, Resolution, Spread, UpdateOptions, rows_of,
+};
 use hmm_core::{Emission, Sample};
 use primitives::blocks::{LANES, Lane};
 use primitives::{Matrix, MatrixView, NonExhaustive};
 use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 
 /// How [`GaussianEmission`] is started from frames. Each field's text ends with its default.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,11 +45,23 @@ impl Default for EmissionOptions {
 ///
 /// A NaN in a frame is a missing cell, and is marginalised exactly, in scoring and in training. As in hmmlearn, a
 /// tied covariance is shared by the components of a state or, if the states have one each, by all states.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+///
+/// Training floors each variance at the [`Resolution`] of its column, so that a state cannot shrink onto a rounded value.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "Plain", into = "Plain")]
 pub struct GaussianEmission {
     set: MixtureSet,
     update: UpdateOptions,
+    prior: Arc<GaussianPrior>,
+    /// Of the frames that it was prepared for; empty if they set no floor.
+    resolutions: Arc<[Resolution]>,
+    collapse: f64,
+}
+
+impl PartialEq for GaussianEmission {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.set, &self.update, &self.prior) == (&other.set, &other.update, &other.prior)
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -87,7 +102,17 @@ impl GaussianEmission {
             means: rows_of(first.dim(), join(|parameters| parameters.means.as_slice())),
             covars: rows_of(first.set.parameters.covars.cols(), join(|parameters| parameters.covars.as_slice())),
         })?;
-        Ok(Self { set, update: UpdateOptions::default() })
+        Ok(Self::of(set))
+    }
+
+    fn of(set: MixtureSet) -> Self {
+        Self {
+            set,
+            update: UpdateOptions::default(),
+            prior: Arc::default(),
+            resolutions: Arc::default(),
+            collapse: 0.0,
+        }
     }
 
     /// A start for training: a sample of the frames is clustered into states, and each state into components.
@@ -126,12 +151,19 @@ impl GaussianEmission {
         frames.check_weight()?;
         let shape = Shape { states, components: options.components, kind: options.covariance };
         let set = initialise(frames, &Standardiser::of(frames), shape, labels, options.init, options.seed)?;
-        Ok(Self { set: MixtureSet::new(set.parameters)?, update: UpdateOptions::default() })
+        Ok(Self::of(MixtureSet::new(set.parameters)?))
     }
 
     /// The same densities, to be trained with other floors, smoothing or fixed parameters.
     pub fn with_update(self, update: UpdateOptions) -> Result<Self, GmmError> {
         update.check().map(|()| Self { update, ..self })
+    }
+
+    /// The same densities, to be trained with a prior. It is not serialised.
+    pub fn with_prior(self, prior: GaussianPrior) -> Result<Self, GmmError> {
+        let Parameters { means, covars, .. } = &self.set.parameters;
+        prior.check(means.rows(), means.cols(), covars.cols())?;
+        Ok(Self { prior: prior.into(), ..self })
     }
 
     /// How training re-estimates the parameters.
@@ -180,8 +212,26 @@ impl GaussianEmission {
         notes: &mut Vec<String>,
         constraint: &mut Constraint<'_>,
     ) -> Result<Self, GmmError> {
-        let set = self.reestimate(stats, notes).set.constrained(&stats.sums, constraint)?;
-        Ok(Self { set, update: self.update })
+        let free = self.reestimate(stats, notes);
+        Ok(Self { set: free.set.constrained(&stats.sums, constraint)?, ..free })
+    }
+
+    fn with_set(&self, set: MixtureSet, collapse: f64) -> Self {
+        Self { set, update: self.update, prior: self.prior.clone(), resolutions: self.resolutions.clone(), collapse }
+    }
+
+    /// What `set`, which was estimated from `stats` with these notes, owes to collapse.
+    fn collapse_of(&self, set: &MixtureSet, stats: &SetStats, notes: &[Note]) -> f64 {
+        if self.update.fixed.covariances {
+            return 0.0;
+        }
+        let spread = |(k, frames)| {
+            let is_floored =
+                notes.iter().any(|note| matches!(note, Note::Floored(all) if all.binary_search(&k).is_ok()));
+            Spread { frames, log_variance: set.log_det(k), is_floored }
+        };
+        let spreads: Vec<Spread> = stats.occupancies().into_iter().enumerate().map(spread).collect();
+        Spread::collapse(&spreads, if self.kind() == CovarianceKind::Full { self.dim() } else { 1 })
     }
 
     /// Names Gaussians by their states.
@@ -240,7 +290,9 @@ impl Emission for GaussianEmission {
     }
 
     fn prepare(&self, frames: MatrixView<'_, f64>) -> Self {
-        Self { set: self.set.with_standardiser(Standardiser::of(frames.into())), update: self.update }
+        let floored_columns = if self.update.resolution_floor { frames.cols() } else { 0 };
+        let resolutions = (0..floored_columns).map(|column| Resolution::of(frames, column)).collect();
+        Self { resolutions, ..self.with_set(self.set.with_standardiser(Standardiser::of(frames.into())), 0.0) }
     }
 
     fn pack(&self, frames: &[&[f64]]) -> Chunk {
@@ -268,9 +320,16 @@ impl Emission for GaussianEmission {
     }
 
     fn reestimate(&self, stats: &EmissionStats, notes: &mut Vec<String>) -> Self {
-        let (set, new_notes) = self.set.reestimate(&stats.sums, &self.set.standardiser, &self.update);
+        let data = &self.set.standardiser;
+        let (set, new_notes) =
+            self.set.reestimate_regularised(&stats.sums, data, &self.update, &self.prior, &self.resolutions);
         notes.extend(new_notes.iter().map(|note| note.describe(|gaussians| self.name(gaussians))));
-        Self { set, update: self.update }
+        let collapse = self.collapse_of(&set, &stats.sums, &new_notes);
+        self.with_set(set, collapse)
+    }
+
+    fn collapse(&self) -> f64 {
+        self.collapse
     }
 }
 

@@ -10,6 +10,7 @@ use crate::{Constraint, FitOptions, Frames, GmmError, Mixture, Note, UpdateOptio
 use primitives::blocks::{Lane, pack_all};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
+use std::ops::ControlFlow;
 
 /// Packing fewer chunks is not worth waking a thread for.
 const CHUNKS_PER_TASK: usize = 4;
@@ -19,6 +20,13 @@ const PARALLEL_WORK: usize = 1500;
 const POSTERIOR_WORK: usize = 8;
 /// A restart must gain this many nats a frame, or rounding would choose between fits that differ only in their order.
 const RESTART_MARGIN: f64 = 1e-5;
+
+/// Is shown the [`history`](Fit::history) after each EM step, on the calling thread, and may cancel the fit.
+pub type Watch<'a> = dyn FnMut(&[f64]) -> ControlFlow<()> + 'a;
+
+fn go_on(_: &[f64]) -> ControlFlow<()> {
+    ControlFlow::Continue(())
+}
 
 /// A fitted mixture, and how the fit went.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -88,6 +96,7 @@ fn run(
     frames: Frames<'_>,
     options: &FitOptions,
     mut constraint: Option<&mut Constraint<'_>>,
+    watch: &mut Watch<'_>,
 ) -> Result<Fit, GmmError> {
     let mut history = Vec::new();
     let mut notes = Vec::new();
@@ -104,6 +113,9 @@ fn run(
             return Ok(Fit { model, log_likelihood, history, converged, notes });
         }
         history.push(log_likelihood);
+        if watch(&history).is_break() {
+            return Err(GmmError::Cancelled);
+        }
         (set, notes) = set.reestimate(&stats, &set.standardiser, &options.update);
         if let Some(constrain) = &mut constraint {
             set = set.constrained(&stats, constrain)?;
@@ -111,7 +123,7 @@ fn run(
     }
 }
 
-fn fit(frames: Frames<'_>, components: usize, options: &FitOptions) -> Result<Fit, GmmError> {
+fn fit(frames: Frames<'_>, components: usize, options: &FitOptions, watch: &mut Watch<'_>) -> Result<Fit, GmmError> {
     options.check()?;
     frames.check()?;
     frames.check_weight()?;
@@ -122,11 +134,11 @@ fn fit(frames: Frames<'_>, components: usize, options: &FitOptions) -> Result<Fi
     };
     let first = start(0)?;
     let packed = PackedFrames::new(&first, frames);
-    let mut best = run(first, &packed, frames, options, None)?;
+    let mut best = run(first, &packed, frames, options, None, watch)?;
     // A component collapsed onto a few points has a high likelihood and no worth.
     let rank = |fit: &Fit| (!fit.notes.iter().any(|note| matches!(note, Note::Floored(_))), fit.log_likelihood);
     for restart in 1..options.restarts {
-        let fit = run(start(restart)?, &packed, frames, options, None)?;
+        let fit = run(start(restart)?, &packed, frames, options, None, watch)?;
         if rank(&fit) > (rank(&best).0, best.log_likelihood + RESTART_MARGIN * frames.total_weight()) {
             best = fit;
         }
@@ -140,13 +152,33 @@ impl Mixture {
     /// Degenerate data are not an error: the model is regularised, and [`Fit::notes`] says so. Among restarts, a fit
     /// that needed no floor is preferred to any that did.
     pub fn fit<'a>(frames: impl Into<Frames<'a>>, components: usize, options: &FitOptions) -> Result<Fit, GmmError> {
-        fit(frames.into(), components, options)
+        fit(frames.into(), components, options, &mut go_on)
+    }
+
+    /// As [`fit`](Self::fit), until `watch` cancels it.
+    pub fn fit_until<'a>(
+        frames: impl Into<Frames<'a>>,
+        components: usize,
+        options: &FitOptions,
+        watch: &mut Watch<'_>,
+    ) -> Result<Fit, GmmError> {
+        fit(frames.into(), components, options, watch)
     }
 
     /// Runs EM from this mixture. The options that choose a start and a kind of covariance play no part.
     #[doc(alias = "warm_start")]
     pub fn refine<'a>(&self, frames: impl Into<Frames<'a>>, options: &FitOptions) -> Result<Fit, GmmError> {
-        self.refine_frames(frames.into(), options, None)
+        self.refine_until(frames, options, &mut go_on)
+    }
+
+    /// As [`refine`](Self::refine), until `watch` cancels it.
+    pub fn refine_until<'a>(
+        &self,
+        frames: impl Into<Frames<'a>>,
+        options: &FitOptions,
+        watch: &mut Watch<'_>,
+    ) -> Result<Fit, GmmError> {
+        self.refine_frames(frames.into(), options, None, watch)
     }
 
     /// As [`refine`](Self::refine), with a [`Constraint`]. Fails if that leaves a matrix that is no covariance.
@@ -156,7 +188,7 @@ impl Mixture {
         options: &FitOptions,
         constraint: &mut Constraint<'_>,
     ) -> Result<Fit, GmmError> {
-        self.refine_frames(frames.into(), options, Some(constraint))
+        self.refine_frames(frames.into(), options, Some(constraint), &mut go_on)
     }
 
     fn refine_frames(
@@ -164,13 +196,14 @@ impl Mixture {
         frames: Frames<'_>,
         options: &FitOptions,
         constraint: Option<&mut Constraint<'_>>,
+        watch: &mut Watch<'_>,
     ) -> Result<Fit, GmmError> {
         options.check()?;
         frames.check_for(self.dim())?;
         frames.check_weight()?;
         let set = self.set.with_standardiser(Standardiser::of(frames));
         let packed = PackedFrames::new(&set, frames);
-        run(set, &packed, frames, options, constraint)
+        run(set, &packed, frames, options, constraint, watch)
     }
 }
 

@@ -12,18 +12,22 @@ mod kmeans;
 mod model;
 mod note;
 mod options;
+mod prior;
+mod resolution;
 mod set;
 mod standardise;
 
 pub use covariances::{Constraint, CovarianceKind, Covariances};
 #[cfg(feature = "hmm")]
 pub use emission::{EmissionOptions, EmissionStats, GaussianEmission};
-pub use fit::{Fit, MixtureStats};
+pub use fit::{Fit, MixtureStats, Watch};
 pub use frames::{Float, Frames};
 pub use kmeans::{KMeans, KMeansOptions};
 pub use model::Mixture;
 pub use note::Note;
 pub use options::{FitOptions, Fixed, Init, UpdateOptions};
+pub use prior::GaussianPrior;
+pub use resolution::{Resolution, Spread};
 #[cfg(feature = "hmm")]
 pub use set::Chunk;
 

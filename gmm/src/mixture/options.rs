@@ -36,6 +36,10 @@ pub struct UpdateOptions {
     /// The least variance, as a share of that column's variance in the data: 1e-8. Less than 1e-14 counts as that.
     /// A covariance matrix also keeps 2e-6 of its own variances in every direction.
     pub variance_floor: f64,
+    /// Whether an emission model's variances are also floored at the data's [`Resolution`](crate::Resolution): yes.
+    pub resolution_floor: bool,
+    /// Added to every variance, in the units of the data, like scikit-learn's `reg_covar`: 0.
+    pub added_variance: f64,
     /// How many frames' worth of the components' pooled variances each covariance is mixed with: 0, for maximum
     /// likelihood. A few times the dimension steadies full covariances that have little data.
     pub variance_smoothing: f64,
@@ -50,6 +54,8 @@ impl Default for UpdateOptions {
     fn default() -> Self {
         Self {
             variance_floor: 1e-8,
+            resolution_floor: true,
+            added_variance: 0.0,
             variance_smoothing: 0.0,
             fixed: Fixed::default(),
             non_exhaustive: NonExhaustive::default(),
@@ -58,15 +64,14 @@ impl Default for UpdateOptions {
 }
 
 impl UpdateOptions {
-    pub(crate) fn check(&self) -> Result<(), GmmError> {
+    /// Fails if a setting is out of range.
+    pub fn check(&self) -> Result<(), GmmError> {
         let Self { variance_floor: floor, variance_smoothing: smoothing, .. } = *self;
         check_setting("variance_floor", floor, (0.0..=1.0).contains(&floor), "from 0 to 1")?;
-        check_setting(
-            "variance_smoothing",
-            smoothing,
-            (0.0..f64::INFINITY).contains(&smoothing),
-            "finite and not negative",
-        )
+        for (name, value) in [("variance_smoothing", smoothing), ("added_variance", self.added_variance)] {
+            check_setting(name, value, (0.0..f64::INFINITY).contains(&value), "finite and not negative")?;
+        }
+        Ok(())
     }
 }
 

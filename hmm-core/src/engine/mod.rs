@@ -163,6 +163,11 @@ impl<'a> Engine<'a> {
         Self { layout, hints: Vec::new(), first_plan: 0, runs: 0, spare: Mutex::default() }
     }
 
+    /// Frees the working memory, which the next run will take again.
+    pub fn release(&mut self) {
+        self.spare = Mutex::default();
+    }
+
     /// Feeds one sink for each shard. The error is a row at or near which its sequence cannot go on.
     pub fn run(
         &mut self,

@@ -1,7 +1,8 @@
 //! A dataset from a NumPy array or a Kaldi table.
 
-use super::columns::{COUNTS, Unwanted, only_column, without_unwanted};
-use super::{Dataset, EmissionKind, ReadOptions, Values};
+use super::columns::{COUNTS, Unwanted, without_unwanted};
+use super::kinds::split_by_kind;
+use super::{Dataset, EmissionKind, ReadOptions};
 use crate::counter::Trend;
 use crate::delimited::Words;
 use crate::error::{Result, fault};
@@ -58,21 +59,25 @@ fn from_numbers(numbers: Matrix<f64>, lengths: Vec<usize>, options: &ReadOptions
     }
     let keys = sequence.map(|column| as_words(&numbers, column));
     let mut notes = Vec::new();
-    let chosen: Vec<usize> = if options.columns.is_empty() {
+    let chosen: Vec<usize> = if options.named_columns().is_empty() {
         let all = (0..width).filter(|&column| Some(column) != sequence).collect();
         without_unwanted(all, options, |columns| counters(&numbers, columns, keys.as_ref(), &lengths), &mut notes)
     } else {
-        options.columns.iter().map(column).collect::<Result<_>>()?
+        options.named_columns().into_iter().map(column).collect::<Result<_>>()?
     };
     if chosen.is_empty() {
         return Err(fault("no column is left to model"));
     }
-    let values = match options.kind {
-        Some(EmissionKind::Discrete) => Values::Symbols(as_words(&numbers, only_column(&chosen)?)),
-        _ if chosen.iter().copied().eq(0..width) => Values::Numbers(numbers),
-        _ => Values::Numbers(Matrix::from_fn(numbers.rows(), chosen.len(), |row, index| numbers[(row, chosen[index])])),
+    let kinds = options.kinds_of(&chosen, column, |_| false)?;
+    let (discrete, numeric) = split_by_kind(&chosen, &kinds);
+    let words = discrete.iter().map(|&column| as_words(&numbers, column)).collect();
+    let numbers = if numeric.iter().copied().eq(0..width) {
+        numbers
+    } else {
+        Matrix::from_fn(numbers.rows(), numeric.len(), |row, index| numbers[(row, numeric[index])])
     };
-    let data = Dataset { notes, ..Dataset::new(values, lengths) };
+    let mut data = Dataset::of_columns(kinds, numbers, words, lengths);
+    data.notes.extend(notes);
     match keys {
         Some(keys) => data.group(keys),
         None => Ok(data),

@@ -1,7 +1,6 @@
 //! Which columns are modelled when none are named.
 
 use super::ReadOptions;
-use crate::error::{Result, fault};
 use crate::notes::{Note, Setting};
 
 /// Why a counter is not modelled.
@@ -38,16 +37,4 @@ pub fn without_unwanted(
         notes.push(Note::leaving_out(name, reason).settled_by(Setting::Columns));
     }
     columns
-}
-
-/// The one column that a discrete model takes.
-pub fn only_column(columns: &[usize]) -> Result<usize> {
-    if let [column] = columns {
-        return Ok(*column);
-    }
-    let message = format!(
-        "a discrete model takes one column of symbols, not {}; if another names the sequences say so, or choose the one",
-        columns.len()
-    );
-    Err(fault(message).settled_by(Setting::Columns))
 }

@@ -52,7 +52,10 @@ pub fn is_fastq(text: &str) -> bool {
 }
 
 pub fn read(text: &str, options: &ReadOptions) -> Result<Dataset> {
-    if options.kind == Some(EmissionKind::Gaussian) || !options.columns.is_empty() || options.sequence.is_some() {
+    if options.kind.is_some_and(|kind| kind != EmissionKind::Discrete)
+        || !options.named_columns().is_empty()
+        || options.sequence.is_some()
+    {
         return Err(fault(
             "this is FASTA, which has no columns and no numbers: a letter is a symbol, and a record a sequence",
         ));

@@ -3,19 +3,22 @@
 mod arrays;
 mod columns;
 mod fasta;
+mod kinds;
 mod symbols;
 mod text;
 
 pub(crate) use symbols::plain_symbol;
 
+use crate::any_hmm::symbol_as_number;
 use crate::delimited::{CsvOptions, Words};
 use crate::error::{Error, Result, fault};
 use crate::notes::{Note, Setting};
-use crate::npy;
+use crate::{EmissionKind, Observations, npy};
 use hmm_core::{HmmError, Sequences};
 use io_formats::table::ReadSpecifier;
 use io_formats::{Input, excerpt};
 use primitives::{Matrix, MatrixView};
+use std::borrow::Cow;
 use std::path::Path;
 use symbols::{recode, sorted_symbols};
 
@@ -26,16 +29,6 @@ const FOREIGN: [(&[u8], &str); 4] = [
     (b"PAR1\x15", "a Parquet file"),
     (b"\x89HDF", "an HDF5 file"),
 ];
-
-/// What a frame is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum EmissionKind {
-    /// One symbol: a word, or a number taken as a name.
-    Discrete,
-    /// A row of real numbers.
-    Gaussian,
-}
 
 /// Which parts of a table to read, and how.
 ///
@@ -48,8 +41,13 @@ pub struct ReadOptions {
     /// The column whose values tell sequences apart. Default: `model_sequence`, or a column named `sequence`, if
     /// the table has one; else the table is one sequence.
     pub sequence: Option<String>,
-    /// Default: discrete for one column of words, else Gaussian.
+    /// The kind of every column that has none in `kinds`. Default: discrete for a column of words that is named or
+    /// alone, else Gaussian.
     pub kind: Option<EmissionKind>,
+    /// The kinds of some columns, by name or number. If `columns` is empty, these are the columns to model.
+    pub kinds: Vec<(String, EmissionKind)>,
+    /// The kind of each column of a model whose columns differ in kind.
+    pub model_kinds: Vec<EmissionKind>,
     /// The names of the columns that a model was fitted to.
     pub model_columns: Vec<String>,
     /// How many columns a model was fitted to.
@@ -71,6 +69,10 @@ pub(crate) enum Values {
 pub struct Dataset {
     source: String,
     pub(crate) values: Values,
+    /// Of each column.
+    pub(crate) kinds: Vec<EmissionKind>,
+    /// Where symbols stand among numbers: for each column, the symbols that its numbers count through, if any.
+    pub(crate) column_alphabets: Vec<Vec<String>>,
     /// Empty unless every column has a name of its own.
     pub(crate) columns: Vec<String>,
     pub(crate) sequence_column: Option<String>,
@@ -143,9 +145,15 @@ impl Dataset {
     /// Sequences named by their numbers.
     pub(crate) fn new(values: Values, lengths: Vec<usize>) -> Self {
         let ids = (0..lengths.len()).map(|index| index.to_string()).collect();
+        let kinds = match &values {
+            Values::Numbers(frames) => vec![EmissionKind::Gaussian; frames.cols()],
+            Values::Symbols(_) => vec![EmissionKind::Discrete],
+        };
         Self {
             source: String::new(),
             values,
+            kinds,
+            column_alphabets: Vec::new(),
             columns: Vec::new(),
             sequence_column: None,
             lengths,
@@ -154,6 +162,32 @@ impl Dataset {
             lines: Vec::new(),
             notes: Vec::new(),
         }
+    }
+
+    /// Columns of these `kinds`: the discrete ones from `words`, and the others from `numbers`, each in order.
+    fn of_columns(kinds: Vec<EmissionKind>, numbers: Matrix<f64>, words: Vec<Words>, lengths: Vec<usize>) -> Self {
+        if words.is_empty() {
+            return Self { kinds, ..Self::new(Values::Numbers(numbers), lengths) };
+        }
+        let words = match <[Words; 1]>::try_from(words) {
+            Ok([only]) if kinds.len() == 1 => return Self::new(Values::Symbols(only), lengths),
+            Ok(one) => one.into(),
+            Err(several) => several,
+        };
+        let mut frames = Matrix::zeros(lengths.iter().sum(), kinds.len());
+        let (discrete, numeric): (Vec<_>, Vec<_>) =
+            (0..kinds.len()).partition(|&column| kinds[column] == EmissionKind::Discrete);
+        for (index, &column) in numeric.iter().enumerate() {
+            frames.iter_rows_mut().zip(numbers.iter_rows()).for_each(|(frame, row)| frame[column] = row[index]);
+        }
+        let mut column_alphabets = vec![Vec::new(); kinds.len()];
+        let mut notes = Vec::new();
+        for (words, column) in words.into_iter().map(sorted_symbols).zip(discrete) {
+            frames.iter_rows_mut().zip(&words.codes).for_each(|(frame, code)| frame[column] = symbol_as_number(code));
+            notes.extend(symbols::doubts(&words));
+            column_alphabets[column] = words.distinct;
+        }
+        Self { kinds, column_alphabets, notes, ..Self::new(Values::Numbers(frames), lengths) }
     }
 
     /// Gathers the rows that share a key into a sequence, keeping their order.
@@ -230,15 +264,47 @@ impl Dataset {
         Sequences::new(frames.into(), &self.lengths).expect("the lengths were counted from the frames")
     }
 
-    /// The frames, for a model of `dim` columns.
-    pub(crate) fn numbers(&self, dim: usize) -> Result<&Matrix<f64>> {
+    /// The symbols of each column, or nothing if none has any.
+    pub(crate) fn alphabets(&self) -> &[Vec<String>] {
         match &self.values {
-            Values::Numbers(numbers) if numbers.cols() == dim => Ok(numbers),
+            Values::Symbols(words) => std::slice::from_ref(&words.distinct),
+            Values::Numbers(_) => &self.column_alphabets,
+        }
+    }
+
+    /// Does some `work` on the frames as they are.
+    pub(crate) fn observe<T>(&self, work: impl FnOnce(Observations) -> Result<T>) -> Result<T> {
+        let result = match &self.values {
+            Values::Numbers(frames) => work((&self.sequences(frames)).into()),
+            Values::Symbols(words) => work((&self.sequences(MatrixView::column(&words.codes))).into()),
+        };
+        result.map_err(|error| self.explain(error))
+    }
+
+    /// The frames, for a model of `dim` columns, some of which may have `alphabets`.
+    pub(crate) fn numbers(&self, dim: usize, alphabets: &[Vec<String>]) -> Result<Cow<'_, Matrix<f64>>> {
+        match &self.values {
+            Values::Numbers(numbers) if numbers.cols() == dim => {
+                let mut numbers = Cow::Borrowed(numbers);
+                let pairs = self.column_alphabets.iter().zip(alphabets).enumerate();
+                for (column, (own, alphabet)) in pairs.filter(|(_, (own, alphabet))| own != alphabet) {
+                    let code = |row: &[f64]| if row[column].is_nan() { Words::EMPTY } else { row[column] as u32 };
+                    let words = Words { distinct: own.clone(), codes: numbers.iter_rows().map(code).collect() };
+                    for (row, code) in numbers.to_mut().iter_rows_mut().zip(self.recode(&words, alphabet)?) {
+                        row[column] = symbol_as_number(&code);
+                    }
+                }
+                Ok(numbers)
+            }
             Values::Numbers(numbers) => {
                 let counts = format!("the model has {dim} and the table {}", numbers.cols());
                 Err(self
                     .fault(format!("columns of numbers: {counts}; choose the ones to use"))
                     .settled_by(Setting::Columns))
+            }
+            Values::Symbols(words) if dim == 1 && alphabets.iter().any(|alphabet| !alphabet.is_empty()) => {
+                let codes = self.recode(words, &alphabets[0])?;
+                Ok(Cow::Owned(MatrixView::column(&codes).map(|code| symbol_as_number(&code))))
             }
             Values::Symbols(_) => Err(self.fault("it was read as symbols, but the model is of numbers")),
         }
@@ -249,12 +315,16 @@ impl Dataset {
         let Values::Symbols(words) = &self.values else {
             return Err(self.fault("it was read as numbers, but the model is of symbols"));
         };
-        let codes = recode(words, alphabet).map_err(|frame| {
+        let codes = self.recode(words, alphabet)?;
+        Ok(Matrix::new(codes.len(), 1, codes).expect("one column fits any length"))
+    }
+
+    fn recode(&self, words: &Words, alphabet: &[String]) -> Result<Vec<u32>> {
+        recode(words, alphabet).map_err(|frame| {
             let symbol = excerpt(&words.distinct[words.codes[frame] as usize]);
             let remedy = "leave the cell empty to treat it as missing, or fit the model to data that has it";
             self.at(frame, fault(format!("{symbol} is not one of the model's symbols; {remedy}"))).in_file(&self.source)
-        })?;
-        Ok(Matrix::new(codes.len(), 1, codes).expect("one column fits any length"))
+        })
     }
 
     pub(crate) fn fault(&self, message: impl ToString) -> Error {
@@ -279,15 +349,15 @@ impl Dataset {
     }
 
     /// Restates an error about a frame in terms of the source.
-    pub(crate) fn explain(&self, error: HmmError) -> Error {
+    pub(crate) fn explain(&self, error: Error) -> Error {
         let (sequence, frame, problem) = match error {
-            HmmError::Impossible { sequence, frame } => (
+            Error::Hmm(HmmError::Impossible { sequence, frame }) => (
                 sequence,
                 frame,
                 "the sequence is impossible under the model: no state that can be reached here can emit this".into(),
             ),
-            HmmError::Frame { sequence, frame, problem } => (sequence, frame, problem),
-            other => return other.into(),
+            Error::Hmm(HmmError::Frame { sequence, frame, problem }) => (sequence, frame, problem),
+            other => return other,
         };
         let error = fault(format!("{}: {problem}", self.name_frame(sequence, frame))).in_file(&self.source);
         let frames_before: usize = self.lengths[..sequence].iter().sum();

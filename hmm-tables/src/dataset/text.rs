@@ -1,7 +1,9 @@
 //! A dataset from CSV or TSV.
 
-use super::columns::{COUNTS, Unwanted, only_column, without_unwanted};
-use super::{Dataset, EmissionKind, ReadOptions, Values};
+use super::columns::{COUNTS, Unwanted, without_unwanted};
+use super::kinds::split_by_kind;
+use super::symbols::sorted_symbols;
+use super::{Dataset, EmissionKind, ReadOptions};
 use crate::counter::Trend;
 use crate::delimited::{Csv, CsvOptions, Words, is_missing};
 use crate::error::{Result, fault};
@@ -13,8 +15,8 @@ const SEQUENCE_COLUMN: &str = "sequence";
 
 /// The columns that were asked for, if any were.
 fn named_columns(csv: &Csv, options: &ReadOptions) -> Result<Option<Vec<usize>>> {
-    if !options.columns.is_empty() {
-        return options.columns.iter().map(|name| csv.column(name)).collect::<Result<_>>().map(Some);
+    if !options.named_columns().is_empty() {
+        return options.named_columns().into_iter().map(|name| csv.column(name)).collect::<Result<_>>().map(Some);
     }
     if options.model_columns.is_empty() || csv.header().is_none() {
         return Ok(None);
@@ -91,7 +93,8 @@ fn symbols(words: Words, are_numbers: bool, options: &CsvOptions, notes: &mut Ve
 }
 
 pub fn read(text: &str, options: &ReadOptions) -> Result<Dataset> {
-    let asked_for = options.columns.iter().chain(&options.sequence).filter(|name| name.parse::<usize>().is_err());
+    let asked_for =
+        options.named_columns().into_iter().chain(&options.sequence).filter(|name| name.parse::<usize>().is_err());
     let mut csv_options = options.csv.clone();
     csv_options.known_names.extend(asked_for.chain(&options.model_columns).cloned());
     csv_options.known_names.extend([SYMBOL_COLUMN.into(), SEQUENCE_COLUMN.into()]);
@@ -105,16 +108,27 @@ pub fn read(text: &str, options: &ReadOptions) -> Result<Dataset> {
         notes.push(Note::new(text).settled_by(Setting::Sequence));
     }
     let chosen = named.unwrap_or_else(|| default_columns(&csv, sequence, options, &mut notes));
+    if options.columns.is_empty() && !options.kinds.is_empty() {
+        for column in default_columns(&csv, sequence, options, &mut Vec::new()) {
+            if !chosen.contains(&column) {
+                notes.push(Note::leaving_out(csv.describe(column), "it is given no kind").settled_by(Setting::Columns));
+            }
+        }
+    }
     if chosen.is_empty() {
         return Err(fault("no column is left to model; choose some").settled_by(Setting::Columns));
     }
 
-    let is_column_of_words = chosen.len() == 1 && !csv.is_numeric(chosen[0]) && !csv.is_blank(chosen[0]);
-    let is_discrete = options.kind.map_or(is_column_of_words, |kind| kind == EmissionKind::Discrete);
-    let symbol_column = if is_discrete { Some(only_column(&chosen)?) } else { None };
-    let number_columns = if is_discrete { &[] } else { &chosen[..] };
-    let word_columns: Vec<usize> = symbol_column.into_iter().chain(sequence).collect();
-    let mut read = csv.read(number_columns, &word_columns)?;
+    let has_words = |column| !csv.is_numeric(column) && !csv.is_blank(column);
+    let asked_kinds = options.kinds_of(&chosen, |name| csv.column(name), has_words)?;
+    // A choice between two words is a discrete column of two symbols.
+    let is_choice = |index: usize| {
+        asked_kinds[index] == EmissionKind::Bernoulli && has_words(chosen[index]) && options.model_dim.is_none()
+    };
+    let kind = |index| if is_choice(index) { EmissionKind::Discrete } else { asked_kinds[index] };
+    let kinds: Vec<EmissionKind> = (0..chosen.len()).map(kind).collect();
+    let (discrete, numeric) = split_by_kind(&chosen, &kinds);
+    let mut read = csv.read(&numeric, &[&discrete, sequence.as_slice()].concat())?;
     notes.append(&mut read.notes);
     if let (Some(line), None) = (read.skipped.first(), sequence) {
         let count = read.skipped.len();
@@ -122,18 +136,26 @@ pub fn read(text: &str, options: &ReadOptions) -> Result<Dataset> {
         notes.push(note.settled_by(Setting::KeepEmptyRows));
     }
 
-    let mut words = read.words.into_iter();
-    let values = match symbol_column.and_then(|_| words.next()) {
-        Some(words) => Values::Symbols(symbols(words, csv.is_numeric(chosen[0]), &options.csv, &mut notes)),
-        None => Values::Numbers(read.numbers),
-    };
+    let keys = sequence.and_then(|_| read.words.pop());
+    let plain = |(words, &column)| symbols(words, csv.is_numeric(column), &options.csv, &mut notes);
+    let words: Vec<Words> = read.words.into_iter().zip(&discrete).map(plain).collect();
+    let discrete_indices = (0..kinds.len()).filter(|&index| kinds[index] == EmissionKind::Discrete);
+    for (index, words) in discrete_indices.zip(&words).filter(|&(index, _)| is_choice(index)) {
+        let count = sorted_symbols(words.clone()).distinct.len();
+        if count > 2 {
+            let column = csv.describe(chosen[index]);
+            return Err(fault(format!(
+                "{column} has {count} different words, and a Bernoulli column two; make it discrete"
+            )));
+        }
+    }
     let findable_name = |column: usize| csv.name(column).filter(|name| csv.column(name).is_ok()).map(str::to_owned);
-    let mut data = Dataset::new(values, vec![read.lines.len()]);
+    let mut data = Dataset::of_columns(kinds, read.numbers, words, vec![read.lines.len()]);
     data.columns = chosen.iter().map(|&column| findable_name(column)).collect::<Option<_>>().unwrap_or_default();
     data.sequence_column = sequence.and_then(findable_name);
     data.lines = read.lines;
-    data.notes = notes;
-    match words.next() {
+    data.notes.splice(0..0, notes);
+    match keys {
         Some(keys) => data.group(keys),
         None => Ok(data),
     }

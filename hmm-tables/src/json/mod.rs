@@ -20,7 +20,9 @@ struct File {
     #[serde(skip_serializing_if = "Option::is_none")]
     sequence: Option<String>,
     start: Vec<f64>,
-    transitions: Rows,
+    /// A plain mixture has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    transitions: Option<Rows>,
     #[serde(skip_serializing_if = "Option::is_none")]
     symbols: Option<Vec<Symbol>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -64,4 +66,38 @@ struct Entry {
     covariance: Option<Rows>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     mixture: Vec<Entry>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    trials: Option<u64>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    distributions: Vec<Column>,
+}
+
+/// The distribution of one column in one state.
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case", deny_unknown_fields)]
+enum Column {
+    Discrete {
+        symbols: Option<Vec<Symbol>>,
+        probabilities: Vec<f64>,
+    },
+    Gaussian {
+        mean: f64,
+        variance: f64,
+    },
+    Poisson {
+        rate: f64,
+    },
+    Bernoulli {
+        probability: f64,
+    },
+    Gamma {
+        shape: f64,
+        scale: f64,
+        #[serde(default)]
+        zero: f64,
+    },
+    VonMises {
+        mean: f64,
+        concentration: f64,
+    },
 }

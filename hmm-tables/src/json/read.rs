@@ -1,9 +1,9 @@
 //! A model from JSON.
 
-use super::{Entry, FORMAT, File, Numbers, Symbol};
+use super::{Column, Entry, FORMAT, File, Numbers, Symbol};
 use crate::dataset::plain_symbol;
 use crate::error::fault;
-use crate::{AnyHmm, Covariance, Model, Result};
+use crate::{AnyHmm, ColumnEmission, Covariance, Distribution, Model, Multinomial, Result};
 use gmm::{Covariances, GaussianEmission, Mixture};
 use hmm_core::{Chain, Discrete, Hmm, validate_distribution};
 use primitives::Matrix;
@@ -37,6 +37,8 @@ impl Entry {
             ("variance", self.variance.is_some()),
             ("covariance", self.covariance.is_some()),
             ("mixture", !self.mixture.is_empty()),
+            ("trials", self.trials.is_some()),
+            ("distributions", !self.distributions.is_empty()),
         ];
         let stray = given.iter().find(|(field, given)| *given && !fields.contains(field)).map(|(field, _)| *field);
         require(stray.is_none(), || {
@@ -80,33 +82,93 @@ fn numbers(field: &Option<Numbers>, name: &str, repeats: usize) -> Result<Vec<f6
     }
 }
 
+/// The names of `count` symbols: those `given`, or else their numbers.
+fn alphabet(given: Option<&[Symbol]>, count: usize) -> Result<Vec<String>> {
+    let name = |symbol: &Symbol| match symbol {
+        Symbol::Word(word) => word.trim().to_owned(),
+        Symbol::Number(number) => number.to_string(),
+    };
+    let symbols: Vec<String> =
+        given.map_or_else(|| (0..count).map(|k| k.to_string()).collect(), |given| given.iter().map(name).collect());
+    require(symbols.len() == count, || {
+        format!("there are {} symbols, but {count} probabilities in a state", symbols.len())
+    })?;
+    require(!symbols.contains(&String::new()), || "a symbol is empty, which in data means missing".into())?;
+    check_distinct(symbols.iter().map(|symbol| plain_symbol(symbol)), "symbols")?;
+    Ok(symbols)
+}
+
+impl Column {
+    fn names_symbols(&self) -> bool {
+        matches!(self, Self::Discrete { symbols: Some(_), .. })
+    }
+
+    fn alphabet(&self) -> Result<Vec<String>> {
+        match self {
+            Self::Discrete { symbols, probabilities } => alphabet(symbols.as_deref(), probabilities.len()),
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    fn distribution(&self) -> Distribution {
+        match *self {
+            Self::Discrete { ref probabilities, .. } => Distribution::Discrete(probabilities.clone()),
+            Self::Gaussian { mean, variance } => Distribution::Gaussian { mean, variance },
+            Self::Poisson { rate } => Distribution::Poisson(rate),
+            Self::Bernoulli { probability } => Distribution::Bernoulli(probability),
+            Self::Gamma { shape, scale, zero } => Distribution::Gamma { shape, scale, zero },
+            Self::VonMises { mean, concentration } => Distribution::VonMises { mean, concentration },
+        }
+    }
+}
+
 impl File {
     fn each_state<T>(&self, mut read: impl FnMut(&Entry) -> Result<T>) -> Result<Vec<T>> {
         let state = |(index, state)| read(state).map_err(|error| fault(format!("state {index}: {error}")));
         self.states.iter().enumerate().map(state).collect()
     }
 
-    fn discrete(&self, chain: Chain) -> Result<AnyHmm> {
+    /// The states' probabilities, which may stand beside these `fields`.
+    fn probabilities(&self, fields: &[&str]) -> Result<Discrete> {
         require(self.covariance.is_none(), || "a model of symbols has no \"covariance\"".into())?;
         let rows = self.each_state(|state| {
-            state.allow(&["name", "probabilities"])?;
+            state.allow(fields)?;
             state.probabilities.clone().ok_or_else(|| fault("\"probabilities\" is missing"))
         })?;
-        let emission = Discrete::new(matrix(&rows, "the lists of probabilities")?)?;
-        let name = |symbol: &Symbol| match symbol {
-            Symbol::Word(word) => word.trim().to_owned(),
-            Symbol::Number(number) => number.to_string(),
-        };
-        let count = emission.num_symbols();
-        let given = self.symbols.as_ref();
-        let symbols: Vec<String> =
-            given.map_or_else(|| (0..count).map(|k| k.to_string()).collect(), |given| given.iter().map(name).collect());
-        require(symbols.len() == count, || {
-            format!("there are {} symbols, but {count} probabilities in a state", symbols.len())
-        })?;
-        require(!symbols.contains(&String::new()), || "a symbol is empty, which in data means missing".into())?;
-        check_distinct(symbols.iter().map(|symbol| plain_symbol(symbol)), "symbols")?;
+        Ok(Discrete::new(matrix(&rows, "the lists of probabilities")?)?)
+    }
+
+    fn discrete(&self, chain: Chain) -> Result<AnyHmm> {
+        let emission = self.probabilities(&["name", "probabilities"])?;
+        let symbols = alphabet(self.symbols.as_deref(), emission.num_symbols())?;
         Ok(AnyHmm::Discrete(Hmm::new(chain, emission)?, symbols))
+    }
+
+    fn multinomial(&self, chain: Chain, trials: u64) -> Result<AnyHmm> {
+        let outcomes = self.probabilities(&["name", "probabilities", "trials"])?;
+        require(self.symbols.is_none(), || "the outcomes of a multinomial model are its \"columns\"".into())?;
+        require(self.states.iter().all(|state| state.trials.is_none_or(|own| own == trials)), || {
+            "the states' \"trials\" differ; give only the first".into()
+        })?;
+        Ok(Hmm::new(chain, Multinomial::new(outcomes, trials))?.into())
+    }
+
+    fn independent_columns(&self, chain: Chain) -> Result<AnyHmm> {
+        require(self.covariance.is_none() && self.symbols.is_none(), || {
+            "a model with \"distributions\" has no \"covariance\" or \"symbols\" outside them".into()
+        })?;
+        let mut first: Option<Vec<Vec<String>>> = None;
+        let states = self.each_state(|state| {
+            state.allow(&["name", "distributions"])?;
+            let alphabets: Vec<_> = state.distributions.iter().map(Column::alphabet).collect::<Result<_>>()?;
+            let first = first.get_or_insert_with(|| alphabets.clone());
+            let is_alike = |((own, first), column)| own == first || !Column::names_symbols(column);
+            require(alphabets.iter().zip(first.iter()).zip(&state.distributions).all(is_alike), || {
+                "its symbols differ from those of state 0".into()
+            })?;
+            Ok(state.distributions.iter().map(Column::distribution).collect())
+        })?;
+        Ok(AnyHmm::Columns(Hmm::new(chain, ColumnEmission::new(states)?)?.into(), first.unwrap_or_default()))
     }
 
     fn gaussian(&self, chain: Chain, covariance: Covariance) -> Result<AnyHmm> {
@@ -159,7 +221,10 @@ impl File {
     fn into_model(self) -> Result<Model> {
         let format = self.format.as_deref().unwrap_or(FORMAT);
         require(format == FORMAT, || format!("the format is {format:?}, and this version reads {FORMAT:?}"))?;
-        let chain = Chain::new(self.start.clone(), matrix(&self.transitions, "the rows of \"transitions\"")?)?;
+        let chain = match &self.transitions {
+            Some(rows) => Chain::new(self.start.clone(), matrix(rows, "the rows of \"transitions\"")?)?,
+            None => Chain::independent(self.start.clone())?,
+        };
         let starts = chain.num_states();
         let states = self.states.len();
         require(starts == states, || format!("\"start\" has {starts} probabilities, but \"states\" lists {states}"))?;
@@ -169,16 +234,19 @@ impl File {
             (true, true) => Covariance::Full,
             (true, false) => Covariance::Diagonal,
         };
-        let hmm = match self.covariance.unwrap_or(apparent) {
+        let hmm = match (first.trials, self.covariance.unwrap_or(apparent)) {
+            (Some(trials), _) => self.multinomial(chain, trials)?,
+            _ if !first.distributions.is_empty() => self.independent_columns(chain)?,
             _ if self.symbols.is_some() || first.probabilities.is_some() => self.discrete(chain)?,
-            Covariance::Rotation => self.semitied(chain, Sharing::Rotation)?,
-            Covariance::Semitied => self.semitied(chain, Sharing::Classes(self.transforms.len()))?,
-            covariance => self.gaussian(chain, covariance)?,
+            (_, Covariance::Rotation) => self.semitied(chain, Sharing::Rotation)?,
+            (_, Covariance::Semitied) => self.semitied(chain, Sharing::Classes(self.transforms.len()))?,
+            (_, covariance) => self.gaussian(chain, covariance)?,
         };
         let transformed = matches!(hmm, AnyHmm::SemiTied(_));
         require(transformed || self.transforms.is_empty(), || "only rotation and semitied have \"transforms\"".into())?;
         let names = self.states.into_iter().map(|state| state.name).collect();
-        let model = Model { hmm, columns: self.columns, sequence_column: self.sequence, names };
+        let is_mixture = self.transitions.is_none();
+        let model = Model { hmm, columns: self.columns, sequence_column: self.sequence, names, is_mixture };
         let named = model.columns.len();
         let dim = model.dim();
         require(named == 0 || named == dim, || format!("\"columns\" names {named}, but a frame has {dim}"))?;

@@ -1,8 +1,9 @@
 //! A model as JSON.
 
-use super::{Entry, FORMAT, File, Numbers, Rows, Symbol};
-use crate::{AnyHmm, Covariance, Model, Result};
+use super::{Column, Entry, FORMAT, File, Numbers, Rows, Symbol};
+use crate::{AnyHmm, Covariance, Distribution, Model, Result};
 use gmm::{CovarianceKind, Covariances, GaussianEmission};
+use hmm_core::Discrete;
 use primitives::Matrix;
 use semitied::Sharing;
 use std::path::Path;
@@ -30,12 +31,41 @@ fn with_variance(variance: Numbers) -> Entry {
     Entry { variance: Some(variance), ..Entry::default() }
 }
 
+fn symbols(alphabet: &[String]) -> Option<Vec<Symbol>> {
+    Some(alphabet.iter().cloned().map(Symbol::Word).collect())
+}
+
+fn column(distribution: &Distribution, alphabet: &[String]) -> Column {
+    match *distribution {
+        Distribution::Discrete(ref all) => Column::Discrete { symbols: symbols(alphabet), probabilities: all.clone() },
+        Distribution::Gaussian { mean, variance } => Column::Gaussian { mean, variance },
+        Distribution::Poisson(rate) => Column::Poisson { rate },
+        Distribution::Bernoulli(probability) => Column::Bernoulli { probability },
+        Distribution::Gamma { shape, scale, zero } => Column::Gamma { shape, scale, zero },
+        Distribution::VonMises { mean, concentration } => Column::VonMises { mean, concentration },
+    }
+}
+
+fn with_probabilities(table: &Discrete, trials: Option<u64>) -> Vec<Entry> {
+    let state = |row: &[f64]| Entry { probabilities: Some(row.to_vec()), trials, ..Entry::default() };
+    table.probabilities().iter_rows().map(state).collect()
+}
+
 fn emission_part(hmm: &AnyHmm) -> File {
     match hmm {
-        AnyHmm::Discrete(hmm, symbols) => {
-            let state = |row: &[f64]| Entry { probabilities: Some(row.to_vec()), ..Entry::default() };
-            let symbols = Some(symbols.iter().cloned().map(Symbol::Word).collect());
-            File { symbols, states: hmm.emission().probabilities().iter_rows().map(state).collect(), ..File::default() }
+        AnyHmm::Discrete(hmm, alphabet) => {
+            File { symbols: symbols(alphabet), states: with_probabilities(hmm.emission(), None), ..File::default() }
+        }
+        AnyHmm::Multinomial(hmm) => File {
+            states: with_probabilities(hmm.emission().outcomes(), Some(hmm.emission().trials())),
+            ..File::default()
+        },
+        AnyHmm::Columns(hmm, alphabets) => {
+            let state = |own: &[Distribution]| Entry {
+                distributions: own.iter().zip(alphabets).map(|(own, alphabet)| column(own, alphabet)).collect(),
+                ..Entry::default()
+            };
+            File { states: hmm.emission().states().map(state).collect(), ..File::default() }
         }
         AnyHmm::Gaussian(hmm) => {
             let mixed = hmm.emission().components() > 1;
@@ -101,7 +131,7 @@ impl Model {
             columns: self.columns.clone(),
             sequence: self.sequence_column.clone(),
             start: self.chain().start().to_vec(),
-            transitions: rows(self.chain().transitions()),
+            transitions: (!self.is_mixture).then(|| rows(self.chain().transitions())),
             ..emission_part(&self.hmm)
         };
         for (state, name) in file.states.iter_mut().zip(&self.names) {

@@ -4,7 +4,7 @@ use super::parameters::weights_and_means;
 use super::training::ComponentStats;
 use super::{SemiTiedCovariances, Sharing, Structure};
 use crate::TransformError;
-use gmm::{EmissionStats, GaussianEmission, UpdateOptions};
+use gmm::{EmissionStats, GaussianEmission, GaussianPrior, UpdateOptions};
 use hmm_core::{Emission, Sample};
 use primitives::blocks::{LANES, Lane};
 use primitives::{Matrix, MatrixView};
@@ -97,6 +97,11 @@ impl SemiTiedEmission {
     /// The same densities, to be trained with other floors, smoothing or fixed parameters.
     pub fn with_update(self, update: UpdateOptions) -> Result<Self, TransformError> {
         Ok(Self { full: self.full.with_update(update)?, ..self })
+    }
+
+    /// The same densities, to be trained with a prior on the full covariances that the semi-tied ones are fitted to.
+    pub fn with_prior(self, prior: GaussianPrior) -> Result<Self, TransformError> {
+        Ok(Self { full: self.full.with_prior(prior)?, ..self })
     }
 
     /// The same densities with their covariances written out. The weights and means are read from here.
@@ -205,6 +210,10 @@ impl Emission for SemiTiedEmission {
                 self.clone()
             }
         }
+    }
+
+    fn collapse(&self) -> f64 {
+        self.full.collapse()
     }
 }
 

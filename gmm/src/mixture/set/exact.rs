@@ -88,6 +88,13 @@ impl Marginal {
 }
 
 impl MixtureSet {
+    /// ln|Σ| of component `k`.
+    #[cfg(feature = "hmm")]
+    pub(crate) fn log_det(&self, k: usize) -> f64 {
+        let of_variances = || self.parameters.covars.row(k).iter().map(|variance| variance.ln()).sum();
+        self.whole.factors.get(k).map_or_else(of_variances, |factor| factor.log_det)
+    }
+
     /// The densities of the columns in which `frame` is not NaN.
     pub(super) fn marginal(&self, frame: &[f64]) -> Arc<Marginal> {
         if !frame.iter().any(|cell| cell.is_nan()) {

@@ -54,7 +54,7 @@ impl SetStats {
         with_groups!(self, groups => groups.iter().map(Stats::occupancy).sum())
     }
 
-    pub(super) fn occupancies(&self) -> Vec<f64> {
+    pub(crate) fn occupancies(&self) -> Vec<f64> {
         with_groups!(self, groups => groups.iter().flat_map(Stats::occupancies).collect())
     }
 

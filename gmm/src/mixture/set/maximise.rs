@@ -7,9 +7,9 @@
 
 use super::{MixtureSet, Parameters, SetStats};
 use crate::covariance::floor_covariance;
-use crate::estimates::{Estimates, NO_DATA, add_outer};
+use crate::estimates::{Estimates, NO_DATA, add_variances};
 use crate::mixture::standardise::Standardiser;
-use crate::{Constraint, CovarianceKind, Covariances, GmmError, Note, UpdateOptions};
+use crate::{Constraint, CovarianceKind, Covariances, GaussianPrior, GmmError, Note, Resolution, UpdateOptions};
 
 /// About the square of the rounding error of a standardised frame in `f32`.
 const MIN_VARIANCE_FLOOR: f64 = 1e-14;
@@ -69,6 +69,18 @@ impl MixtureSet {
         data: &Standardiser,
         options: &UpdateOptions,
     ) -> (Self, Vec<Note>) {
+        self.reestimate_regularised(stats, data, options, &GaussianPrior::default(), &[])
+    }
+
+    /// As [`reestimate`](Self::reestimate), with a prior, and with floors at the columns' `resolutions` if there are any.
+    pub(crate) fn reestimate_regularised(
+        &self,
+        stats: &SetStats,
+        data: &Standardiser,
+        options: &UpdateOptions,
+        prior: &GaussianPrior,
+        resolutions: &[Resolution],
+    ) -> (Self, Vec<Note>) {
         let mut new = self.parameters.clone();
         let mut estimates = self.estimates(stats);
         let fixed = options.fixed;
@@ -77,25 +89,23 @@ impl MixtureSet {
         let (occupied, starved): (Vec<_>, Vec<_>) = (0..counts.len()).partition(|&k| counts[k] > least);
 
         for components in (0..new.states).map(|state| self.parameters.of_state(state)) {
-            let total: f64 = counts[components.clone()].iter().sum();
+            let total: f64 = components.clone().map(|k| prior.weight_count(k, counts[k])).sum();
             if total > least && !fixed.weights {
                 for k in components {
-                    new.weights[k] = counts[k] / total;
+                    new.weights[k] = prior.weight_count(k, counts[k]) / total;
                 }
             }
         }
         for &k in &occupied {
-            if fixed.means {
-                add_outer(estimates.covars.row_mut(k), 1.0, estimates.means.row(k), new.means.row(k));
-            } else {
-                new.means.row_mut(k).copy_from_slice(estimates.means.row(k));
-            }
+            prior.apply(k, &mut estimates, fixed.means.then(|| new.means.row(k)));
+            new.means.row_mut(k).copy_from_slice(estimates.means.row(k));
         }
 
         let mut floored = Vec::new();
         if !fixed.covariances {
             estimates.smooth(options.variance_smoothing);
-            let floors: Vec<_> =
+            let added = vec![options.added_variance; new.dim()];
+            let relative_floors: Vec<_> =
                 data.unit.iter().map(|unit| options.variance_floor.max(MIN_VARIANCE_FLOOR) * unit * unit).collect();
             let sharing: Vec<_> = match new.kind {
                 CovarianceKind::Tied => new.groups().filter(|group| group.clone().any(|k| counts[k] > least)).collect(),
@@ -103,6 +113,12 @@ impl MixtureSet {
             };
             for components in sharing {
                 let mut covar = estimates.pooled(components.clone());
+                add_variances(&mut covar, 1.0, &added);
+                let mut floors = relative_floors.clone();
+                for (d, (floor, resolution)) in floors.iter_mut().zip(resolutions).enumerate() {
+                    let least = components.clone().map(|k| resolution.least_variance(new.means[(k, d)]));
+                    *floor = least.fold(f64::INFINITY, f64::min).max(*floor);
+                }
                 if floor(new.kind, &mut covar, &floors) > data.constant.len() {
                     floored.extend(components.clone());
                 }
