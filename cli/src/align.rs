@@ -9,20 +9,30 @@ use acoustic::align::{self, Format, Hop, Options, Report};
 use acoustic::corpus::ReadOptions;
 use acoustic::model::Settings;
 use std::num::NonZeroU32;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+const fn named(format: Format, help: &'static str) -> Named<Option<Format>> {
+    Named(Some(format), format.name(), help)
+}
 
 /// `None` stands for durations, which other flags complete.
 const FORMATS: &[Named<Option<Format>>] = &[
-    Named(Some(Format::TextGrid), "textgrid", "A TextGrid for each recording, with tiers `words` and `phones`"),
-    Named(Some(Format::Ctm), "ctm", "words.ctm and phones.ctm, with confidences"),
-    Named(Some(Format::Json), "json", "A JSON file for each recording, with confidences and flagged spans"),
-    Named(Some(Format::Ali), "ali", "ali.ark: Kaldi's transition-ids"),
+    named(Format::TextGrid, "A TextGrid for each recording, with tiers `words` and `phones`"),
+    named(
+        Format::Srt,
+        "SubRip subtitles for each recording: your cues with new times, or else cues made from your text",
+    ),
+    named(Format::Vtt, "The same as WebVTT"),
+    named(Format::Eaf, "An ELAN file for each recording, with the tiers of the TextGrid"),
+    named(Format::Ctm, "words.ctm and phones.ctm, with confidences"),
+    named(Format::Json, "A JSON file for each recording, with confidences and flagged spans"),
+    named(Format::Ali, "ali.ark: Kaldi's transition-ids"),
     Named(
         None,
         "durations",
         "durations.tsv: whole frames for each phone, for speech synthesis; needs --hop and --rate",
     ),
-    Named(Some(Format::Html), "html", "report.html: spectrograms, tiers and sound in a browser, worst utterance first"),
+    named(Format::Html, "report.html: spectrograms, tiers and sound in a browser, worst utterance first"),
 ];
 
 #[derive(clap::Args)]
@@ -36,6 +46,9 @@ pub struct Args {
     /// The transcript of the one audio file
     #[arg(long, allow_hyphen_values = true)]
     text: Option<String>,
+    /// The same as a file: plain text, SubRip, WebVTT, Whisper's JSON, a TextGrid or an ELAN file
+    #[arg(long, value_name = "FILE", conflicts_with = "text")]
+    transcript: Option<PathBuf>,
     /// What to write; several may be given, with commas between them
     #[arg(long, value_parser = named::parser(FORMATS), value_delimiter = ',', ignore_case = true,
         default_value = named::name_of(FORMATS, Some(Format::default())))]
@@ -88,7 +101,7 @@ pub fn run(args: &Args, cluster: &dyn Cluster) -> Result {
     options.beam = args.beam;
     options.strict = args.strict;
     options.transition_ids = formats.contains(&Format::Ali);
-    let reading = ReadOptions { text: args.text.clone(), ..Default::default() };
+    let reading = ReadOptions { text: args.text.clone(), transcript: args.transcript.clone(), ..Default::default() };
     let (corpus, model) = args.corpus.read_for(reading, &args.model.model, &args.model.companions.options())?;
     let output = args.output.output(cluster);
     let corpus = output.prepare(corpus)?;

@@ -81,8 +81,8 @@ pub fn run(args: &Args, json: bool) -> Result {
     let text = format!(
         "\nAgainst the synthesiser's own phone boundaries: mean error {:.1} ms, {:.0}% within 25 ms.\n\
          Open a TextGrid under {} in Praat, beside its audio under {}.",
-        errors.mean_ms,
-        errors.within_25ms,
+        errors.deviations.mean_ms,
+        errors.deviations.within_25ms,
         folder.join("aligned").display(),
         folder.join("train").display()
     );

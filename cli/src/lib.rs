@@ -4,6 +4,7 @@ mod align;
 mod copy;
 mod decode;
 mod demo;
+mod eval;
 mod export;
 mod features;
 mod hmm;
@@ -45,6 +46,7 @@ enum Command {
     Train(train::Args),
     /// Find the time of every word and phone
     #[command(after_help = "Examples:\n  senone align corpus --model speech.senone -o aligned\n  \
+        senone align talk.mp4 --transcript talk.srt --model speech.senone -o aligned --format srt,textgrid\n  \
         senone align one.wav --text \"hello there\" --model speech.senone -o aligned")]
     Align(align::Args),
     /// Fit hidden Markov models to any table of numbers or symbols, and apply them
@@ -66,6 +68,9 @@ enum Command {
     /// Count the word errors of recognised text
     #[command(after_help = "Example:\n  senone wer corpus decoded/text")]
     Wer(wer::Args),
+    /// Score the times of words and phones against a reference
+    #[command(after_help = "Examples:\n  senone eval corrected aligned\n  senone eval phones.ctm aligned/phones.ctm")]
+    Eval(eval::Args),
 }
 
 impl Command {
@@ -81,6 +86,7 @@ impl Command {
             Self::Copy(args) => copy::run(args),
             Self::Decode(args) => decode::run(&args, cluster),
             Self::Wer(args) => wer::run(&args),
+            Self::Eval(args) => eval::run(&args),
         }
     }
 }

@@ -11,10 +11,10 @@ use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
 pub struct CorpusArgs {
-    /// A folder of audio files with .lab, .txt or .TextGrid transcripts beside them (a sub-folder is a speaker), a Kaldi
-    /// data directory, or one audio file
+    /// One audio or video file; a folder of them with transcripts beside them (a sub-folder is a speaker) or with
+    /// manifests, as in LJSpeech, LibriSpeech and Common Voice; one manifest; or a Kaldi data directory
     pub corpus: PathBuf,
-    /// The TextGrid tiers that hold the transcripts, a speaker each [default: chosen by their names and content]
+    /// The TextGrid or ELAN tiers that hold the transcripts, a speaker each [default: chosen by their names and content]
     #[arg(long, value_name = "NAME,…", value_delimiter = ',')]
     tiers: Vec<String>,
     /// The channel to take: a number from 0, left, right or mix [default: a TextGrid speaker's own; 0 for a Kaldi data

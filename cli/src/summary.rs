@@ -67,6 +67,7 @@ impl<'a> Account<'a> {
     fn describe_choices(&self, text: &mut String) {
         let flags = match (self.choices.channels.is_empty(), self.choices.concerns_transcripts()) {
             (true, false) => return,
+            (true, true) if self.choices.speaker_tiers.is_empty() => "--tiers, or align's --transcript, overrules",
             (true, true) => "--tiers overrules",
             (false, false) => "--channel overrules",
             (false, true) => "--tiers and --channel overrule",

@@ -8,6 +8,7 @@
 //! | [`lexicon`], [`arpa`] | Pronunciations and n-gram models |
 //! | [`textgrid`], [`ctm`] | Alignments |
 //! | [`any`] | Recognising, describing and converting all of these |
+//! | [`elan`], [`subtitles`] | ELAN's annotations; SubRip and WebVTT |
 //!
 //! ```
 //! use io_formats::kaldi::{Format, Object, Tree};
@@ -37,6 +38,7 @@ pub mod arpa;
 pub mod ctm;
 pub mod data_dir;
 mod decoder;
+pub mod elan;
 mod error;
 mod feed;
 pub mod fst;
@@ -52,6 +54,7 @@ mod real;
 pub mod script;
 mod shell;
 mod spreadsheet;
+pub mod subtitles;
 pub mod symbols;
 pub mod table;
 pub mod text;

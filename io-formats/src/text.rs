@@ -23,7 +23,7 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
 }
 
 /// As [`decode`], but with U+FFFD for what cannot be decoded. A zero byte still shows that the file is not text.
-pub(crate) fn decode_with_replacement(bytes: &[u8]) -> Result<Cow<'_, str>> {
+pub fn decode_with_replacement(bytes: &[u8]) -> Result<Cow<'_, str>> {
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     match text.find('\0') {
         Some(offset) => Err(not_text().at_line(line_at(&text, offset))),

@@ -185,7 +185,7 @@ fn the_summary_says_what_was_chosen_and_flags_overrule_it() {
     assert_eq!(align("--tiers bo --channel right --json").json()["choices"]["channels"], json!({"1": ["Bo"]}));
     assert_aligned(clips[1].true_words());
     work.run("align corpus -m MODEL -o out --tiers Cy")
-        .fails_with(1, r#"no TextGrid with a tier "Cy"; the tiers are "Ann""#);
+        .fails_with(1, r#"no TextGrid or ELAN file with a tier "Cy"; the tiers are "Ann""#);
 
     work.write("corpus/call.lab", clips[0].text());
     let summary = align("--channel 0").stdout;

@@ -4,6 +4,7 @@ mod align;
 mod api;
 mod copy;
 mod decode;
+mod eval;
 mod inputs;
 mod jobs;
 mod kaldi;
@@ -14,6 +15,7 @@ mod outputs;
 mod pitch;
 mod recordings;
 mod snapshots;
+mod subtitles;
 mod train;
 
 use serde_json::Value;

@@ -16,7 +16,7 @@ fn assert_aligns_well(work: &Work, corpus: &str, model: &str) {
     let summary = work.run(&format!("align {corpus} --model {model} -o out --format ctm --json")).expect(0).json();
     let errors = BoundaryErrors::of_files(&crate::demo("phones.ctm"), &work.path("out/phones.ctm")).unwrap();
     assert!(summary["aligned"] == errors.utterances && errors.unpaired_phones <= 10, "{errors:?}");
-    assert!(errors.mean_ms < 16.0 && errors.within_25ms > 80.0, "{errors:?}");
+    assert!(errors.deviations.mean_ms < 16.0 && errors.deviations.within_25ms > 80.0, "{errors:?}");
 }
 
 #[test]

@@ -26,7 +26,7 @@ mod record;
 pub use folder::{Changes, Folder, Place};
 pub use inputs::Inputs;
 pub use names::BESIDE;
-pub use record::latest;
+pub use record::{Written, latest};
 
 use crate::output::Pending;
 use crate::table::{Destination, WriteSpecifier};

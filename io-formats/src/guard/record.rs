@@ -166,6 +166,24 @@ impl Journal {
     }
 }
 
+/// The results that were written into some folders, for a run that comes upon them among its inputs.
+#[derive(Debug, Default)]
+pub struct Written {
+    checksums: BTreeSet<u64>,
+}
+
+impl Written {
+    /// Adds those of `folder`, if it is an output folder.
+    pub fn add_folder(&mut self, folder: &Path) {
+        self.checksums.extend(Record::read(folder).entries.values().flatten().map(|entry| entry.checksum));
+    }
+
+    /// Whether a file is one of them, and unchanged.
+    pub fn contains(&self, path: &Path) -> bool {
+        !self.checksums.is_empty() && checksum_of(path).is_some_and(|checksum| self.checksums.contains(&checksum))
+    }
+}
+
 /// Where the last run put the result `name` in `folder`: under that name, unless it had to go beside another file.
 pub fn latest(folder: &Path, name: &str) -> PathBuf {
     let record = Record::read(folder);

@@ -2,9 +2,11 @@
 
 mod damage;
 mod documents;
+mod elan;
 mod guard;
 mod live_kaldi;
 mod objects;
+mod subtitles;
 mod survive;
 mod tables;
 

@@ -26,7 +26,7 @@ pub use error::{Error, Result};
 pub use extract::{Extraction, Features, Written};
 pub use model_output::{ModelOutput, Saved};
 pub use open::{Opened, open, read_corpus};
-pub use senone_corpus::{self as corpus, Corpus, guard, wer};
+pub use senone_corpus::{self as corpus, Corpus, eval, guard, wer};
 pub use senone_inference::{self as inference, Adaptation, Aligner, Progress, Recogniser, Sample, Speech, UnknownWord};
 pub use senone_interop::{self as interop, kaldi, mfa};
 pub use senone_model::{self as model, FrontEnd, Language, Model, Normalisation};

@@ -1,12 +1,13 @@
 //! Making a corpus from records. Every reader ends here.
 
-use crate::names::to_file_name;
+use crate::names::{to_file_name, to_text};
 use crate::records::{Corpus, Recording, Skipped, Utterance};
 use crate::source::Source;
 use crate::{Error, Result};
 use frontend::Span;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
+use std::path::Path;
 
 /// One utterance, for [`Corpus::from_records`].
 #[derive(Clone, Debug)]
@@ -135,7 +136,7 @@ impl Builder {
         for (id, (source, mut drafts)) in by_recording {
             self.spare(&source);
             drafts.sort_by(|a, b| a.span.start.total_cmp(&b.span.start));
-            self.add(Recording::new(to_file_name(&id).into(), id, source, None), drafts);
+            self.add(Recording::new(to_file_name(&id).into(), id, source), drafts);
         }
         Ok(())
     }
@@ -151,6 +152,10 @@ impl Builder {
 
     pub fn skip(&mut self, id: &str, file: String, reason: impl ToString) {
         self.corpus.skipped.push(Skipped { id: id.into(), file, reason: reason.to_string() });
+    }
+
+    pub fn leave_unused(&mut self, id: &str, file: &Path, reason: String) {
+        self.corpus.unused.push(Skipped { id: id.into(), file: to_text(file), reason });
     }
 
     pub fn finish(mut self) -> Corpus {

@@ -1,7 +1,7 @@
 //! Speech corpora and results on disk.
 //!
 //! A [`Corpus`] is light records: recordings, the utterances in them, and who speaks. It is [read](Corpus::read) from a
-//! folder or a Kaldi data directory, or [built](Corpus::from_records) from a program's own records:
+//! folder, a manifest or a Kaldi data directory, or [built](Corpus::from_records) from a program's own records:
 //!
 //! ```
 //! use senone_corpus::{Corpus, Record, Source};
@@ -17,16 +17,19 @@
 //! ```
 //!
 //! A [`FeatureStore`] holds all that is kept of its audio. [`results`] are written through a [`guard`], which loses no
-//! file. [`wer`] and [`BoundaryErrors`] score them against references.
+//! file. [`wer`] and [`eval`] score them against references.
 
-mod boundary_errors;
 mod builder;
 mod choices;
 mod cluster;
+mod cues;
 mod data_dir;
 mod error;
+pub mod eval;
 mod features;
 mod folder;
+mod json;
+mod manifest;
 mod names;
 mod options;
 mod read;
@@ -36,12 +39,13 @@ mod shard;
 mod source;
 pub mod store;
 pub mod wer;
+mod whisper;
 
-pub use boundary_errors::BoundaryErrors;
 pub use builder::Record;
 pub use choices::Choices;
 pub use cluster::{Alone, Cluster};
 pub use error::{Error, Result};
+pub use eval::BoundaryErrors;
 pub use features::FeatureStore;
 pub use frontend::Span;
 pub use io_formats::guard;

@@ -2,6 +2,7 @@
 
 use serde::{Serialize, Serializer};
 use std::fmt;
+use std::path::PathBuf;
 use std::str::FromStr;
 
 /// How to read a corpus.
@@ -11,11 +12,13 @@ pub struct ReadOptions {
     pub untranscribed: bool,
     /// The transcript, when the corpus is a single audio file.
     pub text: Option<String>,
+    /// The same as a file: plain text, SubRip, WebVTT, Whisper's JSON, a TextGrid or an ELAN file.
+    pub transcript: Option<PathBuf>,
     /// Whether the commands in a data directory's files may run.
     pub allow_commands: bool,
     /// Whether to take a data directory's `feats.scp` even if it has a `wav.scp`.
     pub prefer_features: bool,
-    /// The tiers of TextGrids that hold the transcripts, a speaker each. If there are none, they are chosen by their
+    /// The tiers of TextGrids and ELAN files that hold the transcripts, a speaker each. If there are none, they are chosen by their
     /// names and content.
     pub tiers: Vec<String>,
     /// The channel to take of every recording, whatever the corpus or the model says.

@@ -1,9 +1,11 @@
 //! A corpus as light records: recordings, the utterances in them, and who speaks. No audio is read here.
 
 use crate::choices::Choices;
+use crate::cues::Cues;
 use crate::options::Channel;
 use crate::source::Source;
 use frontend::Span;
+use io_formats::elan;
 use io_formats::guard::Inputs;
 use io_formats::textgrid::TextGrid;
 use serde::{Deserialize, Serialize};
@@ -24,8 +26,12 @@ pub struct Recording {
     pub id: String,
     /// Its content.
     pub source: Source,
-    /// The TextGrid that its transcripts came from, if they did.
+    /// The TextGrid that its transcripts came from, if they did, or the tiers of their ELAN file.
     pub grid: Option<TextGrid>,
+    /// The ELAN file that they came from, if they did.
+    pub(crate) elan: Option<elan::Document>,
+    /// The subtitles that its transcript came from, if it did.
+    pub(crate) cues: Option<Cues>,
     /// How many channels it has, once its audio has been read.
     pub(crate) channels: OnceLock<usize>,
 }
@@ -86,8 +92,8 @@ pub struct Corpus {
 }
 
 impl Recording {
-    pub(crate) fn new(name: PathBuf, id: String, source: Source, grid: Option<TextGrid>) -> Self {
-        Self { name, id, source, grid, channels: OnceLock::new() }
+    pub(crate) fn new(name: PathBuf, id: String, source: Source) -> Self {
+        Self { name, id, source, grid: None, elan: None, cues: None, channels: OnceLock::new() }
     }
 }
 

@@ -1,8 +1,7 @@
 //! Word error rate: the fewest substitutions, deletions and insertions that turn references into hypotheses,
 //! over the number of words in the references.
 
-use crate::guard;
-use crate::{Corpus, Error, ReadOptions, Result};
+use crate::{Corpus, Error, ReadOptions, Result, folder, guard};
 use io_formats::data_dir::DataDir;
 use rayon::prelude::*;
 use serde::Serialize;
@@ -103,12 +102,13 @@ const LAYOUT: &str = "a line is an utterance's id, a space, and its words";
 /// The name of the table in a data directory, and of the one that recognition writes.
 const TABLE: &str = "text";
 
-/// Reads a file with an id and words on each line, a corpus, or a folder that has such a file named `text`.
+/// Reads a file with an id and words on each line, a corpus or its manifest, or a folder that has such a file named `text`.
 ///
 /// Transcripts beside audio come before a `text` in their folder, which may be what was recognised in them.
 pub fn read_references(path: &Path) -> Result<Texts> {
     if !path.is_dir() {
-        return read_table(path);
+        let listed = folder::may_be_manifest(path).then(|| read_corpus(path).ok()).flatten();
+        return listed.filter(|texts| !texts.is_empty()).map_or_else(|| read_table(path), Ok);
     }
     let table = path.join(TABLE);
     if DataDir::exists(path) {

@@ -1,24 +1,33 @@
-//! A corpus from audio files with transcripts beside them. A sub-folder is a speaker.
+//! A corpus from audio files with transcripts beside them, or in manifests. A sub-folder is a speaker.
 //!
 //! Every transcript and every media file ends up in an utterance, among the skipped, or among the unused.
 
 mod channels;
+mod document;
 mod family;
+mod listed;
 mod tiers;
 mod transcript;
 
 use crate::builder::{Builder, Draft};
 use crate::choices::list;
+use crate::guard::Written;
 use crate::names::{Ids, to_text};
-use crate::{Error, ReadOptions, Recording, Result, Skipped, Source};
-use family::{Family, Kind, stem};
+use crate::{Error, ReadOptions, Recording, Result, Source};
+use document::Document;
+use family::{Family, Found, Kind, stem};
 use io_formats::folder_of;
 use io_formats::textgrid::TextGrid;
+use listed::Listed;
 use rayon::prelude::*;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use transcript::Transcript;
+use transcript::{Naming, Transcript};
+
+pub(crate) use family::{may_be_manifest, walk};
+pub(crate) use tiers::PAUSE_LABELS;
+pub use tiers::Unit;
 
 /// A transcript that no media file took.
 struct Leftover {
@@ -29,31 +38,114 @@ struct Leftover {
 }
 
 /// A family whose files have been read.
+#[derive(Default)]
 struct Examined {
     /// Each media file, with its transcript or the reason why it has none.
     media: Vec<(PathBuf, Result<Transcript, String>)>,
     /// Each original that cannot be read, with its converted copy.
     converted: Vec<(PathBuf, PathBuf)>,
     leftovers: Vec<Leftover>,
+    /// Files that may be manifests.
+    tables: Vec<PathBuf>,
 }
 
-fn examine(mut family: Family, options: &ReadOptions) -> Examined {
+impl Examined {
+    fn of_one(audio: PathBuf, transcript: Result<Transcript, String>) -> Self {
+        Self { media: vec![(audio, transcript)], ..Self::default() }
+    }
+}
+
+/// Takes out of a family's transcripts the JSON that holds something else, and returns it.
+fn remove_other_json(family: &mut Family) -> Vec<PathBuf> {
+    // Beside its audio, a file that cannot be parsed is likely a damaged transcript.
+    let is_other =
+        |error: io_formats::Error| family.media.is_empty() || error.kind() == io_formats::ErrorKind::Unsuitable;
+    let others = family.transcripts.extract_if(.., |(kind, path)| {
+        *kind == Kind::Json && Document::read(path, Some(Kind::Json)).is_err_and(is_other)
+    });
+    others.map(|(_, path)| path).collect()
+}
+
+fn examine(mut family: Family, written: &Written, options: &ReadOptions) -> Examined {
+    let is_result = |(_, path): &(Kind, PathBuf)| written.contains(path);
+    let (mut results, own): (Vec<_>, Vec<_>) = family.transcripts.drain(..).partition(is_result);
+    results.retain(|(kind, _)| *kind != Kind::Json);
+    family.transcripts = own;
+    let mut tables = remove_other_json(&mut family);
+    // An earlier result stands in only for a transcript that is no longer there.
+    let has_only_results = family.transcripts.is_empty();
+    if has_only_results {
+        family.transcripts.clone_from(&results);
+    }
     family.find_media_by_content();
+    if family.media.is_empty() {
+        tables.append(&mut family.tables);
+    }
     let converted = family.remove_converted();
-    let read = |audio: &PathBuf| (audio.clone(), transcript::read(&family, audio, options));
+    let read = |audio: &PathBuf| {
+        let transcript = transcript::read(&family, audio, options);
+        (audio.clone(), transcript.map(|it| Transcript { is_derived: it.is_derived || has_only_results, ..it }))
+    };
     let media: Vec<_> = family.media.iter().map(read).collect();
     let taken: Vec<_> = media.iter().filter_map(|(_, transcript)| transcript.as_ref().ok()?.file.as_ref()).collect();
-    let leftover = |(kind, path): (Kind, PathBuf)| {
-        let is_alignment = kind == Kind::TextGrid && TextGrid::read(&path).is_ok_and(|grid| tiers::is_alignment(&grid));
+    let leftover = |file: &(Kind, PathBuf)| {
+        let (kind, path) = file.clone();
+        let has_words_and_phones = || TextGrid::read(&path).is_ok_and(|grid| tiers::is_alignment(&grid));
+        let is_alignment = results.contains(file) || (kind == Kind::TextGrid && has_words_and_phones());
         Leftover { kind, path, is_alignment }
     };
-    let leftovers = family.transcripts.into_iter().filter(|file| !taken.contains(&file)).map(leftover).collect();
-    Examined { media, converted, leftovers }
+    let files = family.transcripts.iter().chain(results.iter().filter(|_| !has_only_results));
+    let leftovers = files.filter(|file| !taken.contains(file)).map(leftover).collect();
+    Examined { media, converted, leftovers, tables }
+}
+
+/// Gives the transcripts of a folder's manifests to the media that have none of their own. Returns what is left of them.
+fn consult_manifests(families: &mut [Examined], options: &ReadOptions, builder: &mut Builder) -> Listed {
+    let has_own = |transcript: &Result<Transcript, String>| {
+        transcript.as_ref().is_ok_and(|it| it.file.is_some() && !it.is_derived)
+    };
+    let tables: Vec<_> = families.iter_mut().flat_map(|family| std::mem::take(&mut family.tables)).collect();
+    let media = || families.iter().flat_map(|family| &family.media);
+    if tables.is_empty() || (media().next().is_some() && media().all(|(_, transcript)| has_own(transcript))) {
+        return Listed::default();
+    }
+    let mut listed = Listed::among(tables, options, builder);
+    for family in families {
+        for (original, copy) in &family.converted {
+            if let Some(entry) = listed.entries.remove(&listed::real(original)) {
+                listed.entries.insert(listed::real(copy), entry);
+            }
+        }
+        family.media.retain_mut(|(audio, transcript)| {
+            let real = listed::real(audio);
+            match (listed.entries.remove(&real), listed.manifest_beside(&real)) {
+                _ if has_own(transcript) => {}
+                (Some(entry), _) => *transcript = Ok(entry.transcript),
+                (None, Some((manifest, true))) => {
+                    builder.leave_unused(
+                        &to_text(stem(audio)),
+                        audio,
+                        format!("{} does not list it", to_text(manifest)),
+                    );
+                    builder.corpus.inputs.extend([&*audio]);
+                    return false;
+                }
+                (None, Some((manifest, false))) if transcript.is_err() => {
+                    *transcript = Err(format!("no transcript; add a line for it to {}", to_text(manifest)));
+                }
+                (None, _) => {}
+            }
+            true
+        });
+    }
+    listed
 }
 
 /// Adds the families under one root to a corpus.
 struct Reader<'a> {
     root: &'a Path,
+    /// What stands for the root, for the audio that a manifest names outside it.
+    outside: PathBuf,
     options: &'a ReadOptions,
     builder: &'a mut Builder,
     /// How many media files have each stem.
@@ -64,10 +156,10 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn relative<'p>(&self, path: &'p Path) -> &'p Path {
-        path.strip_prefix(self.root).unwrap_or(path)
+        path.strip_prefix(self.root).or_else(|_| path.strip_prefix(&self.outside)).unwrap_or(path)
     }
 
-    fn add_family(&mut self, Examined { media, converted, leftovers }: Examined) {
+    fn add_family(&mut self, Examined { media, converted, leftovers, .. }: Examined) {
         for (original, copy) in converted {
             self.leave_unused(&original, format!("it cannot be read, and {} stands for it", file_name(&copy)));
             self.builder.corpus.inputs.extend([original]);
@@ -80,6 +172,12 @@ impl Reader<'_> {
             match (&taken, media.first()) {
                 (Some((_, taken)), _) => {
                     self.leave_unused(&leftover.path, format!("{} was taken as the transcript", file_name(taken)));
+                }
+                (None, Some((audio, Ok(_)))) if !self.options.untranscribed => {
+                    self.leave_unused(
+                        &leftover.path,
+                        format!("a manifest gives the transcript of {}", file_name(audio)),
+                    );
                 }
                 (None, Some((audio, _))) => {
                     self.leave_unused(&leftover.path, format!("it gives no transcript of {}", file_name(audio)));
@@ -97,7 +195,7 @@ impl Reader<'_> {
     }
 
     fn leave_unused(&mut self, path: &Path, reason: String) {
-        self.builder.corpus.unused.push(Skipped { id: to_text(stem(path)), file: to_text(path), reason });
+        self.builder.leave_unused(&to_text(stem(path)), path, reason);
     }
 
     /// Accounts for a transcript that has no media.
@@ -107,8 +205,9 @@ impl Reader<'_> {
             return self.leave_unused(&orphan.path, format!("an alignment with {NO_AUDIO}"));
         }
         self.builder.corpus.absent_names.push(self.relative(&orphan.path).with_extension(""));
-        // A lone .txt is more often a README or a lexicon than a transcript.
-        if orphan.kind == Kind::Txt || self.options.untranscribed {
+        // A lone .txt is more often a README or a lexicon than a transcript. Subtitles and ELAN files often lie
+        // apart from their media, beside a corpus that was made from them.
+        if !matches!(orphan.kind, Kind::Lab | Kind::TextGrid) || self.options.untranscribed {
             self.leave_unused(&orphan.path, format!("a text with {NO_AUDIO}"));
         } else {
             self.builder.skip(
@@ -138,7 +237,7 @@ impl Reader<'_> {
         let wanted_id = if is_stem_unique { to_text(stem(&audio)) } else { to_text(&name).replace(['/', '\\'], "-") };
         let id = self.ids.take(&wanted_id);
         self.builder.corpus.inputs.extend([&audio]);
-        let Transcript { turns, file, grid, speaker_tiers, other_tiers } = match transcript {
+        let Transcript { turns, naming, file, grid, elan, cues, speaker_tiers, other_tiers, .. } = match transcript {
             Ok(transcript) => transcript,
             Err(reason) => {
                 self.builder.skip(&id, to_text(&audio), reason);
@@ -155,11 +254,16 @@ impl Reader<'_> {
         let is_whole = turns.len() == 1;
         let mut drafts = Vec::new();
         for (turn, number) in turns.into_iter().zip(1..) {
+            let speaker = match (naming, turn.speaker.as_str()) {
+                (Naming::InFolder, "") => folder.clone(),
+                (Naming::InFolder, name) => format!("{folder}/{name}"),
+                (Naming::InCorpus, "") => id.clone(),
+                (Naming::InCorpus, name) => name.into(),
+            };
             let id = if is_whole { id.clone() } else { self.ids.take(&format!("{id}-{number:04}")) };
-            let speaker = if turn.speaker.is_empty() { folder.clone() } else { format!("{folder}/{}", turn.speaker) };
             drafts.push(Draft { id, speaker, tier: turn.speaker, span: turn.span, text: turn.text });
         }
-        self.builder.add(Recording::new(name, id, Source::File(audio), grid), drafts);
+        self.builder.add(Recording { grid, elan, cues, ..Recording::new(name, id, Source::File(audio)) }, drafts);
     }
 }
 
@@ -167,49 +271,88 @@ fn file_name(path: &Path) -> String {
     to_text(path.file_name().unwrap_or_default())
 }
 
-/// Fails if a tier that the caller names is in none of the TextGrids.
-fn check_tiers(corpus: &Path, families: &[Family], wanted: &[String]) -> Result<()> {
+/// Fails if a tier that the caller names is not among `names`, which are read only as far as is needed.
+fn check_tiers(corpus: &Path, mut names: impl Iterator<Item = String>, wanted: &[String]) -> Result<()> {
     let mut missing: Vec<_> = wanted.iter().collect();
     let mut seen = BTreeSet::new();
-    for (kind, path) in families.iter().flat_map(|family| &family.transcripts) {
-        if *kind == Kind::TextGrid && !missing.is_empty() {
-            for tier in TextGrid::read(path).unwrap_or_default().tiers {
-                missing.retain(|wanted| !tiers::is_called(&tier.name, wanted));
-                seen.insert(tier.name);
-            }
-        }
+    while let Some(first_missing) = missing.first() {
+        let Some(name) = names.next() else {
+            let others = if seen.is_empty() { String::new() } else { format!("; the tiers are {}", list(&seen)) };
+            return Err(Error::input(
+                corpus,
+                format!("has no TextGrid or ELAN file with a tier {first_missing:?}{others}"),
+            ));
+        };
+        missing.retain(|wanted| !tiers::is_called(&name, wanted));
+        seen.insert(name);
     }
-    let Some(name) = missing.first() else { return Ok(()) };
-    let others = if seen.is_empty() { String::new() } else { format!("; the tiers are {}", list(&seen)) };
-    Err(Error::input(corpus, format!("has no TextGrid with a tier {name:?}{others}")))
+    Ok(())
 }
 
-fn read_families(root: &Path, families: Vec<Family>, options: &ReadOptions, builder: &mut Builder) -> Result<()> {
-    check_tiers(&builder.corpus.path, &families, &options.tiers)?;
-    let examined: Vec<_> = families.into_par_iter().map(|family| examine(family, options)).collect();
+fn examine_all(Found { families, written }: Found, options: &ReadOptions, corpus: &Path) -> Result<Vec<Examined>> {
+    let files = families.values().flat_map(|family| &family.transcripts);
+    let with_tiers = files.filter(|(kind, _)| matches!(kind, Kind::TextGrid | Kind::Eaf));
+    let documents = with_tiers.flat_map(|(kind, path)| Document::read(path, Some(*kind)));
+    check_tiers(corpus, documents.flat_map(|document| document.tier_names()), &options.tiers)?;
+    Ok(families.into_par_iter().map(|(_, family)| examine(family, &written, options)).collect())
+}
+
+/// Adds the `families` under `root` to the corpus, and the other audio that is `listed`.
+fn add_all(root: &Path, mut families: Vec<Examined>, listed: Listed, options: &ReadOptions, builder: &mut Builder) {
+    let (entries, outside) = listed.into_entries(root);
+    families.extend(entries.into_iter().map(|entry| Examined::of_one(entry.audio, Ok(entry.transcript))));
     let mut stems = HashMap::new();
-    for (audio, _) in examined.iter().flat_map(|family| &family.media) {
+    for (audio, _) in families.iter().flat_map(|family| &family.media) {
         *stems.entry(stem(audio).to_owned()).or_default() += 1;
     }
-    let mut reader = Reader { root, options, builder, stems, ids: Ids::default(), names: HashSet::new() };
-    examined.into_iter().for_each(|family| reader.add_family(family));
-    Ok(())
+    let mut reader = Reader { root, outside, options, builder, stems, ids: Ids::default(), names: HashSet::new() };
+    families.into_iter().for_each(|family| reader.add_family(family));
 }
 
 /// Reads all that is under a folder.
 pub(crate) fn read_folder(root: &Path, options: &ReadOptions, builder: &mut Builder) -> Result<()> {
-    let families = family::find(root, true, builder)?.into_values().collect();
-    read_families(root, families, options, builder)
+    let mut families = examine_all(family::find(root, true, builder)?, options, root)?;
+    let listed = consult_manifests(&mut families, options, builder);
+    add_all(root, families, listed, options, builder);
+    Ok(())
 }
 
-/// Reads one audio file, with the transcripts beside it.
-pub(crate) fn read_file(path: &Path, options: &ReadOptions, builder: &mut Builder) -> Result<()> {
+/// The transcript of `audio` in the file that the caller names.
+fn read_named(path: &Path, audio: &Path, options: &ReadOptions) -> Result<Transcript> {
+    let document = Document::read(path, Kind::of(path))?;
+    check_tiers(path, document.tier_names().into_iter(), &options.tiers)?;
+    let transcript = Transcript::new(document, audio, options);
+    if transcript.turns.is_empty() {
+        return Err(Error::input(audio, transcript.explain_absence(path, options)));
+    }
+    Ok(transcript)
+}
+
+/// Reads one audio file, with the transcript that the options give or those beside it.
+pub(crate) fn read_audio(path: &Path, options: &ReadOptions, builder: &mut Builder) -> Result<()> {
     let root = folder_of(path);
     let audio = root.join(path.file_name().unwrap_or_default());
-    let mut family = match options.text {
-        Some(_) => Family::default(),
-        None => family::find(root, false, builder)?.remove(&family::key(&audio)).unwrap_or_default(),
+    let families = if let Some(text) = &options.text {
+        check_tiers(path, std::iter::empty(), &options.tiers)?;
+        vec![Examined::of_one(audio, Ok(Transcript::whole(text.clone())))]
+    } else if let Some(named) = &options.transcript {
+        builder.corpus.inputs.extend([named]);
+        vec![Examined::of_one(audio, Ok(read_named(named, path, options)?))]
+    } else {
+        let mut found = family::find(root, false, builder)?;
+        let key = family::key(&audio);
+        found.families.retain(|other, _| *other == key);
+        found.families.entry(key).or_default().keep_only(audio);
+        examine_all(found, options, path)?
     };
-    family.keep_only(audio);
-    read_families(root, vec![family], options, builder)
+    add_all(root, families, Listed::default(), options, builder);
+    Ok(())
+}
+
+/// Reads the audio that a manifest lists.
+pub(crate) fn read_manifest(path: &Path, options: &ReadOptions, builder: &mut Builder) -> Result<()> {
+    check_tiers(path, std::iter::empty(), &options.tiers)?;
+    let listed = Listed::of_file(path, options, builder)?;
+    add_all(folder_of(path), Vec::new(), listed, options, builder);
+    Ok(())
 }

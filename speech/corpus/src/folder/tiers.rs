@@ -4,7 +4,9 @@
 //! [`Level`] is told from its name and its labels. Of tiers that cut the same time at the same places, the first is the
 //! transcript.
 
+use io_formats::elan;
 use io_formats::textgrid::{Interval, TextGrid, Tier, TierKind};
+use std::collections::HashSet;
 use std::ops::Range;
 
 const REMARK_NAMES: &[&str] = &[
@@ -37,7 +39,7 @@ const SUBWORD_NAMES: &[&str] = &[
     "vowels",
 ];
 /// What other aligners write for a pause in a tier of words.
-const PAUSE_LABELS: &[&str] = &["sil", "sp", "<eps>", "<p:>", "<sil>"];
+pub(crate) const PAUSE_LABELS: &[&str] = &["sil", "sp", "<eps>", "<p:>", "<sil>"];
 
 /// A tier is like another if this share of it is, since people's tiers are never quite regular.
 const MOST: f64 = 0.8;
@@ -257,6 +259,17 @@ pub(super) fn speakers<'t, 'a>(
     speakers
 }
 
+/// The tiers of an ELAN file that only number the sentences which depend on them, as `story.001` does.
+pub(super) fn numbering(document: &elan::Document) -> Vec<&str> {
+    let is_id = |label: &Interval| {
+        let text = label.text.trim();
+        text.is_empty() || (text.ends_with(|last: char| last.is_ascii_digit()) && text.split_whitespace().count() <= 2)
+    };
+    let parents: HashSet<_> = document.tiers().iter().filter_map(|tier| tier.parent.as_ref()).collect();
+    let numbering = document.tiers().iter().filter(|it| parents.contains(&it.name) && it.annotations.iter().all(is_id));
+    numbering.map(|tier| tier.name.as_str()).collect()
+}
+
 /// Whether a tier is the one that the user calls `wanted`.
 pub(super) fn is_called(name: &str, wanted: &str) -> bool {
     senone_text::fold(name.trim()) == senone_text::fold(wanted.trim())
@@ -266,4 +279,50 @@ pub(super) fn is_called(name: &str, wanted: &str) -> bool {
 pub(super) fn is_alignment(grid: &TextGrid) -> bool {
     let has = |wanted| grid.tiers.iter().any(|tier| named_level(&tier.name).is_some_and(|(level, _)| level == wanted));
     has(Level::Words) && has(Level::Subwords)
+}
+
+/// What an alignment's labels are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[expect(missing_docs, reason = "the names say it")]
+pub enum Unit {
+    Words,
+    Phones,
+}
+
+impl Unit {
+    pub(crate) const ALL: [Self; 2] = [Self::Words, Self::Phones];
+
+    /// What to call the labels of a `unit` that may not be known.
+    pub fn name(unit: Option<Self>) -> &'static str {
+        match unit {
+            Some(Self::Words) => "words",
+            Some(Self::Phones) => "phones",
+            None => "labels",
+        }
+    }
+
+    /// The unit that the last such word in a name speaks of, as in `Ann - words` and `phones.3.ctm`.
+    pub(crate) fn named_in(name: &str) -> Option<Self> {
+        name.to_lowercase().rsplit(|c: char| !c.is_alphabetic()).find_map(|word| match word.trim_end_matches('s') {
+            "word" | "wrd" => Some(Self::Words),
+            "phone" | "phoneme" | "phn" => Some(Self::Phones),
+            _ => None,
+        })
+    }
+
+    /// Those of all the speakers of a grid. Of a speaker's several tiers the first counts, since an aligner puts its own
+    /// above those of its input. If no tier is named after the unit, the first whose labels are like it is taken.
+    pub(crate) fn intervals(self, grid: &TextGrid) -> Vec<&Interval> {
+        let all = Labelled::all(grid);
+        let (named, others): (Vec<_>, Vec<_>) = all.iter().partition(|tier| Self::named_in(tier.name).is_some());
+        let mut names = HashSet::new();
+        let is_wanted = |tier: &&Labelled<'_>| Self::named_in(tier.name) == Some(self) && tier.level != Level::Remarks;
+        let mut tiers: Vec<_> = named.into_iter().filter(is_wanted).collect();
+        tiers.retain(|tier| names.insert(without_numbers(tier.name)));
+        if tiers.is_empty() {
+            let level = if self == Self::Words { Level::Words } else { Level::Subwords };
+            tiers.extend(others.into_iter().find(|tier| tier.named.is_none() && tier.level == level));
+        }
+        tiers.into_iter().flat_map(|tier| tier.labels.iter().copied()).collect()
+    }
 }

@@ -1,15 +1,18 @@
 //! Choosing the transcript of one audio file, and dividing it into utterances.
 //!
 //! The first of these that has text is taken: the tiers that the caller names; a `.lab`, as MFA does; a TextGrid's
-//! utterances; a `.txt`; a TextGrid's words.
+//! utterances; a `.txt`; an ELAN file; subtitles; Whisper's JSON; a TextGrid's words.
 
 use super::channels::Envelope;
+use super::document::Document;
 use super::family::{Family, Kind, stem};
 use super::tiers::{self, Labelled};
 use crate::ReadOptions;
 use crate::choices::list;
+use crate::cues::Cues;
 use crate::names::to_text;
 use frontend::Span;
+use io_formats::elan;
 use io_formats::textgrid::{Interval, TextGrid};
 use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
@@ -22,13 +25,28 @@ pub(super) struct Turn {
     pub text: String,
 }
 
+/// How far the names of speakers reach.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Naming {
+    /// Through one folder, which is also the speaker of those without a name.
+    #[default]
+    InFolder,
+    /// Through the corpus. A recording without one is a speaker of its own.
+    InCorpus,
+}
+
 /// All that is said in an audio file.
 #[derive(Default)]
 pub(super) struct Transcript {
     pub turns: Vec<Turn>,
-    /// Where they came from, if from a file.
+    pub naming: Naming,
+    /// Where they came from, if from a file of their own.
     pub file: Option<(Kind, PathBuf)>,
+    /// Whether it is likely an earlier alignment of another transcript: it is a result, or was joined from words.
+    pub is_derived: bool,
     pub grid: Option<TextGrid>,
+    pub elan: Option<elan::Document>,
+    pub cues: Option<Cues>,
     /// The names of the tiers that were read as speakers.
     pub speaker_tiers: Vec<String>,
     /// Those of the other tiers that have text.
@@ -36,101 +54,143 @@ pub(super) struct Transcript {
 }
 
 impl Transcript {
-    fn whole(text: String, file: Option<(Kind, PathBuf)>) -> Self {
-        Self { turns: vec![Turn { speaker: String::new(), span: Span::WHOLE, text }], file, ..Self::default() }
+    pub fn whole(text: String) -> Self {
+        Self { turns: vec![Turn { speaker: String::new(), span: Span::WHOLE, text }], ..Self::default() }
     }
 
-    fn num_words(&self) -> usize {
-        self.turns.iter().map(|turn| turn.text.split_whitespace().count()).sum()
-    }
-}
-
-/// What a TextGrid has to offer.
-struct FromGrid {
-    transcript: Transcript,
-    /// Whether it was joined from words, which are most often an earlier alignment of another transcript.
-    is_joined: bool,
-}
-
-/// `Ok(None)` if there is no such file, or it has no text.
-fn read_plain(family: &Family, audio: &Path, kind: Kind) -> Result<Option<Transcript>, String> {
-    let Some(path) = family.transcript_of(audio, kind) else { return Ok(None) };
-    let text = io_formats::text::read(path).map_err(|error| error.to_string())?;
-    Ok((!text.trim().is_empty()).then(|| Transcript::whole(text, Some((kind, path.into())))))
-}
-
-fn read_grid(path: &Path, audio: &Path, options: &ReadOptions) -> Result<FromGrid, String> {
-    let grid = TextGrid::read(path).map_err(|error| error.to_string())?;
-    let labelled = Labelled::all(&grid);
-    let envelope = LazyCell::new(|| Envelope::measure(audio, labelled.iter().map(|tier| tier.labels.as_slice())));
-    let speakers = if options.tiers.is_empty() {
-        tiers::speakers(&labelled, |labels| envelope.as_ref().is_some_and(|it| it.has_several_voices(labels)))
-    } else {
-        labelled.iter().filter(|tier| options.tiers.iter().any(|wanted| tiers::is_called(tier.name, wanted))).collect()
-    };
-    let labels: Vec<_> = speakers.iter().map(|tier| tier.labels.as_slice()).collect();
-    let wants_channels = options.channel.is_none() && !speakers.is_empty();
-    let channels = wants_channels.then(|| envelope.as_ref().map(|it| it.channels_of(&labels))).flatten();
-
-    let mut transcript = Transcript { file: Some((Kind::TextGrid, path.into())), ..Transcript::default() };
-    for (index, tier) in speakers.iter().enumerate() {
-        let channel = channels.as_ref().and_then(|channels| channels[index]);
-        for Interval { start, end, text } in tier.utterances(grid.end) {
-            let span = Span { start: start.max(0.0), end: Some(end), channel };
-            transcript.turns.push(Turn { speaker: tier.speaker().into(), span, text });
-        }
-    }
-    for tier in &labelled {
-        let is_speaker = speakers.iter().any(|speaker| std::ptr::eq(*speaker, tier));
-        let names = if is_speaker { &mut transcript.speaker_tiers } else { &mut transcript.other_tiers };
-        names.push(tier.name.into());
-    }
-    let is_joined = !speakers.iter().any(|tier| tier.holds_utterances());
-    transcript.grid = Some(grid.clone());
-    Ok(FromGrid { transcript, is_joined })
-}
-
-/// Why none of the files beside `audio` gives a transcript.
-fn explain_absence(family: &Family, audio: &Path, grid: Option<&FromGrid>, options: &ReadOptions) -> String {
-    let empty = family.transcript_of(audio, Kind::Lab).or(family.transcript_of(audio, Kind::Txt));
-    match (grid.map(|grid| &grid.transcript.other_tiers), empty) {
-        (Some(others), _) if !others.is_empty() => {
-            let why = if options.tiers.is_empty() { "taken for no speaker's" } else { "not asked for" };
-            format!("its TextGrid has text only in tiers that are {why} ({}); name those to read", list(others))
-        }
-        (_, Some(path)) => format!("its transcript {} is empty", to_text(path)),
-        (Some(_), None) => "its TextGrid has no text in any interval tier".into(),
-        (None, None) => format!("no transcript; put {}.lab, .txt or .TextGrid beside it", to_text(stem(audio))),
-    }
-}
-
-fn choose(family: &Family, audio: &Path, options: &ReadOptions) -> Result<Transcript, String> {
-    let lab = read_plain(family, audio, Kind::Lab);
-    let grid_path = family.transcript_of(audio, Kind::TextGrid);
-    let are_tiers_named = !options.tiers.is_empty();
-    let is_lab_first = !(are_tiers_named && grid_path.is_some());
-    let lab = match lab {
-        Ok(Some(lab)) if is_lab_first => return Ok(lab),
-        Err(reason) if is_lab_first => return Err(reason),
-        lab => lab,
-    };
-
-    let txt = read_plain(family, audio, Kind::Txt);
-    let grid = match grid_path.map(|path| read_grid(path, audio, options)).transpose()? {
-        Some(grid) if !grid.transcript.turns.is_empty() => {
-            // Beside a TextGrid of utterances, a .txt is as often notes as the transcript that a few labels annotate.
-            let txt_words = txt.as_ref().ok().and_then(Option::as_ref).map_or(0, Transcript::num_words);
-            let is_secondary = grid.is_joined || 2 * grid.transcript.num_words() < txt_words;
-            if are_tiers_named || !is_secondary {
-                return Ok(grid.transcript);
+    /// What `document` says of `audio`.
+    pub fn new(document: Document, audio: &Path, options: &ReadOptions) -> Self {
+        let mut transcript = match document {
+            Document::Text(text) => Self::whole(text),
+            Document::Cues(subtitles) => {
+                let (cues, text) = Cues::new(subtitles);
+                Self { cues: Some(cues), ..Self::whole(text) }
             }
-            return Ok(txt?.unwrap_or(grid.transcript));
+            Document::Grid(grid) => Self::of_tiers(grid, &[], audio, options),
+            Document::Elan(document) => {
+                let grid = document.to_textgrid(&to_text(audio.file_name().unwrap_or_default()));
+                let transcript = Self::of_tiers(grid, &tiers::numbering(&document), audio, options);
+                Self { elan: Some(document), ..transcript }
+            }
+        };
+        transcript.turns.retain(|turn| !turn.text.trim().is_empty());
+        transcript
+    }
+
+    /// The tiers named in `not_speech` are speakers only if the options ask for them.
+    fn of_tiers(grid: TextGrid, not_speech: &[&str], audio: &Path, options: &ReadOptions) -> Self {
+        let mut transcript = Self::default();
+        let mut labelled = Labelled::all(&grid);
+        if options.tiers.is_empty() {
+            let set_aside = labelled.extract_if(.., |tier| not_speech.contains(&tier.name));
+            transcript.other_tiers.extend(set_aside.map(|tier| tier.name.into()));
         }
-        without_speakers => without_speakers,
-    };
-    match lab? {
-        Some(lab) => Ok(lab),
-        None => txt?.ok_or_else(|| explain_absence(family, audio, grid.as_ref(), options)),
+        let envelope = LazyCell::new(|| Envelope::measure(audio, labelled.iter().map(|tier| tier.labels.as_slice())));
+        let speakers = if options.tiers.is_empty() {
+            tiers::speakers(&labelled, |labels| envelope.as_ref().is_some_and(|it| it.has_several_voices(labels)))
+        } else {
+            labelled
+                .iter()
+                .filter(|tier| options.tiers.iter().any(|wanted| tiers::is_called(tier.name, wanted)))
+                .collect()
+        };
+        let labels: Vec<_> = speakers.iter().map(|tier| tier.labels.as_slice()).collect();
+        let wants_channels = options.channel.is_none() && !speakers.is_empty();
+        let channels = wants_channels.then(|| envelope.as_ref().map(|it| it.channels_of(&labels))).flatten();
+
+        for (index, tier) in speakers.iter().enumerate() {
+            let channel = channels.as_ref().and_then(|channels| channels[index]);
+            for Interval { start, end, text } in tier.utterances(grid.end) {
+                let span = Span { start: start.max(0.0), end: Some(end), channel };
+                transcript.turns.push(Turn { speaker: tier.speaker().into(), span, text });
+            }
+        }
+        for tier in &labelled {
+            let is_speaker = speakers.iter().any(|speaker| std::ptr::eq(*speaker, tier));
+            let names = if is_speaker { &mut transcript.speaker_tiers } else { &mut transcript.other_tiers };
+            names.push(tier.name.into());
+        }
+        transcript.is_derived = !speakers.iter().any(|tier| tier.holds_utterances());
+        transcript.grid = Some(grid.clone());
+        transcript
+    }
+
+    fn words(&self) -> impl Iterator<Item = &str> {
+        self.turns.iter().flat_map(|turn| turn.text.split_whitespace())
+    }
+
+    /// Why the file at `path`, which it was read from, gives no turns.
+    pub fn explain_absence(&self, path: &Path, options: &ReadOptions) -> String {
+        let format = if self.elan.is_some() { "ELAN file" } else { "TextGrid" };
+        if !self.other_tiers.is_empty() {
+            let why = if options.tiers.is_empty() { "taken for no speaker's" } else { "not asked for" };
+            format!(
+                "its {format} has text only in tiers that are {why} ({}); name those to read",
+                list(&self.other_tiers)
+            )
+        } else if self.grid.is_some() {
+            format!("its {format} has no text in any interval tier")
+        } else {
+            format!("its transcript {} is empty", to_text(path))
+        }
+    }
+}
+
+/// Goes through the transcripts beside one audio file.
+struct Chooser<'a> {
+    family: &'a Family,
+    audio: &'a Path,
+    options: &'a ReadOptions,
+    /// Why those that were tried have no text. Tiers that were passed over say most.
+    absence: Option<String>,
+}
+
+impl Chooser<'_> {
+    /// The first of these kinds that has text.
+    fn first(&mut self, kinds: &[Kind]) -> Result<Option<Transcript>, String> {
+        for &kind in kinds {
+            let Some(path) = self.family.transcript_of(self.audio, kind)? else { continue };
+            let document = Document::read(path, Some(kind)).map_err(|error| error.to_string())?;
+            let mut transcript = Transcript::new(document, self.audio, self.options);
+            if !transcript.turns.is_empty() {
+                transcript.file = Some((kind, path.into()));
+                return Ok(Some(transcript));
+            }
+            if self.absence.is_none() || !transcript.other_tiers.is_empty() {
+                self.absence = Some(transcript.explain_absence(path, self.options));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Whisper writes the same words in every format, and then those with cues have more to offer.
+    fn text_or_cues(&mut self) -> Result<Option<Transcript>, String> {
+        const WITH_CUES: [Kind; 3] = [Kind::Srt, Kind::Vtt, Kind::Json];
+        let Some(text) = self.first(&[Kind::Txt, Kind::Eaf])? else { return self.first(&WITH_CUES) };
+        let has_same_words = |cues: &Transcript| text.grid.is_none() && cues.words().eq(text.words());
+        Ok(self.first(&WITH_CUES).ok().flatten().filter(has_same_words).or(Some(text)))
+    }
+
+    fn choose(mut self) -> Result<Transcript, String> {
+        if !self.options.tiers.is_empty()
+            && let Some(named) = self.first(&[Kind::TextGrid, Kind::Eaf])?
+        {
+            return Ok(named);
+        }
+        if let Some(lab) = self.first(&[Kind::Lab])? {
+            return Ok(lab);
+        }
+        let grid = self.first(&[Kind::TextGrid])?;
+        let other = self.text_or_cues();
+        // Beside a TextGrid of utterances, a .txt is as often notes as the transcript that a few labels annotate.
+        let other_words = other.iter().flatten().flat_map(Transcript::words).count();
+        let chosen = match grid {
+            Some(grid) if !grid.is_derived && 2 * grid.words().count() >= other_words => Some(grid),
+            grid => other?.or(grid),
+        };
+        let name = to_text(stem(self.audio));
+        let advice = format!("no transcript; put {name}.txt, .lab, .srt, .vtt, .TextGrid or .eaf beside it");
+        chosen.ok_or(self.absence.unwrap_or(advice))
     }
 }
 
@@ -138,11 +198,8 @@ fn choose(family: &Family, audio: &Path, options: &ReadOptions) -> Result<Transc
 ///
 /// Recognition makes the same choice as alignment, so that their utterances have the same ids.
 pub(super) fn read(family: &Family, audio: &Path, options: &ReadOptions) -> Result<Transcript, String> {
-    if let Some(text) = &options.text {
-        return Ok(Transcript::whole(text.clone(), None));
-    }
-    match choose(family, audio, options) {
-        Err(_) if options.untranscribed => Ok(Transcript::whole(String::new(), None)),
+    match (Chooser { family, audio, options, absence: None }).choose() {
+        Err(_) if options.untranscribed => Ok(Transcript::whole(String::new())),
         chosen => chosen,
     }
 }

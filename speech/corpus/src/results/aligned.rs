@@ -1,13 +1,15 @@
 //! The alignment of a corpus, and the report that accounts for every input.
 
+use super::format::{BY_RECORDING, Format};
 use super::output::{ALI, CorpusFile, DURATIONS, Output, PHONES_CTM, WORDS_CTM};
-use super::tables::{self, Unit};
+use super::tables;
 use super::writer::{Report, Writer};
 use super::{Done, stamp_of};
+use crate::folder::Unit;
 use crate::guard::Changes;
 use crate::{Corpus, Error, Result, Skipped};
 use rayon::prelude::*;
-use senone_inference::{AlignedUtterance, Flag, Hop, UnknownWord};
+use senone_inference::{AlignedUtterance, Flag, UnknownWord};
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
@@ -28,31 +30,10 @@ pub struct Aligned<'a> {
     pub mixed_speakers: Vec<String>,
 }
 
-/// A kind of result.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Format {
-    /// A Praat TextGrid for each recording.
-    #[default]
-    TextGrid,
-    /// A JSON file for each recording, with confidences and flags.
-    Json,
-    /// `words.ctm` and `phones.ctm`, with confidences.
-    Ctm,
-    /// `ali.ark`: Kaldi's transition-ids.
-    Ali,
-    /// `durations.tsv`: for each utterance its id, its frames, its phones, and the frames of each.
-    Durations(Hop),
-    /// `report.html` and `report_files/`: a page with spectrograms and sound, worst utterance first.
-    Html,
-}
-
-/// The formats that have a file for each recording, with its extension.
-pub(super) const FORMATS: [(Format, &str); 2] = [(Format::TextGrid, ".TextGrid"), (Format::Json, ".json")];
-
 /// Whether `name` is that of a recording's result in one of `formats`.
 fn is_result_name(name: &str, formats: &[Format]) -> bool {
     let has_extension = |(format, extension): &(Format, &str)| formats.contains(format) && name.ends_with(extension);
-    FORMATS.iter().any(has_extension) && CorpusFile::parse(name).is_none()
+    BY_RECORDING.iter().any(has_extension) && CorpusFile::parse(name).is_none()
 }
 
 /// The report's line for an utterance that was aligned.
@@ -145,7 +126,8 @@ impl Aligned<'_> {
     /// A digest of each recording's results.
     fn stamps(&self) -> Vec<u64> {
         let of_recording = |range: std::ops::Range<usize>| {
-            let ids: Vec<_> = self.corpus.utterances[range.clone()].iter().map(|it| (&it.id, &it.tier)).collect();
+            let ids: Vec<_> =
+                self.corpus.utterances[range.clone()].iter().map(|it| (&it.id, &it.tier, &it.text)).collect();
             stamp_of(&(ids, &self.utterances[range]))
         };
         self.corpus.by_recording().into_par_iter().map(of_recording).collect()
@@ -165,7 +147,7 @@ impl Aligned<'_> {
         let guard = output.guard_for(self.corpus);
         let mut writer = Writer::new(output, &guard, Some(corpus_stamp));
 
-        let unwritten = self.write_recordings(&writer.folder, formats, &stamps)?;
+        let unwritten = self.write_recordings(&writer, formats, &stamps)?;
         // Only a process that has a whole folder knows that a recording is no longer in it.
         if self.corpus.path.is_dir() && output.shard.is_none() && output.cluster.size() == 1 {
             writer.folder.report_untouched(|name| is_result_name(name, formats));

@@ -3,8 +3,9 @@
 use super::Done;
 use super::aligned::Aligned;
 use super::output::{Output, TEXT, WORDS_CTM};
-use super::tables::{self, Unit};
+use super::tables;
 use super::writer::{Report, Writer};
+use crate::folder::Unit;
 use crate::guard::Changes;
 use crate::{Corpus, Error, Result, Skipped};
 use io_formats::data_dir::DataDir;

@@ -5,16 +5,22 @@
 
 mod aligned;
 mod decoded;
+mod elan;
+mod format;
 mod html;
 mod output;
 mod recordings;
+mod subtitles;
 mod tables;
 mod textgrid;
 mod writer;
 
-pub use aligned::{Aligned, AlignedEntry, AlignmentReport, Format};
+pub use aligned::{Aligned, AlignedEntry, AlignmentReport};
 pub use decoded::{Decoded, DecodedEntry, DecodingReport, check_decoding_output};
+pub use format::Format;
 pub use output::Output;
+pub(crate) use output::{PHONES_CTM, WORDS_CTM};
+pub(crate) use recordings::without_mark;
 
 use crate::{Corpus, Skipped, Utterance};
 use senone_inference::{AlignedUtterance, FlagKind};

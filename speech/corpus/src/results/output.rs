@@ -6,8 +6,8 @@ use std::path::Path;
 
 pub(super) const REPORT: &str = "report.json";
 pub(super) const PAGE: &str = "report.html";
-pub(super) const WORDS_CTM: &str = "words.ctm";
-pub(super) const PHONES_CTM: &str = "phones.ctm";
+pub(crate) const WORDS_CTM: &str = "words.ctm";
+pub(crate) const PHONES_CTM: &str = "phones.ctm";
 pub(super) const ALI: &str = "ali.ark";
 pub(super) const DURATIONS: &str = "durations.tsv";
 pub(super) const TEXT: &str = "text";

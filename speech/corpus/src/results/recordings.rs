@@ -1,12 +1,18 @@
-//! The files that each recording has: its TextGrid and its JSON.
+//! The files that each recording has: its TextGrid, JSON, subtitles and ELAN file.
 
-use super::aligned::{Aligned, FORMATS, Format};
+use super::aligned::Aligned;
+use super::elan::elan;
+use super::format::{BY_RECORDING, Format};
 use super::output::CorpusFile;
-use super::textgrid::textgrid;
+use super::subtitles::subtitles;
+use super::textgrid::{textgrid, voice_tiers};
+use super::writer::Writer;
 use super::{Done, to_json};
 use crate::guard::Folder;
 use crate::{Result, Skipped};
 use io_formats::ErrorKind;
+use io_formats::subtitles::Dialect;
+use io_formats::textgrid::TextGrid;
 use rayon::prelude::*;
 use senone_inference::AlignedUtterance;
 use serde::Serialize;
@@ -46,6 +52,13 @@ fn result_name(recording: &Path, extension: &str) -> PathBuf {
     if name.to_str().and_then(CorpusFile::parse).is_some() { with(BESIDE) } else { name }
 }
 
+/// The name of a recording, from that of its result without the extension: `a` for `a.aligned-2`.
+pub(crate) fn without_mark(result: &Path) -> PathBuf {
+    let mark = result.extension().and_then(|it| it.to_str()).unwrap_or_default();
+    let unnumbered = mark.trim_end_matches(|c: char| c.is_ascii_digit() || c == '-');
+    if unnumbered == &BESIDE[1..] { result.with_extension("") } else { result.into() }
+}
+
 /// Whether the fault is that of one name, so that other files can still be written.
 fn is_fault_of_name(error: &io_formats::Error) -> bool {
     use io::ErrorKind::{AlreadyExists, InvalidFilename, InvalidInput, NotADirectory, PermissionDenied};
@@ -60,12 +73,31 @@ fn retire(folder: &Folder<'_>, name: &Path, is_asked_for: bool, stamp: Option<u6
 }
 
 impl Aligned<'_> {
-    fn content(&self, format: Format, index: usize, done: &[Done<'_>]) -> Vec<u8> {
+    /// The file of one recording, in the folder `out`.
+    fn content(&self, format: Format, index: usize, done: &[Done<'_>], out: &Path) -> Vec<u8> {
         let recording = &self.corpus.recordings[index];
         let duration = self.durations[index];
-        if format == Format::TextGrid {
-            return textgrid(recording.grid.as_ref(), duration, done).to_bytes();
+        let subtitles = || subtitles(recording, duration, done);
+        let grid = |input: Option<&TextGrid>| {
+            let voices = recording.cues.as_ref().map(|_| voice_tiers(&subtitles()));
+            textgrid(input.or(voices.as_ref()), duration, done)
+        };
+        match format {
+            Format::TextGrid => grid(recording.grid.as_ref()).to_bytes(),
+            Format::Srt => subtitles().to_text(Dialect::SubRip).into(),
+            Format::Vtt => subtitles().to_text(Dialect::WebVtt).into(),
+            Format::Eaf => {
+                // An ELAN file keeps its own tiers as they are.
+                let input = recording.grid.as_ref().filter(|_| recording.elan.is_none());
+                elan(recording, &grid(input).tiers, out).into()
+            }
+            _ => self.json(index, done),
         }
+    }
+
+    fn json(&self, index: usize, done: &[Done<'_>]) -> Vec<u8> {
+        let recording = &self.corpus.recordings[index];
+        let duration = self.durations[index];
         let utterances = done.iter().map(|done| JsonUtterance {
             id: &done.utterance.id,
             speaker: &self.corpus.speakers[done.utterance.speaker],
@@ -79,16 +111,17 @@ impl Aligned<'_> {
     /// whose files could not be made.
     pub(super) fn write_recordings(
         &self,
-        folder: &Folder<'_>,
+        Writer { output, folder, .. }: &Writer<'_>,
         formats: &[Format],
         stamps: &[u64],
     ) -> Result<Vec<Skipped>> {
+        let out = output.folder;
         let write_files = |index: usize, done: &[Done<'_>]| -> io_formats::Result<()> {
-            for (format, extension) in FORMATS {
+            for (format, extension) in BY_RECORDING {
                 let name = result_name(&self.corpus.recordings[index].name, extension);
                 let stamp = Some(stamps[index]);
                 if formats.contains(&format) && !done.is_empty() {
-                    folder.write(&name, BESIDE, stamp, &self.content(format, index, done))?;
+                    folder.write(&name, BESIDE, stamp, &self.content(format, index, done, out))?;
                 } else {
                     retire(folder, &name, formats.contains(&format), stamp)?;
                 }
@@ -112,7 +145,7 @@ impl Aligned<'_> {
             }
         };
         for recording in &self.corpus.absent_names {
-            for (format, extension) in FORMATS {
+            for (format, extension) in BY_RECORDING {
                 retire(folder, &result_name(recording, extension), formats.contains(&format), None)?;
             }
         }

@@ -2,6 +2,7 @@
 
 use super::Done;
 use crate::Corpus;
+use crate::folder::Unit;
 use io_formats::ctm;
 use io_formats::kaldi::{self, Object};
 use rayon::prelude::*;
@@ -9,13 +10,6 @@ use senone_inference::Hop;
 
 /// Utterances that one task formats: enough to be worth a task.
 const CHUNK: usize = 32;
-
-/// What the rows of a CTM file are.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Unit {
-    Words,
-    Phones,
-}
 
 /// What `append` writes of each utterance, in order.
 fn table(all: &[Done<'_>], append: impl Fn(&Done<'_>, &mut Vec<u8>) + Sync) -> Vec<u8> {

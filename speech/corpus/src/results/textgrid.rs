@@ -1,9 +1,10 @@
 //! A recording's alignments as a TextGrid.
 
 use super::{Done, flag_name};
+use io_formats::subtitles::Subtitles;
 use io_formats::textgrid::{Interval, TextGrid, Tier, TierKind};
 use senone_inference::{AlignedWord, Flag};
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 /// The fewest seconds that a label gets, since Praat has no interval without a length. Times have four decimals, so
 /// this moves only those that have none, and their neighbours.
@@ -125,6 +126,20 @@ impl TierNames {
         }
         name
     }
+}
+
+/// A tier for each voice that `subtitles` name, with its cues.
+pub(super) fn voice_tiers(subtitles: &Subtitles) -> TextGrid {
+    let mut by_voice = BTreeMap::<_, Vec<_>>::new();
+    for cue in &subtitles.cues {
+        if let Some(voice) = cue.voice() {
+            let text = cue.text().replace('\n', " ");
+            by_voice.entry(voice).or_default().push(Interval { start: cue.start, end: cue.end, text });
+        }
+    }
+    let end = subtitles.cues.last().map_or(0.0, |cue| cue.end);
+    let tiers = by_voice.into_iter().map(|(voice, cues)| Tier::covering(voice, 0.0, end, cues));
+    TextGrid { start: 0.0, end, tiers: tiers.collect() }
 }
 
 /// A `words` and a `phones` tier for each speaker, a `flags` tier for each who has any, and then the tiers of the

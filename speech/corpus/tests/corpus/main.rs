@@ -1,10 +1,12 @@
 //! The crate through its public API, on noise and made-up results.
 
 mod folders;
+mod layouts;
 mod metrics;
 mod records;
 mod results;
 mod store;
+mod subtitles;
 mod tiers;
 
 use io_formats::textgrid::{Interval, TextGrid, Tier};

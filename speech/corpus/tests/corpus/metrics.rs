@@ -41,6 +41,7 @@ fn boundaries_count_once_and_every_utterance_is_accounted_for() {
     folder.put("result", result);
     let errors = BoundaryErrors::of_files(&folder.path("reference"), &folder.path("result")).unwrap();
     assert_eq!([errors.utterances, errors.without_reference, errors.without_result], [1; 3]);
+    let errors = errors.deviations;
     for (found, expected) in [(errors.mean_ms, 16.0), (errors.signed_ms, 6.0), (errors.within_25ms, 80.0)] {
         assert!((found - expected).abs() < 1e-9, "{errors:?}");
     }
