@@ -29,6 +29,7 @@ mod kaldi_options;
 mod mfcc;
 mod noise;
 mod pitch;
+mod power;
 
 pub use audio::{AudioInfo, AudioSource, Span, probe, read_samples, resample, stream_spans};
 pub use cmvn::Cmvn;

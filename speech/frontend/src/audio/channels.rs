@@ -1,5 +1,7 @@
 //! From interleaved channels to one signal, and how loud each channel is.
 
+use crate::power::Power;
+
 /// Polarity is judged in blocks of this many seconds: long enough to hold several words, and short enough to follow
 /// a recording that was edited together from several sources.
 const BLOCK_SECONDS: usize = 2;
@@ -10,32 +12,6 @@ const MAX_BLOCK_VALUES: usize = 1 << 22;
 const OPPOSED_CORRELATION: f64 = -0.5;
 /// The correlation is estimated from one sample in this many, which still leaves thousands in a block.
 const CORRELATION_STRIDE: usize = 7;
-
-/// The sums that give the variance of a signal.
-#[derive(Clone, Copy, Default)]
-struct Power {
-    count: f64,
-    sum: f64,
-    sum_of_squares: f64,
-}
-
-impl Power {
-    fn add(&mut self, sample: f32) {
-        let sample = f64::from(sample);
-        self.count += 1.0;
-        self.sum += sample;
-        self.sum_of_squares += sample * sample;
-    }
-
-    fn mean(self) -> f64 {
-        self.sum / self.count
-    }
-
-    /// The root mean square, once any constant offset is gone.
-    fn level(self) -> f64 {
-        (self.sum_of_squares / self.count - self.mean().powi(2)).max(0.0).sqrt()
-    }
-}
 
 /// Whether the second signal of `pairs` would largely cancel the first.
 fn are_opposed(pairs: impl Iterator<Item = (f32, f32)>) -> bool {

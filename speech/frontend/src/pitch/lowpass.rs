@@ -4,9 +4,13 @@
 //! features depend on its exact shape.
 
 use super::options::PitchOptions;
+use crate::error::{OptionsError, check_range};
 use primitives::blocks::{LANES, Lane};
 use primitives::simd::{Level, SimdBase, SimdFloat, dispatch, f32x16};
 use std::f64::consts::PI;
+
+/// The usual filter has 16 weights at 16 kHz, and at most three million at any rate.
+const MAX_WEIGHTS: f64 = 4e6;
 
 /// sin(πx)/(πx) under a Hann window that ends at the `zeros`th zero crossing on each side.
 pub(super) fn windowed_sinc(x: f64, zeros: usize) -> f64 {
@@ -44,11 +48,12 @@ pub(super) struct Filtering {
 }
 
 impl Lowpass {
-    pub fn new(options: &PitchOptions, sample_rate: u32) -> Self {
+    pub fn new(options: &PitchOptions, sample_rate: u32) -> Result<Self, OptionsError> {
         let from = u64::from(sample_rate);
         let to = options.rate() as u64;
         let zeros_per_sample = 2.0 * f64::from(options.lowpass_cutoff) / from as f64;
         let reach = (options.lowpass_filter_width as f64 / zeros_per_sample).ceil() as usize - 1;
+        let taps = 2 * reach + 2;
         let phase = |output: u64| {
             let centre = reach as f64 + (output * from % to) as f64 / to as f64;
             let weight = |tap: usize| {
@@ -57,12 +62,14 @@ impl Lowpass {
             };
             let lane = |first: usize| Lane(std::array::from_fn(|tap| weight(first + tap)));
             Phase {
-                weights: (0..2 * reach + 2).step_by(LANES).map(lane).collect(),
+                weights: (0..taps).step_by(LANES).map(lane).collect(),
                 advance: ((output + 1) * from / to - output * from / to) as usize,
             }
         };
         let outputs = (0..).take_while(|output| *output == 0 || output * from % to != 0);
-        Self { reach, phases: outputs.map(phase).collect() }
+        let weights = outputs.clone().count() * taps;
+        check_range("the number of weights in the pitch's low-pass filter", weights as f64, 1.0, MAX_WEIGHTS)?;
+        Ok(Self { reach, phases: outputs.map(phase).collect() })
     }
 
     /// Appends to `out` what `input` completes; all the rest if the signal has `ended`. Beyond its ends it is zero.

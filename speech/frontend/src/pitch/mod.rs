@@ -49,7 +49,7 @@ struct Signal<'a> {
     /// How many came before.
     skipped: usize,
     samples: &'a [f32],
-    /// What gives them a variance of 1.
+    /// What gives them a variance of 1, or 0 if they have none.
     scale: f32,
 }
 
@@ -97,7 +97,7 @@ impl Pitch {
         let correlator = Correlator::new(options);
         Ok(Self {
             options: options.clone(),
-            lowpass: Lowpass::new(options, sample_rate),
+            lowpass: Lowpass::new(options, sample_rate)?,
             candidates: Candidates::new(options, correlator.lags.clone()),
             correlator,
             viterbi: Viterbi { penalty: options.penalty_factor * options.delta_pitch.ln_1p().powi(2) },
@@ -159,7 +159,7 @@ impl Pitch {
     fn forward(&self, signal: Signal<'_>, frames: Range<usize>, scratch: &mut Scratch) {
         let lags = self.correlator.lags.len();
         let groups = self.candidates.num_groups();
-        // These never shrink, since clearing them for each utterance would take a tenth of the time.
+        // These never shrink, which spares clearing megabytes for each utterance.
         scratch.plain.resize(scratch.plain.len().max(frames.len() * lags), 0.0);
         scratch.totals.resize(scratch.totals.len().max(frames.len() * groups), Lane::default());
         scratch.samples.resize(self.correlator.block_samples(), 0.0);

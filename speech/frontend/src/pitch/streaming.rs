@@ -2,6 +2,7 @@
 
 use super::lowpass::Filtering;
 use super::{Pitch, PitchFrame, Signal};
+use crate::power::Power;
 use rayon::prelude::*;
 
 /// Frames are searched in sections of about 41 s, each a parallel task. Up to one and a half of these stay in one.
@@ -12,38 +13,6 @@ const MARGIN_FRAMES: usize = 256;
 const BATCH_FRAMES: usize = 16 * SECTION_FRAMES;
 /// Samples that are filtered at a time: few enough to stay in cache.
 const CHUNK_SAMPLES: usize = 1 << 14;
-
-/// The sums that give the variance of a signal.
-#[derive(Clone, Copy, Default)]
-struct Power {
-    count: usize,
-    sum: f64,
-    sum_of_squares: f64,
-}
-
-impl Power {
-    fn add(&mut self, samples: &[f32]) {
-        /// Running sums, which hide the latency of addition.
-        const WAYS: usize = 8;
-        let mut sums = [0.0; WAYS];
-        let mut squares = [0.0; WAYS];
-        for samples in samples.chunks(WAYS) {
-            for ((sum, square), &sample) in sums.iter_mut().zip(&mut squares).zip(samples) {
-                *sum += f64::from(sample);
-                *square += f64::from(sample).powi(2);
-            }
-        }
-        self.count += samples.len();
-        self.sum += sums.iter().sum::<f64>();
-        self.sum_of_squares += squares.iter().sum::<f64>();
-    }
-
-    /// What takes the variance to 1, or 0 if there is none.
-    fn scale(self) -> f32 {
-        let variance = self.sum_of_squares / self.count as f64 - (self.sum / self.count as f64).powi(2);
-        if variance > f32::MIN_POSITIVE.into() { variance.sqrt().recip() as f32 } else { 0.0 }
-    }
-}
 
 /// One signal's track so far.
 #[derive(Clone, Default)]
@@ -92,8 +61,11 @@ impl Pitch {
     /// Extends the track to `ready` frames, from the first `seen` frames, which lie in the first `end` samples.
     fn extend_track(&self, tracking: &mut Tracking, ready: usize, seen: usize, end: usize) {
         let samples = &tracking.filtered[..end - tracking.skipped];
-        tracking.power.add(&samples[tracking.power.count - tracking.skipped..]);
-        let signal = Signal { skipped: tracking.skipped, samples, scale: tracking.power.scale() };
+        let mut power = tracking.power;
+        samples[power.count as usize - tracking.skipped..].iter().for_each(|&sample| power.add(sample));
+        tracking.power = power;
+        let scale = if power.level() > f32::MIN_POSITIVE.into() { power.level().recip() as f32 } else { 0.0 };
+        let signal = Signal { skipped: tracking.skipped, samples, scale };
         let done = tracking.track.len();
         let sections = ((ready - done + SECTION_FRAMES / 2) / SECTION_FRAMES).max(1);
         let length = (ready - done).div_ceil(sections).max(1);

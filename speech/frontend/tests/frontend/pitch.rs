@@ -141,6 +141,7 @@ fn options_are_read_as_they_are_written_and_bad_ones_are_explained() {
         ("\n--frames-per-chunk=10", "line 2: `--frames-per-chunk=10` is not supported"),
         ("--num-ceps=13", "is not an option"),
         ("--min-f0=500", "min-f0 is 500, but must be from 10 to 400"),
+        ("--resample-frequency=3999 --lowpass-cutoff=100 --lowpass-filter-width=20", "number of weights"),
         ("--delta-pitch=0", "delta-pitch is 0"),
         ("--penalty-factor=nan", "penalty-factor is NaN"),
         ("--add-pov-feature=false --add-normalized-log-pitch=false --add-delta-pitch=false", "number of pitch"),
