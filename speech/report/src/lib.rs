@@ -20,9 +20,11 @@
 //! ```
 
 mod page;
+mod remark;
 mod scripts;
 mod sound;
 
+pub use remark::Remark;
 pub use scripts::{has_room_for_scripts, remove_scripts};
 
 use frontend::AudioSource;
@@ -40,7 +42,7 @@ pub struct Interval {
     pub label: String,
     /// From 0 to 1.
     pub confidence: Option<f32>,
-    /// Something that the reader should know about it, such as "guessed".
+    /// Something that the reader should know about it, such as a [`Remark`].
     pub flag: Option<String>,
 }
 

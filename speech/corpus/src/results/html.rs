@@ -1,15 +1,20 @@
 //! Alignments as the `report` crate wants them.
 
+use super::Done;
 use super::aligned::Aligned;
-use super::{Done, flag_name};
 use crate::{Skipped, Source};
-use report::Interval;
+use report::{Interval, Remark};
 use senone_inference::{AlignedUtterance, AlignedWord, FlagKind, Status, UnknownWord};
 use std::path::Path;
 
 /// What the page calls a kind of flag.
 fn caption(kind: FlagKind) -> String {
-    if kind == FlagKind::Unheard { "not heard".into() } else { flag_name(kind).replace('_', " ") }
+    let remark = match kind {
+        FlagKind::Unheard => Remark::NotHeard,
+        FlagKind::Untranscribed => Remark::Untranscribed,
+        FlagKind::OddDuration => Remark::OddDuration,
+    };
+    remark.caption().into()
 }
 
 fn interval(label: &str, start: f64, end: f64, confidence: f32) -> Interval {
@@ -26,8 +31,8 @@ fn word_tier(aligned: &AlignedUtterance) -> Vec<Interval> {
         match (flag, word.status) {
             (Some(flag), _) => Some(caption(flag.kind)),
             (None, Status::Known) => None,
-            (None, Status::Guessed) => Some("pronunciation guessed".into()),
-            (None, Status::Unknown) => Some("not in the lexicon".into()),
+            (None, Status::Guessed) => Some(Remark::Guessed.caption().into()),
+            (None, Status::Unknown) => Some(Remark::Unknown.caption().into()),
         }
     };
     let mut tier = Vec::new();

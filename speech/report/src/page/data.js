@@ -2,6 +2,11 @@
 
 const $ = (id) => document.getElementById(id);
 const index = JSON.parse($("index").textContent);
+/** By flag or note, what it means. */
+const meanings = new Map(index.meanings);
+const count = (number) => number.toLocaleString("en");
+const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+const seconds = (rows) => rows.reduce((sum, row) => sum + row.end - row.start, 0);
 const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 
 /** Strings among `children` become text nodes, never markup. */
@@ -42,12 +47,15 @@ function load(name, convert = (value) => value) {
 
 async function loadTiers(row) {
   const [shard, place] = row.tiers;
-  const interval = ([start, end, label, confidence, flag]) => ({
+  const interval = ([start, end, label, confidence, flag], number) => ({
+    number,
     start: start / 1e3,
     end: end / 1e3,
     label: label || `(${flag})`,
     confidence,
     flag,
+    // The other remarks on a word are mere notes.
+    isFlagged: row.flags?.includes(flag) ?? false,
   });
   return (await load(`tiers-${shard}`))[place].map((tier) => tier.map(interval));
 }

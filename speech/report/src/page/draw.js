@@ -101,16 +101,17 @@ function drawSound(pen, samples, width, bottom) {
 
 function drawTier(pen, intervals, x, width, top, lineTop, font) {
   Object.assign(pen, { font, textAlign: "center" });
-  for (const { start, end, label, confidence, flag } of intervals) {
+  for (const { start, end, label, confidence, flag, isFlagged } of intervals) {
     const [left, right] = [x(start), x(end)];
     box(pen, tint(confidence), left, top + 1, right - left, TIER_HEIGHT - 1);
     for (const edge of [left, right]) box(pen, "#6f8db8", Math.round(edge), lineTop, 1, top + TIER_HEIGHT - lineTop);
+    if (isFlagged) box(pen, "#b3261e", left, top + TIER_HEIGHT - 3, Math.max(2, right - left), 3);
     const [from, to] = [Math.max(0, left), Math.min(width, right)];
     const length = Math.min(pen.measureText(label).width, to - from - 2);
     if (length < 0.6 * pen.measureText(label).width) continue;
     pen.fillStyle = "#1c2430";
     pen.fillText(label, (from + to + 1) / 2, top + TIER_HEIGHT / 2 + 1, length);
-    for (let dot = 0; flag && dot < length; dot += 3)
+    for (let dot = 0; flag && !isFlagged && dot < length; dot += 3)
       pen.fillRect((from + to - length) / 2 + dot, top + TIER_HEIGHT - 5, 1, 1);
   }
 }
@@ -126,7 +127,15 @@ function drawAxis(pen, from, to, x, width, top) {
   }
 }
 
-function drawPlot({ from, to, words, phones }, samples) {
+/** A band over the waveform of each hit of a search, and a frame around what is chosen. */
+function drawMarks(pen, hits, chosen, x, bottom) {
+  for (const { start, end } of hits) box(pen, "#ffd60060", x(start), 0, x(end) - x(start), WAVE_HEIGHT);
+  if (!chosen) return;
+  Object.assign(pen, { strokeStyle: "#1f5fbf", lineWidth: 2.5 });
+  pen.strokeRect(x(chosen.start), 1, x(chosen.end) - x(chosen.start), bottom - 2);
+}
+
+function drawPlot({ from, to, words, phones, hits, chosen }, samples) {
   const { pen, width, height } = surface($("plot"));
   const x = (time) => ((time - from) / (to - from)) * width;
   const seen = (interval) => interval.end > from && interval.start < to;
@@ -135,11 +144,12 @@ function drawPlot({ from, to, words, phones }, samples) {
   else box(pen, "#f5f7fa", 0, 0, width, top);
   drawTier(pen, words.filter(seen), x, width, top, 0, "600 14px system-ui, sans-serif");
   drawTier(pen, phones.filter(seen), x, width, top + TIER_HEIGHT, top + TIER_HEIGHT, "12px system-ui, sans-serif");
+  drawMarks(pen, [...hits].filter(seen), chosen, x, height - AXIS_HEIGHT);
   drawAxis(pen, from, to, x, width, height - AXIS_HEIGHT);
 }
 
 /** The whole utterance with the view framed. A pixel shows its least sure word, so that none is hidden. */
-function drawOverview({ row, from, to, words }) {
+function drawOverview({ row, from, to, words, hits }) {
   const { pen, width, height } = surface($("overview"));
   const x = (time) => ((time - row.start) / (row.end - row.start)) * width;
   box(pen, "#fafbfc", 0, 0, width, height);
@@ -150,6 +160,7 @@ function drawOverview({ row, from, to, words }) {
       least[pixel] = Math.min(least[pixel], confidence ?? 1);
   }
   least.forEach((confidence, pixel) => confidence <= 1 && box(pen, tint(confidence), pixel, 3, 1, height - 6));
+  for (const { start, end } of hits) box(pen, "#c79100", x(start), height - 7, Math.max(2, x(end) - x(start)), 7);
   Object.assign(pen, { strokeStyle: "#1f5fbf", lineWidth: 1.5 });
   pen.strokeRect(x(from) + 1, 1, Math.max(2, x(to) - x(from) - 2), height - 2);
 }

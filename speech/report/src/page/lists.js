@@ -1,11 +1,9 @@
-// The corpus at a glance, and the lists beside the viewer.
+// The lists beside the viewer: utterances, speakers, unknown words and inputs that were left out.
 
 /** Rows added each time a list is scrolled to its end. */
 const BATCH = 100;
-
-const count = (number) => number.toLocaleString("en");
-const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
-const seconds = (rows) => rows.reduce((sum, row) => sum + row.end - row.start, 0);
+/** About how many letters of an utterance its row shows. */
+const EXCERPT = 44;
 
 function speakerSummaries() {
   const groups = new Map();
@@ -29,155 +27,125 @@ function badge(confidence) {
 
 function listRow(label, right, detail, onclick) {
   const parts = [
-    element("span", { className: "label" }, label),
+    element("span", { className: "label", dir: "auto" }, label),
     right,
     element("span", { className: "detail" }, ...detail),
   ];
   return element(onclick ? "button" : "div", { className: "row", onclick }, ...parts);
 }
 
-/** Those with the word itself if there are any, else those that contain it. */
-function utterancesWith(word) {
-  const whole = index.rows.filter((row) => ` ${row.text} `.toLowerCase().includes(` ${word.toLowerCase()} `));
-  return whole.length ? whole : index.rows.filter((row) => row.text.toLowerCase().includes(word.toLowerCase()));
+/** A few words of a row, from just before the first of the `uses`, which are marked. */
+function excerpt(row, uses, room) {
+  const words = row.text.split("\t");
+  const first = Math.max(0, (uses[0]?.first ?? 0) - 2);
+  const parts = first ? ["… "] : [];
+  let number = first;
+  for (; number < words.length && (room > words[number].length || number <= (uses[0]?.first ?? 0)); number++) {
+    const isUsed = uses.some((use) => use.first <= number && number <= use.last);
+    parts.push(isUsed ? element("mark", {}, words[number] || "…") : words[number], " ");
+    room -= words[number].length + 1;
+  }
+  return element("span", { dir: "auto" }, ...parts, number < words.length ? "…" : "");
 }
+
+function utteranceRow(found) {
+  const { row, uses } = found;
+  const flag = (name) => element("span", { className: "flag", title: meanings.get(name) ?? "" }, name);
+  const flags = (row.flags ?? []).slice(0, 3);
+  const right = element("span", {}, uses.length > 1 ? `${count(uses.length)}× ` : "", badge(row.confidence));
+  const detail = [...flags.map(flag), excerpt(row, uses, Math.max(EXCERPT / 2, EXCERPT - flags.join().length))];
+  return listRow(row.id, right, detail, () => clickUtterance(found));
+}
+
+/** `find` for a list whose items have a `text`. */
+const among = (items, text) => (search) => items.filter((item) => !search || matchesText(search, text(item)));
 
 const tabs = [
   {
+    key: null,
     name: "Utterances",
-    items: index.rows,
-    summary: (number) => `${counted(number, "utterance")}, worst first`,
-    text: (row) => `${row.id} ${row.speaker} ${row.text} ${row.flags ?? ""}`,
-    row(row) {
-      const flags = (row.flags ?? []).slice(0, 3).map((flag) => element("span", { className: "flag" }, flag));
-      const made = listRow(row.id, badge(row.confidence), [...flags, row.text.slice(0, 120)], () => choose(row));
-      made.ariaCurrent = row === chosen;
-      return made;
+    find(search, speaker) {
+      const rows = speaker === null ? index.rows : index.rows.filter((row) => row.speaker === speaker);
+      return searchRows(search, rows);
     },
+    summary(found) {
+      const apart = found.filter(({ together }) => !together).length;
+      const order =
+        apart && apart < found.length ? `first the ${count(found.length - apart)} with the phrase` : "worst first";
+      return `${counted(found.length, "utterance")}, ${order}`;
+    },
+    row: utteranceRow,
   },
   {
+    key: "speakers",
     name: "Speakers",
-    items: speakerSummaries(),
-    summary: (number) => `${counted(number, "speaker")}, worst first`,
-    text: ({ name }) => name,
+    find: among(speakerSummaries(), ({ name }) => name),
+    summary: (found) => `${counted(found.length, "speaker")}, worst first`,
     row: ({ name, rows, confidence }) =>
       listRow(name, badge(confidence), [`${counted(rows.length, "utterance")}, ${duration(seconds(rows))}`], () =>
-        narrow(name, rows),
+        findAll("", name),
       ),
   },
   {
+    key: "unknown",
     name: "Unknown words",
-    items: index.unknownWords.sort((a, b) => b.count - a.count),
-    summary: (number) => `${counted(number, "word")} that the lexicon lacks, commonest first`,
-    text: ({ word }) => word,
+    find: among(
+      index.unknownWords.sort((a, b) => b.count - a.count),
+      ({ word }) => word,
+    ),
+    summary: (found) => `${counted(found.length, "word")} that the lexicon lacks, commonest first`,
     row: ({ word, count: times, guess }) =>
       listRow(word, `${count(times)}×`, [guess ? `guessed: ${guess}` : "no guess"], () =>
-        narrow(word, utterancesWith(word)),
+        findAll(/\s/.test(word) ? `"${word}"` : word),
       ),
   },
   {
+    key: "left-out",
     name: "Left out",
-    items: index.skipped,
-    summary: (number) => `${counted(number, "input")} left out`,
-    text: ({ name, reason }) => `${name} ${reason}`,
+    find: among(index.skipped, ({ name, reason }) => `${name} ${reason}`),
+    summary: (found) => `${counted(found.length, "input")} left out`,
     row: ({ name, reason }) => listRow(name, "", [reason], null),
   },
 ];
 
-let openTab = tabs[0];
-let listed = [];
+/** The open `tab`, the `search` as typed, the `speaker` whose utterances alone are wanted, the `items` found, and all their `uses`. */
+let list = null;
 
 function extendList() {
   const shown = $("list").childElementCount;
-  $("list").append(...listed.slice(shown, shown + BATCH).map(openTab.row));
+  $("list").append(...list.items.slice(shown, shown + BATCH).map(list.tab.row));
 }
 
-function fillList(tab, query, items = null) {
-  const wanted = query.trim().toLowerCase();
-  openTab = tab;
-  listed = items ?? (wanted ? tab.items.filter((item) => tab.text(item).toLowerCase().includes(wanted)) : tab.items);
+function fillList(tab, search = "", speaker = null) {
+  if (list?.tab === tab && list.search === search && list.speaker === speaker) return;
+  const items = tab.find(parseSearch(search), speaker);
+  const uses = items.flatMap((found) => found.uses?.map((use) => ({ found, use })) ?? []);
+  list = { tab, search, speaker, items, uses };
   tabs.forEach((other, place) => ($("tabs").children[place].ariaCurrent = other === tab));
-  $("search").value = query;
-  $("matches").textContent = tab.summary(listed.length);
+  if ($("search").value !== search) $("search").value = search;
+  const nothing = "Nothing has these whole words. End a word with * to find those that start so.";
+  $("matches").textContent = search.trim() && !items.length ? nothing : tab.summary(items);
+  if (speaker !== null) {
+    const everybody = element("button", { className: "link", onclick: () => findAll(search) }, "Show all");
+    $("matches").append(`. Only ${speaker}. `, everybody);
+  }
   $("list").replaceChildren();
   $("list").scrollTop = 0;
   extendList();
 }
 
-function narrow(query, rows) {
-  fillList(tabs[0], query, rows);
-  if (rows.length) choose(rows[0]);
+/** The utterances in the list; all of them while another tab is open. */
+const listedUtterances = () => (list.tab === tabs[0] ? list.items : tabs[0].find(null, null));
+
+/** Marks `row` in the list, and scrolls the list alone to it. */
+function markInList(row) {
+  const place = list.items.findIndex((item) => item.row === row);
+  // A link to an utterance far down must not build every row above it.
+  for (let batches = 0; place >= $("list").childElementCount && batches < 20; batches++) extendList();
+  const rows = $("list").children;
+  $("list").querySelector('[aria-current="true"]')?.removeAttribute("aria-current");
+  if (!rows[place]) return;
+  rows[place].ariaCurrent = true;
+  const { offsetTop, offsetHeight } = rows[place];
+  $("list").scrollTop = clamp($("list").scrollTop, offsetTop + offsetHeight - $("list").clientHeight, offsetTop);
 }
-
-function choose(row) {
-  show(row);
-  history.replaceState(null, "", `#${encodeURIComponent(row.id)}`);
-  for (const [place, child] of [...$("list").children].entries()) {
-    child.ariaCurrent = listed[place] === row;
-    if (listed[place] === row) child.scrollIntoView({ block: "nearest" });
-  }
-}
-
-function step(by) {
-  const place = listed.indexOf(chosen) + by;
-  if (openTab !== tabs[0] || !listed[place]) return;
-  if (place >= $("list").childElementCount) extendList();
-  choose(listed[place]);
-}
-
-function drawGlance() {
-  $("title").textContent = index.title;
-  document.title = `${index.title} – alignment report`;
-  const figures = [
-    ["utterances", count(index.rows.length)],
-    ["of speech", duration(seconds(index.rows))],
-    ["speakers", count(tabs[1].items.length)],
-    ["words", count(index.words)],
-    ["flagged", count(index.rows.filter((row) => row.flags).length), true],
-    ["unknown words", count(index.unknownWords.length), true],
-    ["left out", count(index.skipped.length), true],
-  ];
-  for (const [name, value, warns] of figures) {
-    const className = warns && value !== "0" ? "warn" : "";
-    $("figures").append(element("div", {}, element("dt", {}, name), element("dd", { className }, value)));
-  }
-  const bins = new Array(20).fill(0);
-  for (const { confidence } of index.rows) if (confidence !== null) bins[Math.min(19, Math.floor(confidence * 20))]++;
-  bins.forEach((number, bin) => {
-    const bar = element("div", { title: `${counted(number, "utterance")} from ${bin / 20} to ${(bin + 1) / 20}` });
-    // A square root, so that a few bad utterances show beside many good ones.
-    bar.style.height = number ? `max(2px, ${100 * Math.sqrt(number / Math.max(...bins))}%)` : "0";
-    bar.style.background = bin < 16 ? tint(bin / 25) : "#9db4d6";
-    $("histogram").append(bar);
-  });
-}
-
-function followLink() {
-  const row = index.rows.find((row) => `#${encodeURIComponent(row.id)}` === location.hash) ?? index.rows[0];
-  if (row) choose(row);
-}
-
-const KEYS = new Map([
-  [" ", "play"],
-  ["ArrowLeft", "earlier"],
-  ["ArrowRight", "later"],
-  ["-", "wider"],
-  ["+", "closer"],
-  ["=", "closer"],
-]);
-
-document.onkeydown = (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
-  if (event.key === "ArrowDown" || event.key === "ArrowUp") step(event.key === "ArrowDown" ? 1 : -1);
-  else if (KEYS.has(event.key) && event.target !== $("search")) $(KEYS.get(event.key)).click();
-  else return;
-  event.preventDefault();
-};
-$("search").oninput = () => fillList(openTab, $("search").value);
-$("list").onscroll = ({ target }) => target.scrollHeight - target.scrollTop < 3 * target.clientHeight && extendList();
-window.onhashchange = followLink;
-
-$("tabs").append(...tabs.map((tab) => element("button", { onclick: () => fillList(tab, "") }, tab.name)));
-drawGlance();
-fillList(tabs[index.rows.length ? 0 : 3], "");
-followLink();

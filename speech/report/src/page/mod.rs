@@ -2,14 +2,28 @@
 
 use crate::scripts::{self, write_script};
 use crate::sound::{self, Clip};
-use crate::{Audio, Interval, Report, Utterance};
+use crate::{Audio, Interval, Remark, Report, Utterance};
 use frontend::Span;
 use io_formats::{Error, ErrorKind};
 use serde::Serialize;
+use std::collections::BTreeMap;
 use std::path::Path;
 
 /// A script of tiers is closed when it has this many bytes.
 const SHARD_BYTES: usize = 1 << 19;
+/// The page's code, in the order in which it runs.
+const CODE: [&str; 10] = [
+    include_str!("data.js"),
+    include_str!("search.js"),
+    include_str!("address.js"),
+    include_str!("draw.js"),
+    include_str!("player.js"),
+    include_str!("viewer.js"),
+    include_str!("transcript.js"),
+    include_str!("glance.js"),
+    include_str!("lists.js"),
+    include_str!("controls.js"),
+];
 
 /// What the list shows of an utterance, and where the rest is.
 #[derive(Serialize)]
@@ -22,7 +36,11 @@ struct Row {
     confidence: Option<f64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     flags: Vec<String>,
+    /// The labels of its word tier, with tabs between them.
     text: String,
+    /// By flag or note, the numbers of the words that have it.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    notes: BTreeMap<String, Vec<usize>>,
     /// Which script holds its tiers, and at which place.
     tiers: (usize, usize),
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -49,6 +67,8 @@ struct Index<'a> {
     rate: u32,
     piece: usize,
     words: usize,
+    /// Each remark's caption and meaning.
+    meanings: &'a [[&'a str; 2]],
     rows: &'a [Row],
 }
 
@@ -77,6 +97,13 @@ impl Row {
         let Utterance { id, speaker, recording, file, channel, start, end, confidence, flags, words, .. } = utterance;
         let path = file.and_then(|file| std::path::absolute(file).ok()).map(|path| path.display().to_string());
         let start = thousandths(start.max(0.0));
+        let labels: Vec<_> = words.iter().map(|word| word.label.replace('\t', " ")).collect();
+        let mut notes = BTreeMap::<_, Vec<_>>::new();
+        for (number, word) in words.into_iter().enumerate() {
+            if let Some(flag) = word.flag {
+                notes.entry(flag).or_default().push(number);
+            }
+        }
         Self {
             number,
             id,
@@ -85,12 +112,8 @@ impl Row {
             end: thousandths(end.max(start)),
             confidence: rounded(confidence),
             flags,
-            text: words
-                .iter()
-                .map(|word| word.label.as_str())
-                .filter(|label| !label.is_empty())
-                .collect::<Vec<_>>()
-                .join(" "),
+            text: labels.join("\t"),
+            notes,
             tiers,
             path,
             pieces: 0,
@@ -163,14 +186,24 @@ pub(crate) fn render(
 
     let Report { title, unknown_words, skipped, sound_hours } = report;
     let (sound_hours, rate, piece) = (*sound_hours, sound::RATE, sound::PIECE);
-    let index =
-        Index { title, unknown_words, skipped, sound_hours, files: &files_name, rate, piece, words, rows: &rows };
+    let meanings = &Remark::ALL.map(|remark| [remark.caption(), remark.meaning()]);
+    let index = Index {
+        title,
+        unknown_words,
+        skipped,
+        sound_hours,
+        files: &files_name,
+        rate,
+        piece,
+        words,
+        meanings,
+        rows: &rows,
+    };
     // Without a `<`, nothing in the data can end its element or open a comment.
     let index = to_json(&index).replace('<', "\\u003c");
-    let code = [include_str!("data.js"), include_str!("draw.js"), include_str!("viewer.js"), include_str!("lists.js")];
     let mut html = String::from(include_str!("page.html"));
     html += &format!("<style>\n{}</style>\n", include_str!("page.css"));
     html += &format!("<script id=\"index\" type=\"application/json\">{index}</script>\n");
-    html += &format!("<script>\n\"use strict\";\n{}</script>\n", code.join("\n"));
+    html += &format!("<script>\n\"use strict\";\n{}</script>\n", CODE.join("\n"));
     Ok(html.into_bytes())
 }

@@ -1,174 +1,143 @@
-// One utterance: what is in view, and playing it.
+// One utterance: what is in view, and what is chosen in it.
 
 /** In seconds. */
 const VIEW = { least: 0.2, most: 40 };
-const LONGEST_PLAY = 60;
 /** The zoom at which most phones have room for their names. */
 const PIXELS_A_SECOND = 280;
-/** Words shown on each side of the view. */
-const CONTEXT = 40;
+/** What a chosen phrase takes of the view, at most. */
+const CHOSEN_SHARE = 0.8;
 
-/** The utterance on show: its row, its tiers and the times in view. */
+/**
+ * The utterance on show: its `row`, `words` and `phones`, the times `from` and `to` in view, the `hits` of the search
+ * among its words, the `use` that is chosen (its first and last word), and the `chosen` interval: that, or a phone of it.
+ */
 let view = null;
 /** The row that was last asked for, which may still be loading. */
-let chosen = null;
-/** Ends what is playing, if anything is. */
-let silence = null;
-let speakers = null;
+let asked = null;
+/** The seconds in view that the reader zoomed to, which the next utterance gets too. */
+let zoomed = null;
+
+const middleOf = ({ start, end }) => (start + end) / 2;
+const viewLength = () => view.to - view.from;
+const viewMiddle = () => (view.from + view.to) / 2;
+const isInView = ({ start, end }) => end >= view.from && start <= view.to;
 
 function complain(error) {
   $("notice").textContent = error.message;
 }
 
-function whyNoSound(row) {
-  if (row.pieces) return "";
-  if (row.unreadable) return `No sound: ${row.unreadable}.`;
-  if (!row.path) return "The report has no sound for this utterance.";
-  return `No spectrogram: the report holds the sound of the worst ${duration(3600 * index.soundHours)} only. This one plays from its own file.`;
+/** Null if `words` have no such use. */
+function intervalOf(words, use) {
+  if (!use || !words[use.first] || !words[use.last]) return null;
+  if (use.first === use.last) return words[use.first];
+  const own = words.slice(use.first, use.last + 1);
+  const label = own.length > 8 ? `${own[0].label} … ${own.at(-1).label}` : own.map((word) => word.label).join(" ");
+  return { start: own[0].start, end: own.at(-1).end, label, confidence: null };
 }
 
-function describe({ label, start, end, confidence, flag }) {
-  const sure = confidence === null ? null : `confidence ${confidence.toFixed(2)}`;
-  return [label, `${clock(start, 3)} to ${clock(end, 3)}`, sure, flag].filter(Boolean).join(" · ");
-}
-
-function wordButton(word) {
-  const away = word.end <= view.from || word.start >= view.to;
-  const button = element("button", { className: "word", title: describe(word), dir: "auto" }, word.label);
-  button.classList.toggle("noted", Boolean(word.flag));
-  button.classList.toggle("away", away);
-  button.style.background = tint(word.confidence);
-  button.onclick = () => {
-    if (word.start < view.from || word.end > view.to) look((word.start + word.end) / 2);
-    play(word.start, word.end);
-  };
-  return button;
-}
-
-async function show(row) {
-  stop();
-  chosen = row;
+/** Shows a row at a `use`, or else at its worst word. The view is of the `times` given, or else around that. */
+async function show({ row, uses, areFlags }, use = uses[0], times = null) {
+  asked = row;
   $("viewer").hidden = false;
-  $("name").textContent = row.id;
-  const sure = row.confidence === null ? null : `confidence ${row.confidence.toFixed(2)}`;
-  $("facts").textContent = [row.speaker, duration(row.end - row.start), sure, ...(row.flags ?? [])]
-    .filter(Boolean)
-    .join(" · ");
-  $("name").title = row.path ?? "";
+  $("viewer").scrollTop = 0;
   $("notice").textContent = whyNoSound(row);
   const [words, phones] = await loadTiers(row).catch((error) => (complain(error), [[], []]));
-  if (chosen !== row) return;
-  const doubts = words
-    .filter((word) => (word.confidence ?? 1) < 0.8)
-    .sort((a, b) => a.confidence - b.confidence)
-    .slice(0, 10);
-  view = { row, words, phones, doubts, from: row.start, to: row.end };
-  await look(
-    doubts.length ? (doubts[0].start + doubts[0].end) / 2 : row.start,
-    $("plot").clientWidth / PIXELS_A_SECOND,
-  );
+  if (asked !== row) return;
+  stop();
+  const hits = new Set((areFlags ? [] : uses).flatMap(({ first, last }) => words.slice(first, last + 1)));
+  const doubts = doubtsOf(words);
+  if (!intervalOf(words, use)) use = doubts.length ? useOf(doubts[0]) : null;
+  const chosen = intervalOf(words, use);
+  view = { row, words, phones, hits, use, chosen };
+  $("name").textContent = row.id;
+  $("name").title = row.path ?? "";
+  const facts = [row.speaker, duration(row.end - row.start), sureness(row), ...(row.flags ?? [])];
+  $("facts").textContent = facts.filter(Boolean).join(" · ");
+  showRemarks(doubts);
+  const length = zoomed ?? $("plot").clientWidth / PIXELS_A_SECOND;
+  if (times) look((times[0] + times[1]) / 2, times[1] - times[0]);
+  else if (!chosen) look(row.start, length);
+  else look(middleOf(chosen), Math.max(length, use.first < use.last ? (chosen.end - chosen.start) / CHOSEN_SHARE : 0));
 }
 
 /** Centres the view on `middle`, as nearly as the utterance allows. */
-async function look(middle, length = view.to - view.from) {
-  const { row, words, doubts } = view;
+function look(middle, length = viewLength()) {
+  const { row } = view;
   length = Math.max(VIEW.least, Math.min(length, VIEW.most, row.end - row.start));
   const from = clamp(middle - length / 2, row.start, row.end - length);
-  const wanted = (view = { ...view, from, to: from + length });
-
-  const before = words.filter((word) => word.end <= view.from).length;
-  const after = words.filter((word) => word.start < view.to).length;
-  const buttons = (words) => words.flatMap((word) => [wordButton(word), " "]);
-  const near = buttons(words.slice(Math.max(0, before - CONTEXT), after + CONTEXT));
-  $("transcript").replaceChildren(before > CONTEXT ? "… " : "", ...near, after + CONTEXT < words.length ? "…" : "");
-  $("doubts").replaceChildren(...(doubts.length && words.length > CONTEXT ? ["Least sure: ", ...buttons(doubts)] : []));
+  view = { ...view, from, to: from + length };
+  showTranscript();
   drawOverview(view);
-  const samples = row.pieces ? await loadSound(row, view.from, view.to).catch(complain) : null;
+  drawView();
+}
+
+async function drawView() {
+  const wanted = view;
+  const samples = view.row.pieces ? await loadSound(view.row, view.from, view.to).catch(complain) : null;
   if (view === wanted) drawPlot(view, samples);
 }
 
-function stop() {
-  silence?.();
-  silence = null;
-  $("cursor").hidden = true;
-  $("play").textContent = "Play";
+const useOf = (word) => ({ first: word.number, last: word.number });
+const wordAt = (time) => view.words.find((word) => word.start <= time && time < word.end);
+
+/** Marks a word, or a `phone` of it, and plays that. */
+function hear(word, phone = null) {
+  const chosen = phone ?? word;
+  view = { ...view, use: word ? useOf(word) : null, chosen };
+  look(isInView({ start: middleOf(chosen), end: middleOf(chosen) }) ? viewMiddle() : middleOf(chosen));
+  play(chosen.start, chosen.end);
 }
 
-/** Plays the report's own copy, to the sample. Returns a clock and a way to stop. */
-async function playCopy(row, from, to) {
-  speakers ??= new AudioContext();
-  const samples = await loadSound(row, from, to);
-  // The level is set by the neighbourhood, so that a quiet phone stays quiet.
-  const gain = 0.8 / Math.max(300, peakOf(await loadSound(row, from - 2, to + 2)));
-  const buffer = new AudioBuffer({ length: samples.length, sampleRate: index.rate });
-  buffer.copyToChannel(
-    samples.map((sample) => sample * gain),
-    0,
-  );
-  const source = new AudioBufferSourceNode(speakers, { buffer });
-  source.connect(speakers.destination);
-  await speakers.resume();
-  source.start();
-  const began = speakers.currentTime;
-  return [() => from + speakers.currentTime - began, () => source.stop()];
+function hearNeighbour(by) {
+  const { use, words } = view;
+  const firstInView = words.find((word) => word.end > view.from);
+  const word = use && isInView(view.chosen) ? words[(by > 0 ? use.last : use.first) + by] : firstInView;
+  if (word) hear(word);
 }
 
-async function playFile(row, from, to) {
-  if (!row.path) throw new Error(whyNoSound(row));
-  const audio = new Audio(`${fileUrl(row.path)}#t=${from}`);
-  await audio.play().catch(() => {
-    throw new Error(`This browser cannot play ${row.path}: the file has moved, or is in a format that browsers lack.`);
-  });
-  return [() => (audio.ended ? to : audio.currentTime), () => audio.pause()];
-}
-
-/** Without an `end` it plays on, and the view follows. */
-async function play(from, end = null) {
-  stop();
-  const to = Math.min(end ?? view.row.end, from + LONGEST_PLAY);
-  const starting = (silence = () => {});
-  try {
-    const [now, halt] = await (view.row.pieces ? playCopy : playFile)(view.row, from, to);
-    if (silence !== starting) return halt();
-    const timer = setInterval(() => {
-      $("cursor").style.left = `${(100 * (now() - view.from)) / (view.to - view.from)}%`;
-      $("cursor").hidden = false;
-      if (now() >= to) stop();
-      else if (end === null && now() > view.to) move(0.9);
-    }, 15);
-    silence = () => (clearInterval(timer), halt());
-    $("play").textContent = "Stop";
-  } catch (error) {
-    stop();
-    complain(error);
+/** Keeps the cursor, and the view of a sound that plays on, at the time `now`. */
+function follow(now) {
+  if (playing.playsOn && now > view.to) {
+    look(now + 0.4 * viewLength());
+    noteAddress();
   }
+  $("cursor").style.left = `${(100 * (now - view.from)) / viewLength()}%`;
+  $("cursor").hidden = false;
 }
 
-/** The time under the pointer, and the word or phone if it is over one. */
+/** A sound that plays on goes with the view, to `time`. That of a word is left behind. */
+function takeSoundTo(time) {
+  if (playing?.playsOn) play(Math.max(view.row.start, time));
+  else stop();
+}
+
+function move(share) {
+  const before = view.from;
+  const shift = share * viewLength();
+  look(viewMiddle() + shift);
+  // At either end the view can go no further, but the sound can.
+  const moved = Math.abs(view.from - before) > 1e-6 ? view.from - before : shift;
+  takeSoundTo(playing?.now() + moved);
+}
+
+function jumpTo(time) {
+  look(time);
+  takeSoundTo(time);
+}
+
+/** Around the sound if that plays on, or else around what is chosen, unless the reader has moved away from it. */
+function zoom(factor) {
+  const { chosen } = view;
+  const kept = chosen && isInView(chosen) ? middleOf(chosen) : viewMiddle();
+  zoomed = clamp(factor * viewLength(), VIEW.least, VIEW.most);
+  look(playing?.playsOn ? playing.now() : kept, zoomed);
+}
+
+/** The `time` under the pointer, and the `word` and `phone` at it. `tier` is the one of those that it is over. */
 function pointedAt({ offsetX, offsetY, target }) {
-  const time = view.from + (offsetX / target.clientWidth) * (view.to - view.from);
-  const tier = [view.words, view.phones][Math.floor((offsetY - tiersTop(target.clientHeight)) / TIER_HEIGHT)];
-  return [time, tier?.find((interval) => interval.start <= time && time < interval.end)];
+  const time = view.from + (offsetX / target.clientWidth) * viewLength();
+  const word = wordAt(time);
+  const phone = view.phones.find(({ start, end }) => start <= time && time < end);
+  const tier = [word, phone][Math.floor((offsetY - tiersTop(target.clientHeight)) / TIER_HEIGHT)];
+  return { time, word, phone, tier };
 }
-
-const move = (share) => look((view.from + view.to) / 2 + share * (view.to - view.from));
-const zoom = (factor) => look((view.from + view.to) / 2, factor * (view.to - view.from));
-const whenShown = (action) => (event) => view && action(event);
-
-$("play").onclick = whenShown(() => (silence ? stop() : play(view.from)));
-$("earlier").onclick = whenShown(() => move(-0.7));
-$("later").onclick = whenShown(() => move(0.7));
-$("wider").onclick = whenShown(() => zoom(2));
-$("closer").onclick = whenShown(() => zoom(0.5));
-window.onresize = whenShown(() => move(0));
-$("plot").onclick = whenShown((event) => {
-  const [time, interval] = pointedAt(event);
-  play(interval?.start ?? time, interval?.end);
-});
-$("plot").onmousemove = whenShown((event) => {
-  const [time, interval] = pointedAt(event);
-  $("plot").title = interval ? describe(interval) : clock(time, 3);
-});
-$("overview").onpointerdown = $("overview").onpointermove = whenShown(({ buttons, offsetX, target }) => {
-  if (buttons) look(view.row.start + (offsetX / target.clientWidth) * (view.row.end - view.row.start));
-});

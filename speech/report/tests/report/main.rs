@@ -1,6 +1,9 @@
 //! The report as files, and in a browser.
 
+#[cfg(unix)]
 mod browser;
+#[cfg(unix)]
+mod chromium;
 
 use frontend::AudioSource;
 use report::{Interval, Report, Skipped, UnknownWord, Utterance};
@@ -10,11 +13,16 @@ use std::path::Path;
 
 const MARKUP: &str = "</script><!--<script><b id=\"bold\">'&amp;\\\u{2028}";
 
-/// 25 s of 8 kHz SPHERE, which no browser plays: silence, but for 2 kHz from 19.5 s to 20.5 s.
-fn beep() -> AudioSource {
+/// SPHERE at 8 kHz, which no browser plays.
+fn sphere(samples: impl Iterator<Item = i16>) -> AudioSource {
     let header = format!("{:1024}", "NIST_1A\n   1024\nsample_rate -i 8000\nend_head\n");
+    AudioSource::bytes(header.bytes().chain(samples.flat_map(i16::to_le_bytes)).collect::<Vec<_>>())
+}
+
+/// 25 s of silence, but for 2 kHz from 19.5 s to 20.5 s.
+fn beep() -> AudioSource {
     let sample = |i: usize| if (156_000..164_000).contains(&i) { [0i16, 9000, 0, -9000][i % 4] } else { 0 };
-    AudioSource::bytes(header.bytes().chain((0..200_000).flat_map(|i| sample(i).to_le_bytes())).collect::<Vec<_>>())
+    sphere((0..200_000).map(sample))
 }
 
 fn interval(start: f64, end: f64, label: &str, confidence: f32) -> Interval {
