@@ -51,7 +51,9 @@ def check_ranks(ranks: int, demo: Any) -> None:
     run(ranks, "decode", "demo/test", "--model", f"{ranks}.senone", "--lm", "demo/lm.arpa", "-o", "decoded")
     errors, _ = run(1, "wer", "demo/test", "decoded")
     expect(errors["wer"] <= demo["wer"]["wer"] + 3, f"more word errors: {errors}")
-    print(f"{ranks} ranks train, align and decode as one process does")
+    adapted = [run(n, "adapt", "demo/test", "--model", "demo/demo.senone", "-o", "adapted")[0] for n in (1, ranks)]
+    expect(abs(adapted[0]["log_likelihood"] - adapted[1]["log_likelihood"]) < 1e-2, f"adapting differs: {adapted}")
+    print(f"{ranks} ranks train, adapt, align and decode as one process does")
 
 
 def check_killed_rank() -> None:

@@ -1,5 +1,6 @@
 //! The `senone` command: flags, progress bars, messages and exit codes. The work is done by the libraries.
 
+mod adapt;
 mod align;
 mod copy;
 mod decode;
@@ -17,6 +18,7 @@ mod remedy;
 mod speech;
 mod summary;
 mod train;
+mod trained;
 mod wer;
 
 use clap::Parser;
@@ -44,6 +46,9 @@ enum Command {
     /// Train an acoustic model on audio, transcripts and a lexicon
     #[command(after_help = "Example:\n  senone train corpus --lexicon lexicon.txt -o speech.senone")]
     Train(train::Args),
+    /// Move a model toward a corpus's voices, accents or noise, and keep what it knows
+    #[command(after_help = "Example:\n  senone adapt corpus --model speech.senone -o adapted.senone")]
+    Adapt(adapt::Args),
     /// Find the time of every word and phone
     #[command(after_help = "Examples:\n  senone align corpus --model speech.senone -o aligned\n  \
         senone align talk.mp4 --transcript talk.srt --model speech.senone -o aligned --format srt,textgrid\n  \
@@ -78,6 +83,7 @@ impl Command {
         match self {
             Self::Demo(args) => demo::run(&args, json),
             Self::Train(args) => train::run(&args, cluster),
+            Self::Adapt(args) => adapt::run(&args, cluster),
             Self::Align(args) => align::run(&args, cluster),
             Self::Hmm(command) => hmm::run(&command, json),
             Self::Export(args) => export::run(&args),
@@ -97,7 +103,8 @@ impl Command {
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let cli = Cli::parse_from(arguments);
     let pool = rayon::ThreadPoolBuilder::new().num_threads(cli.threads.map_or(0, usize::from)).use_current_thread();
-    let shares_work = matches!(cli.command, Command::Train(_) | Command::Align(_) | Command::Decode(_));
+    let shares_work =
+        matches!(cli.command, Command::Train(_) | Command::Adapt(_) | Command::Align(_) | Command::Decode(_));
     launch::launch(shares_work, cli.json, |cluster| {
         pool.build_global()?;
         cli.command.run(cli.json, cluster)

@@ -46,6 +46,9 @@ fn interop_remedy(error: &AnyError) -> &'static str {
 
 /// What to add to the error's message.
 pub fn remedy(error: &AnyError) -> &'static str {
+    if let Some(train::Error::WouldShrink { .. }) = error.downcast_ref() {
+        return " (`senone adapt`), or ask for a size with --gaussians";
+    }
     match (file_error(error).map(io_formats::Error::kind), error.downcast_ref()) {
         (Some(ErrorKind::CommandRefused), _) => "; if you trust the file, add --allow-commands",
         (Some(ErrorKind::UnknownKind), _) => " with --kind",

@@ -2,12 +2,11 @@
 
 use crate::named::{self, Named};
 use crate::outcome::{Result, usage};
-use crate::speech::{self, Companions, CorpusArgs, GuardArgs};
-use crate::summary::{Account, count, duration};
+use crate::speech::{Companions, CorpusArgs, GuardArgs};
+use crate::trained::Destination;
 use acoustic::interop::Origin;
-use acoustic::train::{self, Classes, Covariance, Method, Options, Stage, Start, Trained};
-use acoustic::{Cluster, Corpus, Language, ModelOutput, Units, kaldi};
-use std::collections::HashSet;
+use acoustic::train::{self, Classes, Covariance, Method, Options, Stage, Start};
+use acoustic::{Cluster, Corpus, Language, Units, kaldi};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
@@ -50,7 +49,8 @@ pub struct Args {
     /// Train without a lexicon
     #[arg(long, value_parser = named::parser(UNITS), conflicts_with_all = STARTS)]
     units: Option<Units>,
-    /// Start from this model's alignments, and keep its features, phones and words. It may be Kaldi's or MFA's
+    /// Start from this model's alignments, and keep its features, phones and words. It may be Kaldi's or MFA's.
+    /// To keep its Gaussians too, use `senone adapt`
     #[arg(long, value_name = "MODEL")]
     from: Option<PathBuf>,
     /// Start from these alignments: a folder of ali.*.gz or ali.ark, or a Kaldi specifier. The model that made them
@@ -138,40 +138,6 @@ impl Args {
     }
 }
 
-fn describe(Trained { model, report }: &Trained, path: &Path) -> String {
-    let summary = model.summary();
-    let mut text = format!(
-        "Trained {} on {} ({}, {}): stage {}, {}, {}.\n",
-        path.display(),
-        duration(report.hours * 3600.0),
-        count(report.utterances, "utterance"),
-        count(report.speakers, "speaker"),
-        summary.stage,
-        count(summary.pdfs, "pdf"),
-        count(summary.gaussians, "Gaussian"),
-    );
-    text.extend(report.notes.iter().map(|note| format!("Note: {note}.\n")));
-    text
-}
-
-/// Lines on how much audio was not trained on, with the longest stretches of the utterances that were used in part.
-fn unused_audio(report: &train::Report, full_list: &Path) -> String {
-    const SHOWN: usize = 3;
-    if report.left_out.is_empty() {
-        return String::new();
-    }
-    let length = |it: &train::LeftOut| it.end - it.start;
-    let total = duration(report.left_out.iter().map(length).sum());
-    let mut text = format!("Not trained on: {total} of audio, which {} lists.\n", full_list.display());
-    let skipped: HashSet<_> = report.skipped.iter().map(|it| &it.id).collect();
-    let mut parts: Vec<_> = report.left_out.iter().filter(|it| !skipped.contains(&it.id)).collect();
-    parts.sort_by(|a, b| length(b).total_cmp(&length(a)));
-    for part in parts.into_iter().take(SHOWN) {
-        text += &format!("  {}, from {:.1} to {:.1} s: {}\n", part.id, part.start, part.end, part.reason);
-    }
-    text
-}
-
 pub fn run(args: &Args, cluster: &dyn Cluster) -> Result {
     let options = args.options()?;
     let beside_alignments = args.alignments.as_ref().filter(|folder| Origin::of(folder).is_some());
@@ -180,22 +146,6 @@ pub fn run(args: &Args, cluster: &dyn Cluster) -> Result {
         None => args.start_flat()?,
     };
     let channel = start.channel();
-    let output = ModelOutput::prepare(&args.output, &corpus, &args.guard.guard())?;
-    let (trained, saved) = speech::with_job(cluster, |job| -> Result<_> {
-        let job = output.job(job);
-        let trained = train::train(&corpus, start, &options, &job)?;
-        let saved = output.write(&trained, &job)?;
-        Ok((trained, saved))
-    })?;
-
-    let mut json = serde_json::to_value(&trained.report)?;
-    json["model"] = serde_json::to_value(trained.model.summary())?;
-    let account = Account {
-        unknown_words: &trained.report.unknown_words,
-        changes: saved.changes,
-        report: saved.report.as_deref(),
-        ..Account::new(&corpus, channel, &trained.report.skipped)
-    };
-    let text = describe(&trained, &args.output) + &unused_audio(&trained.report, account.full_list());
-    Ok(account.after(text, json))
+    let destination = Destination { path: &args.output, guard: &args.guard, cluster };
+    destination.make("Trained", &corpus, channel, |job| train::train(&corpus, start, &options, job))
 }

@@ -1,5 +1,6 @@
 //! The `senone` binary, driven as a user would, on the demo's synthetic corpus.
 
+mod adapt;
 mod align;
 mod api;
 mod copy;

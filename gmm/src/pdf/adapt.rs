@@ -4,7 +4,12 @@
 //!
 //! μ' = (s + τμ) / (n + τ) and w' = (n·Σw + νw) / (N + ν),
 //!
-//! where τ and ν are the [`MapOptions`]. Covariances stay, so nothing is factorised again.
+//! where τ and ν are the [`MapOptions`]. In `adapted` the covariances stay, so nothing is factorised again. In
+//! `fully_adapted` a variance σ² becomes that of the new frames together with τ frames from the old Gaussian,
+//!
+//! σ'² = (Σ(x − μ')² + τ(σ² + (μ − μ')²)) / (n + τ),
+//!
+//! so a component that moves far also widens, and still covers what it did. A full covariance keeps its correlations.
 
 use crate::error::{GmmError, check_components, check_count};
 use crate::{DiagGmm, DiagStats, FullGmm};
@@ -47,11 +52,42 @@ fn adapt(
     check_components(&weights, means.view()).map(|()| (weights, means))
 }
 
+/// By component and dimension, the new variance over the `old` one, when the means move `from` some `to` others.
+fn variance_ratios(
+    from: MatrixView<'_, f32>,
+    to: MatrixView<'_, f32>,
+    old: impl Fn(usize, usize) -> f32,
+    stats: &DiagStats,
+    prior: f32,
+) -> Matrix<f32> {
+    let prior = f64::from(prior);
+    Matrix::from_fn(from.rows(), from.cols(), |k, d| {
+        let (centre, sums) = stats.component(k);
+        let count = sums[0];
+        if count <= 0.0 {
+            return 1.0;
+        }
+        let offset = f64::from(to[(k, d)] - centre[d]);
+        let scatter = sums[1 + centre.len() + d] - 2.0 * offset * sums[1 + d] + count * offset * offset;
+        let variance = f64::from(old(k, d));
+        let prior_scatter = prior * (variance + f64::from(to[(k, d)] - from[(k, d)]).powi(2));
+        ((scatter.max(0.0) + prior_scatter) / (count + prior) / variance) as f32
+    })
+}
+
 impl DiagGmm {
     /// The mixture with its means and weights moved toward the frames that `stats` have seen: far where those are
     /// many, and not at all where there are none. Fails if the shapes differ or the result is not finite.
     pub fn adapted(&self, stats: &DiagStats, options: MapOptions) -> Result<Self, GmmError> {
         adapt(self.weights(), self.means(), stats, options).map(|(weights, means)| self.with_means(weights, means))
+    }
+
+    /// The same, and the variances move too. The old ones are worth as many frames as the old means.
+    pub fn fully_adapted(&self, stats: &DiagStats, options: MapOptions) -> Result<Self, GmmError> {
+        let (weights, means) = adapt(self.weights(), self.means(), stats, options)?;
+        let old = |k, d| self.variances()[(k, d)];
+        let ratios = variance_ratios(self.means(), means.view(), old, stats, options.mean_prior);
+        Self::from_parts(weights, means, Matrix::from_fn(self.len(), self.dim(), |k, d| old(k, d) * ratios[(k, d)]))
     }
 }
 
@@ -59,5 +95,16 @@ impl FullGmm {
     /// As [`DiagGmm::adapted`].
     pub fn adapted(&self, stats: &DiagStats, options: MapOptions) -> Result<Self, GmmError> {
         adapt(self.weights(), self.means(), stats, options).map(|(weights, means)| self.with_means(weights, means))
+    }
+
+    /// As [`DiagGmm::fully_adapted`]. The correlations stay.
+    pub fn fully_adapted(&self, stats: &DiagStats, options: MapOptions) -> Result<Self, GmmError> {
+        let (weights, means) = adapt(self.weights(), self.means(), stats, options)?;
+        let old = self.covariances();
+        let ratios = variance_ratios(self.means(), means.view(), |k, d| old[k][(d, d)], stats, options.mean_prior);
+        let rescaled = |(old, ratios): (&Matrix<f32>, &[f32])| {
+            Matrix::from_fn(self.dim(), self.dim(), |i, j| old[(i, j)] * (ratios[i] * ratios[j]).sqrt())
+        };
+        Self::new(&weights, means.view(), old.iter().zip(ratios.iter_rows()).map(rescaled).collect())
     }
 }

@@ -162,6 +162,19 @@ fn adapted_mixtures_follow_their_formula_and_score_as_new_ones_do() {
         assert_close(full.means().row(k), &moved.collect::<Vec<_>>(), 1e-4);
         assert_close(&[full.weights()[k]], &[(count + 8.0 * start.weights()[k]) / 48.0], 1e-4);
     }
+    let widened = old.fully_adapted(&stats, options).unwrap();
+    let widened_diag = old.to_diag().unwrap().fully_adapted(&stats, options).unwrap();
+    assert_eq!((widened.weights(), widened.means()), (full.weights(), full.means()));
+    for (k, (count, mean, covariance)) in component_moments(&start, &frames, &[1.0; 40]).into_iter().enumerate() {
+        let before = start.covariance(k);
+        // The variance of a mixture of the old Gaussian and the new frames.
+        let share = count / (count + 4.0);
+        let between = |d: usize| share * (1.0 - share) * (mean[d] - start.means()[(k, d)]).powi(2);
+        let variance = |d: usize| share * covariance[(d, d)] + (1.0 - share) * before[(d, d)] + between(d);
+        assert_close(widened_diag.variances().row(k), &(0..6).map(variance).collect::<Vec<_>>(), 1e-3);
+        let cell = |i, j| before[(i, j)] * (variance(i) * variance(j) / before[(i, i)] / before[(j, j)]).sqrt();
+        assert_close(widened.covariances()[k].as_slice(), Matrix::from_fn(6, 6, cell).as_slice(), 1e-3);
+    }
     let anew = FullGmm::new(full.weights(), full.means(), old.covariances().to_vec()).unwrap();
     let block = &blocks[..6];
     assert_close(&full.score_block(block).0, &double(&anew.score_block(block).0), 1e-4);

@@ -49,6 +49,7 @@ pub fn open(path: &Path, options: &OpenOptions) -> Result<(Model, Vec<String>)> 
         Some(Origin::Senone) | None => (Model::load(path)?, Vec::new()),
     };
     match &options.lexicon {
+        Some(lexicon) if options.keep_words => Ok(model.with_added_lexicon(lexicon)?),
         Some(lexicon) => Ok(model.with_lexicon(lexicon)?),
         None => Ok((model, notes)),
     }

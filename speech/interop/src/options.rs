@@ -7,6 +7,8 @@ use std::path::PathBuf;
 pub struct OpenOptions {
     /// A lexicon file to use in place of the model's own words.
     pub lexicon: Option<PathBuf>,
+    /// Whether the model's own words stay where that file lacks them.
+    pub keep_words: bool,
     /// A Kaldi model's lang directory. Default: `lang` inside the model's.
     pub lang: Option<PathBuf>,
     /// A Kaldi model's MFCC settings. Default: `mfcc.conf` in its directory or in `conf` there, and failing that it

@@ -4,7 +4,10 @@ use serde::Serialize;
 use std::collections::BTreeMap;
 use std::fmt;
 
-/// One run of training. It holds no time or path, so that the same input always gives the same file.
+/// The option that tells a run of adaptation from one of training, and its value.
+const ADAPTATION: (&str, &str) = ("method", "map");
+
+/// One run of training or of adaptation. It holds no time or path, so that the same input always gives the same file.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct TrainingRecord {
     /// The release of Senone that ran. Default: this one.
@@ -35,6 +38,11 @@ impl Default for TrainingRecord {
 }
 
 impl TrainingRecord {
+    /// The record of a run that only moved a model's Gaussians toward a corpus.
+    pub fn of_adaptation() -> Self {
+        Self::default().with_option(ADAPTATION.0, ADAPTATION.1)
+    }
+
     /// The record with one more option.
     pub fn with_option(mut self, name: &str, value: impl fmt::Display) -> Self {
         self.options.insert(name.into(), value.to_string());
@@ -48,7 +56,9 @@ impl fmt::Display for TrainingRecord {
         let Self { release, hours, utterances, speakers, log_likelihood, options } = self;
         let plural = |count: &usize| if *count == 1 { "" } else { "s" };
         let length = if *hours < 1.0 { format!("{:.1} min", 60.0 * hours) } else { format!("{hours:.1} h") };
-        write!(f, "trained     by Senone {release} on {length} ")?;
+        let is_adaptation = options.get(ADAPTATION.0).is_some_and(|method| method == ADAPTATION.1);
+        let done = if is_adaptation { "adapted" } else { "trained" };
+        write!(f, "{done}     by Senone {release} on {length} ")?;
         write!(f, "({utterances} utterance{}, {speakers} speaker{}), ", plural(utterances), plural(speakers))?;
         write!(f, "to a log-likelihood of {log_likelihood:.1} a frame")?;
         let options: Vec<_> = options.iter().map(|(name, value)| format!("{name}: {value}")).collect();

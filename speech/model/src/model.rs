@@ -61,12 +61,22 @@ pub struct Parts {
     pub refinement: Option<Refinement>,
 }
 
+/// A section of a model file, as it was read. It is not essential, or the file would have been refused.
+#[derive(Debug)]
+pub(crate) struct OtherSection {
+    pub name: String,
+    pub checksum: u32,
+    pub content: Vec<u8>,
+}
+
 /// A model whose [`Parts`], which it dereferences to, are known to fit together. Clones share the parts.
 #[derive(Clone, Debug)]
 pub struct Model {
     parts: Arc<Parts>,
     settings: Settings,
     history: Vec<TrainingRecord>,
+    /// Those of its file that this release does not know. They are written again as they are.
+    pub(crate) other_sections: Arc<[OtherSection]>,
 }
 
 impl std::ops::Deref for Model {
@@ -85,6 +95,11 @@ impl Class {
 }
 
 impl Parts {
+    /// The diagonal mixtures for features that have no speaker's transform.
+    pub fn first_pass_mixtures(&self) -> &[DiagGmm] {
+        self.unadapted.as_ref().unwrap_or(&self.mixtures)
+    }
+
     fn check(&self) -> Result<()> {
         self.front.check()?;
         self.lexicon.check(self.transition_model.phones())?;
@@ -130,7 +145,14 @@ impl Model {
     /// Checks that the parts fit together. The model has Senone's own settings, and no history.
     pub fn new(parts: Parts) -> Result<Self> {
         parts.check()?;
-        Ok(Self { parts: Arc::new(parts), settings: Settings::senone(), history: Vec::new() })
+        let other_sections = Arc::default();
+        Ok(Self { parts: Arc::new(parts), settings: Settings::senone(), history: Vec::new(), other_sections })
+    }
+
+    /// The model with other parts, and all else that its file holds. Checks that they fit together.
+    pub fn with_parts(self, parts: Parts) -> Result<Self> {
+        parts.check()?;
+        Ok(Self { parts: Arc::new(parts), ..self })
     }
 
     /// How it is searched and adapted.
@@ -178,6 +200,15 @@ impl Model {
         let (model, missing) = self.with_entries(&entries).map_err(|error| Error::input(path, error.to_string()))?;
         let mut notes: Vec<_> = missing.iter().map(|phone| phone.note(path)).collect();
         notes.extend(undecodable.map(|lost| lost.note(path.display())));
+        Ok((model, notes))
+    }
+
+    /// The same, but its own words stay where the file lacks them.
+    pub fn with_added_lexicon(self, path: &Path) -> Result<(Self, Vec<String>)> {
+        let (mut model, notes) = self.clone().with_lexicon(path)?;
+        let own = self.lexicon.iter().map(|(_, word)| word);
+        let lacking: Vec<_> = own.filter(|word| model.lexicon.find(&word.spelling).is_none()).cloned().collect();
+        Arc::make_mut(&mut model.parts).lexicon.extend(lacking);
         Ok((model, notes))
     }
 }

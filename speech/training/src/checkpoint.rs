@@ -35,7 +35,7 @@ fn digest(data: &Data<'_>, start: &Shared) -> u128 {
     let features: Vec<_> = (0..data.transcripts.len()).into_par_iter().map(of_features).collect();
     let utterances: Vec<_> =
         data.corpus.utterances.iter().map(|utterance| (&utterance.id, utterance.speaker)).collect();
-    let input = (features, utterances, &data.transcripts, &data.given_alignments);
+    let input = (features, utterances, &data.transcripts, &data.given_alignments, data.is_adapting);
     let own = xxh3_128(&ENVELOPE.seal(&(env!("CARGO_PKG_VERSION"), data.options, start, input)));
     xxh3_128(&ENVELOPE.seal(&data.job.cluster.share(own)))
 }

@@ -21,6 +21,8 @@ pub(crate) struct Data<'a> {
     pub unknown_words: Vec<UnknownWord>,
     /// By utterance, Kaldi's transition-ids, to use in the first round in place of a search.
     pub given_alignments: Option<Vec<Option<Vec<i32>>>>,
+    /// Whether the model is only adapted, and so knows speech already and has not learnt from this corpus.
+    pub is_adapting: bool,
     pub options: &'a Options,
     pub job: &'a Job<'a>,
     pub cancellation: Cancellation<'a>,
@@ -60,6 +62,7 @@ impl<'a> Data<'a> {
             transcripts,
             unknown_words: unknown,
             given_alignments: alignments.map(|mut all| ids().map(|id| all.remove(id)).collect()),
+            is_adapting: false,
             options,
             job,
             cancellation,

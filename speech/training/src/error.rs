@@ -22,6 +22,20 @@ pub enum Error {
         /// The corpus.
         path: PathBuf,
     },
+    /// Training from a model would keep only a small part of it.
+    #[error(
+        "{}: has speech for only {gaussians} Gaussians, and the model to start from has {from}; training builds a new \
+         model, so adapt this one to keep what it knows",
+        path.display()
+    )]
+    WouldShrink {
+        /// The corpus.
+        path: PathBuf,
+        /// The most that the new model would have.
+        gaussians: usize,
+        /// Those of the model to start from.
+        from: usize,
+    },
     /// The options ask for what cannot be done.
     #[error("{0}")]
     Options(String),

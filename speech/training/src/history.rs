@@ -3,7 +3,7 @@
 use crate::options::{Classes, Covariance, Method, Options};
 use crate::report::Report;
 use crate::start::Start;
-use senone_model::TrainingRecord;
+use senone_model::{Model, TrainingRecord};
 
 /// The earlier runs of the model that training starts from, and what was asked of this one.
 pub(crate) struct History {
@@ -43,6 +43,10 @@ impl History {
             asked = asked.with_option("pitch", true);
         }
         Self { earlier: earlier.to_vec(), asked }
+    }
+
+    pub fn begin_adaptation(model: &Model) -> Self {
+        Self { earlier: model.history().to_vec(), asked: TrainingRecord::of_adaptation() }
     }
 
     pub fn finish(self, report: &Report) -> Vec<TrainingRecord> {

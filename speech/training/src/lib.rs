@@ -1,4 +1,5 @@
-//! Training: from audio, transcripts and a lexicon to a [`Model`](senone_model::Model).
+//! Training: from audio, transcripts and a lexicon to a [`Model`](senone_model::Model). [`adapt`] moves a model that
+//! exists toward a corpus, by a schedule of its own.
 //!
 //! The *schedule* lists *rounds*, and each round lists its *steps*: align a subset of the corpus, estimate a transform,
 //! build a tree, run EM on the mixtures. A round needs nothing of the one before but the model, the segments and the
@@ -35,6 +36,6 @@ pub use error::{Error, Result};
 pub use job::Job;
 pub use options::{Classes, Covariance, Method, Options, Stage};
 pub use report::{LeftOut, Report, RoundReport};
-pub use run::{Trained, train};
+pub use run::{Trained, adapt, train};
 pub use senone_corpus::{Alone, Cluster};
 pub use start::{Alignments, Start, front_end_for};

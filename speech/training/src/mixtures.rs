@@ -130,7 +130,7 @@ impl Fitter<'_> {
         Ok(stats)
     }
 
-    fn diagonal_stats(self, mixtures: &[DiagGmm]) -> Result<Vec<DiagStats>> {
+    pub fn diagonal_stats(self, mixtures: &[DiagGmm]) -> Result<Vec<DiagStats>> {
         self.accumulate(mixtures, DiagGmm::means, None, |stats: &mut DiagStats, pdf, group, scratch| {
             stats.accumulate(&mixtures[pdf], group.blocks, group.weights, &mut scratch.kernels);
         })

@@ -1,6 +1,7 @@
 //! What to train.
 
 use primitives::NonExhaustive;
+use senone_model::Model;
 use serde::Serialize;
 
 /// The stages of training, each of which starts from the alignments of the one before.
@@ -18,6 +19,12 @@ pub enum Stage {
 }
 
 impl Stage {
+    /// The stage that made `model`.
+    pub(crate) fn of(model: &Model) -> Self {
+        let name = model.summary().stage;
+        [Self::Mono, Self::Tri, Self::LdaMllt].into_iter().find(|stage| stage.name() == name).unwrap_or(Self::Sat)
+    }
+
     /// As the command line spells it.
     pub fn name(self) -> &'static str {
         match self {

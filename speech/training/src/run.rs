@@ -6,18 +6,23 @@ use crate::data::Data;
 use crate::error::{Error, Result};
 use crate::history::History;
 use crate::job::Job;
-use crate::options::Options;
+use crate::options::{Options, Stage};
 use crate::report::Report;
-use crate::schedule::{Recipe, Round, Schedule};
+use crate::schedule::{self, Recipe, Round, Schedule};
 use crate::segment::CorpusSize;
 use crate::start::{Initial, Start};
 use crate::state::{Local, Shared};
 use crate::steps::{fmllr, given};
 use crate::trainer::Trainer;
+use gmm::DiagGmm;
 use senone_corpus::Corpus;
 use senone_model::{Model, Parts};
 
 const SECONDS_PER_HOUR: f64 = 3_600.0;
+/// Training from a model says so if the new one will be this many times smaller,
+const NOTABLE_SHRINKING: usize = 2;
+/// and refuses if it will be this many.
+const REFUSED_SHRINKING: usize = 10;
 
 /// A model and its report.
 #[derive(Clone, Debug)]
@@ -34,29 +39,75 @@ pub struct Trained {
 /// model is stored. If the job's progress cancels the run in any process, it ends in all of them with
 /// [`Error::Cancelled`](crate::Error::Cancelled), and can be resumed from that checkpoint.
 pub fn train(corpus: &Corpus, start: Start, options: &Options, job: &Job<'_>) -> Result<Trained> {
-    let mut checkpoints = Checkpoints::open(job)?;
     let channel = start.channel();
     let history = History::begin(&start, options);
-    let Initial { mut model, stage: first_stage, alignments } = start.into_initial(corpus, options)?;
+    let initial = start.into_initial(corpus, options)?;
+    let first_stage = initial.stage;
+    let plan = |data: &Data<'_>, model: &Parts, size: CorpusSize| {
+        let recipe = Recipe {
+            options,
+            corpus: size,
+            first_stage,
+            has_alignments: data.given_alignments.is_some(),
+            initial_pdfs: model.transition_model.num_pdfs(),
+            frame_shift: model.front.frame_shift(),
+        };
+        let mut schedule = recipe.schedule();
+        schedule.notes.extend(check_size(corpus, model, &recipe)?);
+        schedule.notes.extend(given::check(data, &model.transition_model)?);
+        Ok(schedule)
+    };
+    let (model, report) = run(corpus, initial, channel, options, job, plan)?;
+    Ok(Trained { model: Model::new(model)?.with_history(history.finish(&report)), report })
+}
+
+/// Moves a model of any kind toward a corpus. Only the values of its Gaussians change, and its history gets a line.
+///
+/// Wrong transcripts, long recordings, clusters, checkpoints and cancelling are as in [`train`].
+pub fn adapt(corpus: &Corpus, model: &Model, job: &Job<'_>) -> Result<Trained> {
+    let stage = Stage::of(model);
+    let initial = Initial { model: Parts::clone(model), stage, alignments: None, is_adapting: true };
+    let plan = |_: &Data<'_>, _: &Parts, _| Ok(schedule::adaptation(stage));
+    let (parts, report) = run(corpus, initial, model.settings().channel, &Options::default(), job, plan)?;
+    let history = History::begin_adaptation(model).finish(&report);
+    Ok(Trained { model: model.clone().with_parts(parts)?.with_history(history), report })
+}
+
+/// Somebody who starts from a large model with a small corpus, and asks for no size, most likely means to adapt it.
+fn check_size(corpus: &Corpus, start: &Parts, recipe: &Recipe<'_>) -> Result<Option<String>> {
+    let from = start.mixtures.iter().map(DiagGmm::len).sum();
+    let gaussians = recipe.gaussians();
+    let has_size = recipe.options.gaussians.is_some() || recipe.options.leaves.is_some();
+    if recipe.first_stage == Stage::Mono || has_size || NOTABLE_SHRINKING * gaussians >= from {
+        return Ok(None);
+    }
+    if REFUSED_SHRINKING * gaussians < from && !recipe.has_alignments {
+        return Err(Error::WouldShrink { path: corpus.path.clone(), gaussians, from });
+    }
+    Ok(Some(format!("the model that it started from has {from} Gaussians; adapting that one would keep them all")))
+}
+
+/// Reads the corpus, and runs the schedule that `plan` makes for it.
+fn run(
+    corpus: &Corpus,
+    Initial { mut model, alignments, is_adapting, .. }: Initial,
+    channel: Option<usize>,
+    options: &Options,
+    job: &Job<'_>,
+    plan: impl FnOnce(&Data<'_>, &Parts, CorpusSize) -> Result<Schedule>,
+) -> Result<(Parts, Report)> {
+    let mut checkpoints = Checkpoints::open(job)?;
     let words_before_guessing = model.lexicon.num_words();
     let shard = (job.cluster.size() > 1).then(|| corpus.shard(job.cluster.rank(), job.cluster.size()));
     let data = Data::read(corpus, shard.as_ref().unwrap_or(corpus), &mut model, channel, alignments, options, job)?;
+    let data = Data { is_adapting, ..data };
     let local = Local::new(&data, &model.front);
     let corpus_size = CorpusSize::of(&local.segments, job.cluster);
     if corpus_size.frames() == 0 {
         return Err(Account::new(&data, &model, &[], local.omissions).nothing_to_train_on(&data));
     }
 
-    let recipe = Recipe {
-        options,
-        corpus: corpus_size,
-        first_stage,
-        has_alignments: data.given_alignments.is_some(),
-        initial_pdfs: model.transition_model.num_pdfs(),
-        frame_shift: model.front.frame_shift(),
-    };
-    let Schedule { rounds, note } = recipe.schedule();
-    let notes = [note, given::check(&data, &model.transition_model)?].into_iter().flatten().collect();
+    let Schedule { rounds, notes } = plan(&data, &model, corpus_size)?;
     let fresh = Shared { model, rounds: Vec::new(), notes };
     let (shared, local) = checkpoints.resume(&data, &fresh).unwrap_or((fresh, local));
     let mut trainer = Trainer::new(&data, shared, local);
@@ -69,7 +120,7 @@ pub fn train(corpus: &Corpus, start: Start, options: &Options, job: &Job<'_>) ->
 
     let (mut model, report) = finish(&data, trainer)?;
     model.lexicon.truncate(words_before_guessing);
-    Ok(Trained { model: Model::new(model)?.with_history(history.finish(&report)), report })
+    Ok((model, report))
 }
 
 /// Runs the rounds that are not done yet, with a checkpoint after each stage and each long round.
@@ -81,9 +132,10 @@ fn run_rounds(
     checkpoints: &Checkpoints<'_>,
 ) -> Result<()> {
     let done = trainer.shared.rounds.len();
-    let task = if done == 0 { "training" } else { "training, resumed from a checkpoint" };
+    let task = if trainer.data.is_adapting { "adapting" } else { "training" };
+    let task = if done == 0 { task.into() } else { format!("{task}, resumed from a checkpoint") };
     let work: u64 = rounds[done..].iter().map(|round| round.work(corpus_frames)).sum();
-    job.progress.begin(task, work / job.cluster.size() as u64);
+    job.progress.begin(&task, work / job.cluster.size() as u64);
     for (index, round) in rounds.iter().enumerate().skip(done) {
         trainer.run(round)?;
         let was_long = round.work(corpus_frames) >= checkpoint::WORTH_SAVING;
@@ -107,7 +159,9 @@ fn finish(data: &Data<'_>, trainer: Trainer<'_>) -> Result<(Parts, Report)> {
         notes.extend(account::unadapted_note(&fmllr::unadapted_speakers(data, &local, &subset)));
     }
     notes.extend(account::unused_words_note(data, &trained));
-    notes.extend(account::unheard_phones_note(&model, &allocation.occupancies));
+    if !data.is_adapting {
+        notes.extend(account::unheard_phones_note(&model, &allocation.occupancies));
+    }
     notes.extend(account::floored_note(&model, last_round));
     let report = Report {
         utterances: account.utterances,

@@ -42,6 +42,7 @@ pub(crate) struct Initial {
     pub model: Parts,
     pub stage: Stage,
     pub alignments: Option<Alignments>,
+    pub is_adapting: bool,
 }
 
 fn sample_rate(corpus: &Corpus) -> u32 {
@@ -119,7 +120,7 @@ impl Start {
             Self::Flat(language) => {
                 let front = front_end_for(corpus);
                 let model = untrained_monophones(language, if options.pitch { with_pitch(front)? } else { front })?;
-                Ok(Initial { model, stage: Stage::Mono, alignments: None })
+                Ok(Initial { model, stage: Stage::Mono, alignments: None, is_adapting: false })
             }
             Self::Model { model, alignments } => {
                 if options.pitch && model.front.pitch.is_none() {
@@ -137,7 +138,7 @@ impl Start {
                         options.until.name()
                     )));
                 }
-                Ok(Initial { model, stage, alignments })
+                Ok(Initial { model, stage, alignments, is_adapting: false })
             }
         }
     }

@@ -4,6 +4,7 @@ use crate::data::Data;
 use crate::report::RoundReport;
 use crate::segment::{Omission, Segment};
 use frontend::{Cmvn, Expansion};
+use gmm::DiagGmm;
 use primitives::{Matrix, Moments};
 use senone_model::{Frames, FrontEnd, Parts};
 use serde::{Deserialize, Serialize};
@@ -34,6 +35,13 @@ pub(crate) struct Speaker {
     pub name: String,
     pub cmvn: Cmvn,
     pub fmllr: Option<Matrix<f32>>,
+}
+
+impl Speaker {
+    /// The diagonal mixtures that expect this speaker's features as they are now.
+    pub fn mixtures<'a>(&self, model: &'a Parts) -> &'a [DiagGmm] {
+        if self.fmllr.is_some() { &model.mixtures } else { model.first_pass_mixtures() }
+    }
 }
 
 impl Shared {

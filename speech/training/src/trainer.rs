@@ -9,14 +9,14 @@ use crate::schedule::{Round, Step};
 use crate::state::{Local, Shared};
 use crate::steps::allocation::Allocation;
 use crate::steps::{
-    align, bootstrap, covariance, cut, flat_start, fmllr, given, lda, lexicon, mllt, transcripts, tree,
+    align, bootstrap, covariance, cut, flat_start, fmllr, given, lda, lexicon, map, mllt, transcripts, tree,
 };
 use crate::subset::{Space, Subset};
 
 const UNGROUPED: &str = "the schedule groups the frames before it trains mixtures";
 
 pub(crate) struct Trainer<'a> {
-    data: &'a Data<'a>,
+    pub data: &'a Data<'a>,
     pub shared: Shared,
     pub local: Local,
     // What a step leaves for the next in its round. A later round reuses only the memory.
@@ -55,7 +55,7 @@ impl<'a> Trainer<'a> {
             Step::ReadAlignments => given::read(data, &model.transition_model, subset)?,
             Step::Align { method, beam } => {
                 subset.compute_features(data, &model.front, local, Space::Adapted)?;
-                align::align(data, model, subset, method, beam)?;
+                align::align(data, model, local, subset, method, beam)?;
             }
             Step::CheckTranscripts { beam } => {
                 subset.compute_features(data, &model.front, local, Space::Adapted)?;
@@ -104,6 +104,12 @@ impl<'a> Trainer<'a> {
                 model.unadapted = Some(fitter.retrain(&model.mixtures, Some(subset.features().all()), |_| None)?);
             }
             Step::TrainCovariances => covariance::train(data, shared, groups.as_mut().expect(UNGROUPED), report)?,
+            Step::AdaptFirstPassModel => {
+                subset.compute_features(data, &model.front, local, Space::Unadapted)?;
+                let fitter = Fitter { data, groups: groups.as_ref().expect(UNGROUPED) };
+                map::adapt_first_pass(fitter, model, subset.features().all())?;
+            }
+            Step::AdaptMixtures => map::adapt(data, model, groups.as_mut().expect(UNGROUPED), report)?,
         }
         Ok(())
     }

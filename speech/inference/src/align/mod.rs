@@ -187,7 +187,7 @@ impl Aligner {
 
     /// For frames that are not adapted to the speaker.
     pub(crate) fn first_pass(&self) -> Pass<'_> {
-        let densities = Densities::diagonal(self.model.unadapted.as_ref().unwrap_or(&self.model.mixtures));
+        let densities = Densities::diagonal(self.model.first_pass_mixtures());
         Pass::new(&self.model, &self.states, densities, self.first_background.as_ref().unwrap_or(&self.background))
     }
 

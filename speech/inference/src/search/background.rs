@@ -43,7 +43,7 @@ impl Background {
 }
 
 /// The mean and the variances of all that a mixture emits.
-pub(super) fn mean_and_variance(gmm: &DiagGmm) -> (Vec<f32>, Vec<f32>) {
+pub fn mean_and_variance(gmm: &DiagGmm) -> (Vec<f32>, Vec<f32>) {
     let components = || gmm.weights().iter().zip(gmm.means().iter_rows().zip(gmm.variances().iter_rows()));
     let (mut mean, mut variance) = (vec![0.0; gmm.dim()], vec![0.0; gmm.dim()]);
     for (weight, (own, _)) in components() {

@@ -7,7 +7,7 @@ mod pass;
 mod pause_floor;
 mod scores;
 
-pub use background::Background;
+pub use background::{Background, mean_and_variance};
 pub(crate) use calibration::{Calibration, WRONG_RATIO};
 pub(crate) use fit::{Fit, Unit};
 pub use pass::Pass;

@@ -5,6 +5,7 @@
 
 use super::envelope::{Envelope, Framed, decode, encode};
 use crate::error::FileError;
+use crate::model::OtherSection;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 
@@ -57,6 +58,23 @@ impl<'a> Sections<'a> {
             }
         }
         Ok(sections)
+    }
+
+    /// A copy of those that are not among the `known`.
+    pub fn other_than(&self, known: &[Kind]) -> Vec<OtherSection> {
+        let others = self.all.iter().filter(|section| known.iter().all(|kind| kind.name != section.heading.name));
+        let copy = |Section { heading, content }: &Section<'_>| OtherSection {
+            name: heading.name.into(),
+            checksum: heading.checksum,
+            content: content.to_vec(),
+        };
+        others.map(copy).collect()
+    }
+
+    /// Adds one of those.
+    pub fn put_other(&mut self, OtherSection { name, checksum, content }: &'a OtherSection) {
+        let heading = Heading { name, essential: false, checksum: *checksum };
+        self.all.push(Section { heading, content: content.into() });
     }
 
     /// The CRC-32 of the headings.

@@ -81,7 +81,11 @@ fn settings_out_of_range_are_refused() {
 fn a_newer_file_opens_unless_it_needs_what_this_release_lacks() {
     let model = model();
     let extra = |essential| reread_with(&model, Kind { name: "pitch", essential }, &[1, 2, 3]);
-    assert!(extra(false).unwrap().to_bytes() == model.to_bytes());
+    let newer = extra(false).unwrap();
+    assert!(Model::new(newer.clone().into_parts()).unwrap().to_bytes() == model.to_bytes());
+    let changed = newer.with_parts(random_model(KINDS_OF_COVARIANCE[1], 1).into_parts()).unwrap();
+    let kept = version_2::write(&changed).required(Kind { name: "pitch", essential: false });
+    assert_eq!(kept, Ok([1, 2, 3]));
     assert_says_to_upgrade(extra(true), "pitch");
 
     let with_option = |name: &str, value| {

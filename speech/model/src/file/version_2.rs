@@ -18,7 +18,7 @@ const HISTORY: Kind = Kind { name: "history", essential: false };
 
 const KNOWN: [Kind; 8] = [FEATURES, HMMS, LEXICON, MIXTURES, UNADAPTED, COVARIANCES, SETTINGS, HISTORY];
 
-pub(super) fn write(model: &Model) -> Sections<'static> {
+pub(super) fn write(model: &Model) -> Sections<'_> {
     let mut sections = Sections::default();
     let history: Vec<_> = model.history().iter().map(TrainingRecord::new).collect();
     sections.put(HISTORY, &history);
@@ -33,6 +33,7 @@ pub(super) fn write(model: &Model) -> Sections<'static> {
     if let Some(refinement) = &model.refinement {
         sections.put(COVARIANCES, &Refinement::new(refinement));
     }
+    model.other_sections.iter().for_each(|other| sections.put_other(other));
     sections
 }
 
@@ -53,6 +54,7 @@ pub(super) fn read(file: &Framed<'_>) -> Result<Model, FileError> {
         refinement: sections.optional(COVARIANCES)?.map(Refinement::build).transpose()?,
     };
     let history: Vec<TrainingRecord> = sections.optional(HISTORY)?.unwrap_or_default();
-    let model = Model::new(parts).and_then(|model| model.with_settings(settings)).map_err(invalid)?;
+    let mut model = Model::new(parts).and_then(|model| model.with_settings(settings)).map_err(invalid)?;
+    model.other_sections = sections.other_than(&KNOWN).into();
     Ok(model.with_history(history.into_iter().map(TrainingRecord::build).collect()))
 }

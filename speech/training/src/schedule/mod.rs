@@ -3,11 +3,13 @@
 //! Every stage but the last exists only to align for the next, so it gets a small model and a bounded
 //! share of the corpus. The time of a large corpus goes into the last stage.
 
+mod adaptation;
 mod size;
 mod step;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use adaptation::adaptation;
 pub(crate) use step::{Round, Step};
 
 use crate::mixtures::MixUp;
@@ -69,8 +71,8 @@ pub(crate) struct Recipe<'a> {
 
 pub(crate) struct Schedule {
     pub rounds: Vec<Round>,
-    /// Set if the corpus is too small for some stages.
-    pub note: Option<String>,
+    /// What the user should know, such as that the corpus is too small for some stages.
+    pub notes: Vec<String>,
 }
 
 impl Recipe<'_> {
@@ -89,7 +91,7 @@ impl Recipe<'_> {
         if self.has_alignments {
             use_given_alignments(&mut rounds[0]);
         }
-        Schedule { rounds, note }
+        Schedule { rounds, notes: Vec::from_iter(note) }
     }
 
     /// The last stage that the corpus has enough frames for, and a note if that is not the one asked for.
@@ -109,6 +111,11 @@ impl Recipe<'_> {
             self.corpus.frames() as f64 * self.frame_shift,
         );
         (fallback, Some(note))
+    }
+
+    /// The most Gaussians that the model will have.
+    pub fn gaussians(&self) -> usize {
+        self.size().gaussians
     }
 
     /// The size of the model that is kept.

@@ -54,6 +54,10 @@ pub(crate) enum Step {
     TrainFirstPassModel,
     /// Fits the covariances that the options ask for. The groups are unfit for use afterwards.
     TrainCovariances,
+    /// Moves the first pass's mixtures toward the frames.
+    AdaptFirstPassModel,
+    /// Does the same for all the others. The groups are unfit for use afterwards.
+    AdaptMixtures,
 }
 
 /// One labelling of a subset of the corpus, and all that is estimated from it. Checkpoints lie between rounds.

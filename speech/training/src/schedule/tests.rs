@@ -66,12 +66,12 @@ fn only_the_last_stage_grows_with_the_corpus() {
 fn a_small_corpus_stops_early_and_says_so() {
     let options = Options::default();
     for (frames, stage) in [(999, Stage::Mono), (1_000, Stage::Tri), (5_999, Stage::Tri), (6_000, Stage::Sat)] {
-        let Schedule { rounds, note } = recipe(&options, frames).schedule();
+        let Schedule { rounds, notes } = recipe(&options, frames).schedule();
         assert_eq!(rounds[rounds.len() - 1].stage, stage);
-        assert_eq!(note.is_some(), stage != Stage::Sat);
+        assert_eq!(notes.is_empty(), stage == Stage::Sat);
     }
     let mono = Options { until: Stage::Mono, ..Options::default() };
-    assert_eq!(recipe(&mono, 500).schedule().note, None);
+    assert!(recipe(&mono, 500).schedule().notes.is_empty());
 }
 
 /// Plays a schedule through, keeping only what is valid at each step.
@@ -98,6 +98,8 @@ fn check_order(recipe: &Recipe<'_>) {
                 | Step::TrainMixtures(_)
                 | Step::FillGarbageModel
                 | Step::TrainFirstPassModel
+                | Step::AdaptFirstPassModel
+                | Step::AdaptMixtures
                 | Step::TrainCovariances => grouped && mixtures_fit,
             };
             assert!(needs, "{step:?} comes too soon or too late in {round:?}");

@@ -4,6 +4,7 @@ use crate::data::Data;
 use crate::error::Result;
 use crate::labels::Labels;
 use crate::options::Method;
+use crate::state::Local;
 use crate::subset::Subset;
 use senone_inference::search::{StateAligner, widening};
 use senone_model::{Densities, Frames, Parts};
@@ -16,7 +17,14 @@ const POSTERIOR_SHARPNESS: f32 = 3.0;
 const LEAST_POSTERIOR: f32 = 0.03;
 
 /// Labels the subset. `beam` is at the model's acoustic scale, and is widened for a segment that needs that.
-pub(crate) fn align(data: &Data<'_>, model: &Parts, subset: &mut Subset, method: Method, beam: f32) -> Result<()> {
+pub(crate) fn align(
+    data: &Data<'_>,
+    model: &Parts,
+    local: &Local,
+    subset: &mut Subset,
+    method: Method,
+    beam: f32,
+) -> Result<()> {
     let sharpness = match method {
         Method::Viterbi => 1.0,
         Method::BaumWelch => POSTERIOR_SHARPNESS,
@@ -24,10 +32,11 @@ pub(crate) fn align(data: &Data<'_>, model: &Parts, subset: &mut Subset, method:
     let Scales { acoustic, self_loop, transition } = model.scales;
     let scales = Scales { acoustic: acoustic * sharpness, self_loop: self_loop * sharpness, transition };
     let aligner = StateAligner::new(model, scales);
-    let densities = Densities::diagonal(&model.mixtures);
     let beams = widening(beam * sharpness);
     subset.label(data, |subset, index| {
-        let words = model.lexicon.words(data.words(&subset.segments[index]));
+        let segment = &subset.segments[index];
+        let words = model.lexicon.words(data.words(segment));
+        let densities = Densities::diagonal(local.speakers[segment.speaker].mixtures(model));
         let labels = aligner.with_frames(model, densities, Frames::ready(subset.rows(index)), |scored| match method {
             Method::Viterbi => scored.align(&words, &beams).map(Labels::from),
             Method::BaumWelch => {

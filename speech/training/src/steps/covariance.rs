@@ -12,6 +12,7 @@ use primitives::{Matrix, Moments, linalg};
 use rayon::prelude::*;
 use semitied::{StcOptions, TransformError, estimate_classes, estimate_given_classes};
 use senone_model::{Class, Parts, Refinement};
+use speech_graph::TransitionModel;
 
 /// EM passes with the new covariances.
 const PASSES: usize = 3;
@@ -114,8 +115,7 @@ fn merged(dim: usize, parts: &[Moments]) -> Moments {
 }
 
 /// By pdf, the family of phones that it serves.
-fn families(model: &Parts) -> Vec<u32> {
-    let transition_model = &model.transition_model;
+pub(crate) fn families(transition_model: &TransitionModel) -> Vec<u32> {
     let mut family_of = vec![0; transition_model.phones().num_phones() + 1];
     for (number, family) in (0..).zip(transition_model.phones().by_family()) {
         for phone in family {
@@ -145,7 +145,7 @@ pub(crate) fn train(data: &Data<'_>, shared: &mut Shared, groups: &mut Groups, r
         Covariance::SemiTied(classes) => {
             let options = stc_options(CLASS_FRAMES_PER_DIM * dim);
             semi_tied_classes(&stats.iter().collect::<Vec<_>>(), notes, |pdfs| match classes {
-                Classes::ByPhone => estimate_given_classes(pdfs, &families(model), &options),
+                Classes::ByPhone => estimate_given_classes(pdfs, &families(&model.transition_model), &options),
                 Classes::Clustered(count) => estimate_classes(pdfs, count, &options),
             })
         }

@@ -49,9 +49,9 @@ fn add_utterance(data: &Data<'_>, model: &Parts, local: &mut Local, whole: &Segm
 /// Cuts each utterance anew, from the whole of it, since a better model may match more. The segmenter returns an
 /// ordinary utterance at once. No speaker may have a transform yet.
 pub(crate) fn resegment(data: &Data<'_>, model: &Parts, local: &mut Local) -> Result<()> {
-    let background = Background::new(&model.mixtures, &model.transition_model);
+    let background = Background::new(model.first_pass_mixtures(), &model.transition_model);
     let states = StateAligner::new(model, model.scales);
-    let pass = Pass::new(model, &states, Densities::diagonal(&model.mixtures), &background);
+    let pass = Pass::new(model, &states, Densities::diagonal(model.first_pass_mixtures()), &background);
     let segmenter = Segmenter { pass, strict: false, progress: data.job.progress };
     let cut = |whole: &Segment| {
         if data.cancellation.is_requested() {

@@ -2,7 +2,7 @@
 
 use crate::data::Data;
 use crate::error::Result;
-use crate::state::Local;
+use crate::state::{Local, Speaker};
 use crate::subset::Subset;
 use rayon::prelude::*;
 use senone_inference::fmllr::{Estimator, LabelledFrames};
@@ -29,17 +29,17 @@ pub(crate) fn estimate(
             });
         }
     }
-    let estimator = Estimator {
-        transition_model: &model.transition_model,
-        aligned_with: &model.mixtures,
-        target: &model.mixtures,
-        max_frames,
-        style: AdaptationStyle::Incremental,
-    };
-    let estimate_one = |speech: &Vec<LabelledFrames<'_>>| {
+    let estimate_one = |(speech, speaker): (&Vec<LabelledFrames<'_>>, &Speaker)| {
+        let estimator = Estimator {
+            transition_model: &model.transition_model,
+            aligned_with: speaker.mixtures(model),
+            target: &model.mixtures,
+            max_frames,
+            style: AdaptationStyle::Incremental,
+        };
         if speech.is_empty() || data.cancellation.is_requested() { None } else { estimator.try_estimate(speech) }
     };
-    let transforms: Vec<_> = by_speaker.par_iter().with_max_len(1).map(estimate_one).collect();
+    let transforms: Vec<_> = by_speaker.par_iter().zip(&local.speakers).with_max_len(1).map(estimate_one).collect();
     for (speaker, transform) in local.speakers.iter_mut().zip(transforms) {
         speaker.fmllr = transform;
     }

@@ -10,6 +10,7 @@ pub(crate) mod fmllr;
 pub(crate) mod given;
 pub(crate) mod lda;
 pub(crate) mod lexicon;
+pub(crate) mod map;
 pub(crate) mod mllt;
 pub(crate) mod transcripts;
 pub(crate) mod tree;

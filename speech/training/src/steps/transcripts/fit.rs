@@ -4,6 +4,7 @@
 //! measured from the mean of all speech, in standard deviations within a state. The fit is the mean of those cosines.
 //!
 //! - The states' means are taken without the segment itself, so it does not matter how well the model has memorised it.
+//!   A model that is being adapted has not heard the corpus, so its own means count too, and serve a small corpus.
 //! - Every visit counts alike, since a wrong alignment hurries through the states that do not fit.
 //! - A cosine does not change when noise or a microphone draws all sounds toward the mean, as a likelihood would.
 //! - A transcript that is too short leaves speech to the pauses. That speech counts as visits whose cosine is 0.
@@ -11,9 +12,12 @@
 use crate::data::Data;
 use crate::error::Result;
 use crate::subset::{SUMMING_TASKS, Subset};
+use gmm::DiagGmm;
 use primitives::{MatrixView, Moments};
 use rustc_hash::FxHashMap;
 use senone_inference::parallel::sum_runs;
+use senone_inference::search::mean_and_variance;
+use senone_model::Parts;
 use serde::{Deserialize, Serialize};
 use speech_graph::{Alignment, PhoneSpan, TransitionModel};
 use std::ops::Range;
@@ -23,6 +27,8 @@ const TINY: f64 = 1e-9;
 /// So many frames of speech in a pause count as one visit. A real visit has about three, but breaths and clicks pass
 /// for speech too.
 const FRAMES_PER_MISSED_VISIT: usize = 10;
+/// The mean of a state in a model that is being adapted counts as so many frames: a few visits.
+const MODEL_FRAMES: f64 = 10.0;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) struct Fit {
@@ -70,6 +76,20 @@ fn add_rows(moments: &mut Moments, rows: MatrixView<'_, f32>) {
     }
 }
 
+/// Adds frames at each mixture's mean, moved by what sets the corpus as a whole apart from the model.
+fn add_model_means(by_pdf: &mut [Moments], all: &Moments, mixtures: &[DiagGmm]) {
+    let means: Vec<_> = mixtures.iter().map(|gmm| mean_and_variance(gmm).0).collect();
+    let mut expected = Moments::diagonal(all.dim());
+    for (mean, moments) in means.iter().zip(&*by_pdf) {
+        expected.add(mean, moments.count());
+    }
+    let shift: Vec<_> = all.mean().iter().zip(expected.mean()).map(|(heard, expected)| heard - expected).collect();
+    for (mean, moments) in means.iter().zip(by_pdf) {
+        let moved: Vec<_> = mean.iter().zip(&shift).map(|(mean, &shift)| mean + shift as f32).collect();
+        moments.add(&moved, MODEL_FRAMES);
+    }
+}
+
 /// The frames of each state of speech, over all processes.
 pub(super) struct StateMeans<'a> {
     transition_model: &'a TransitionModel,
@@ -83,7 +103,8 @@ pub(super) struct StateMeans<'a> {
 }
 
 impl<'a> StateMeans<'a> {
-    pub fn new(data: &Data<'_>, transition_model: &'a TransitionModel, subset: &Subset) -> Result<Self> {
+    pub fn new(data: &Data<'_>, model: &'a Parts, subset: &Subset) -> Result<Self> {
+        let transition_model = &model.transition_model;
         let dim = subset.features().all().cols();
         let accumulate = |indices: &[usize]| {
             // One more entry takes the pauses.
@@ -118,6 +139,9 @@ impl<'a> StateMeans<'a> {
             }
         }
         let precision = scatter.iter().map(|scatter| all.count() / scatter).collect();
+        if data.is_adapting {
+            add_model_means(&mut by_pdf, &all, model.first_pass_mixtures());
+        }
         Ok(Self { transition_model, by_pdf, centre: all.mean(), pause, precision })
     }
 

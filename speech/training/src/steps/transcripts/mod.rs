@@ -35,7 +35,7 @@ const DECOY_CANDIDATES: usize = 50;
 /// the transcripts are wrong. If they are right it lies at 3 for single words, and at 5 or more for sentences.
 const LEAST_SEPARATION: f64 = 1.5;
 /// With less audio a flat start may learn nothing of a voice even from right transcripts. A poor fit then shows only
-/// that the model is poor, and gets a note.
+/// that the model is poor, and gets a note. A model that is only adapted can judge any amount.
 const LEAST_FRAMES_TO_JUDGE: usize = 12_000;
 /// Four times the beam of training.
 const SECOND_BEAM: f32 = 20.0;
@@ -44,14 +44,14 @@ const WRONG: &str = "the audio does not match the transcript; check that they be
 const UNCONFIRMED: &str = "the model fits some transcripts hardly better than it fits wrong ones; check that they belong \
                            to the audio, or add a few minutes of speech";
 
-/// A segment of the subset, and the words of another.
-struct Decoy<'a> {
+/// A segment of the subset, and words that are not its own.
+struct Decoy {
     index: usize,
-    words: &'a [WordId],
+    words: Vec<WordId>,
 }
 
 /// For some of the labelled segments, the next shorter transcript that differs from their own.
-fn decoys<'a>(data: &'a Data<'_>, model: &Parts, subset: &Subset) -> Vec<Decoy<'a>> {
+fn decoys(data: &Data<'_>, model: &Parts, subset: &Subset) -> Vec<Decoy> {
     let cluster = data.job.cluster;
     let labelled: Vec<Segment> = subset.labelled().map(|(segment, _)| segment.clone()).collect();
     let mean_frames = cluster.total(subset.num_frames()) / cluster.total(subset.segments.len()).max(1);
@@ -67,7 +67,22 @@ fn decoys<'a>(data: &'a Data<'_>, model: &Parts, subset: &Subset) -> Vec<Decoy<'
             let shorter = by_length[..place].iter().rev().take(DECOY_CANDIDATES);
             let longer = by_length[place..].iter().take(DECOY_CANDIDATES);
             let other = shorter.chain(longer).map(|&other| words(other)).find(|&other| other != words(index));
-            decoys.extend(other.map(|words| Decoy { index, words }));
+            decoys.extend(other.map(|words| Decoy { index, words: words.into() }));
+        }
+    }
+    decoys
+}
+
+/// For a corpus of too few transcripts to lend each other: each segment's own words backwards, from several places.
+fn reversed_decoys(data: &Data<'_>, subset: &Subset) -> Vec<Decoy> {
+    let mut decoys = Vec::new();
+    let labelled = (0..subset.segments.len()).filter(|&index| !subset.labels[index].is_empty());
+    for index in labelled.take(MOST_DECOYS / LEAST_DECOYS) {
+        for turn in 0..LEAST_DECOYS {
+            let mut words: Vec<_> = data.words(&subset.segments[index]).iter().rev().copied().collect();
+            let first = turn * words.len() / LEAST_DECOYS;
+            words.rotate_left(first);
+            decoys.push(Decoy { index, words });
         }
     }
     decoys
@@ -97,7 +112,7 @@ impl Judge<'_> {
             return None;
         }
         let words = self.model.lexicon.words(words);
-        let densities = Densities::diagonal(&self.model.mixtures);
+        let densities = Densities::diagonal(self.model.first_pass_mixtures());
         let frames = Frames::ready(self.subset.rows(index));
         self.aligner.with_frames(self.model, densities, frames, |scored| scored.align(&words, &widening(beam))).ok()
     }
@@ -110,7 +125,7 @@ impl Judge<'_> {
         self.means.held_out(self.subset.rows(index), &self.subset.labels[index].alignment).fit(alignment, counts)
     }
 
-    fn decoy_fit(&self, &Decoy { index, words }: &Decoy<'_>, beam: f32) -> Option<Fit> {
+    fn decoy_fit(&self, &Decoy { index, ref words }: &Decoy, beam: f32) -> Option<Fit> {
         let decoy = self.align(index, words, beam)?;
         // Where transcripts share a carrier phrase, a decoy is right in part. That part does not count.
         let own_words = self.data.words(&self.subset.segments[index]);
@@ -130,7 +145,7 @@ impl Judge<'_> {
 }
 
 /// Takes the segments whose transcripts are wrong out of `local`, and their labels out of `subset`, which holds all the
-/// segments and was aligned with `beam`. Fails if most are wrong.
+/// segments and was aligned with `beam`. Fails if most are wrong. No speaker may have a transform yet.
 pub(crate) fn check(
     data: &Data<'_>,
     shared: &mut Shared,
@@ -140,12 +155,15 @@ pub(crate) fn check(
 ) -> Result<()> {
     let cluster = data.job.cluster;
     let model = &shared.model;
-    let means = StateMeans::new(data, &model.transition_model, subset)?;
+    let means = StateMeans::new(data, model, subset)?;
     let judge = Judge { data, model, subset, aligner: StateAligner::new(model, model.scales), means };
     let own_fit = |(index, labels): (usize, &Labels)| judge.fit(index, &labels.alignment, |_| true);
     let fits: Vec<_> = subset.labels.par_iter().enumerate().map(own_fit).collect();
     let all_fits = cluster.join(fits.iter().flatten().copied().collect());
-    let decoys = decoys(data, model, subset);
+    let mut decoys = decoys(data, model, subset);
+    if data.is_adapting && cluster.total(decoys.len()) < LEAST_DECOYS {
+        decoys.extend(reversed_decoys(data, subset));
+    }
     let decoy_fits =
         cluster.join(decoys.par_iter().with_max_len(1).filter_map(|it| judge.decoy_fit(it, beam)).collect());
     data.cancellation.check()?;
@@ -153,7 +171,7 @@ pub(crate) fn check(
         return Ok(());
     }
 
-    let can_judge = cluster.total(subset.num_frames()) >= LEAST_FRAMES_TO_JUDGE;
+    let can_judge = data.is_adapting || cluster.total(subset.num_frames()) >= LEAST_FRAMES_TO_JUDGE;
     let typical = Fit::median(&all_fits);
     let wrong = Group::of(&decoy_fits, typical.states, |_| 1.0);
     if wrong.deviation(typical) < LEAST_SEPARATION {
