@@ -59,6 +59,16 @@ function stepUtterance(by) {
   if (next) openUtterance(next);
 }
 
+/** The list has changed, and has no hits in the utterance on show. */
+function stayInUtterance(isStep) {
+  if (view) {
+    view = { ...view, hits: new Set() };
+    look(viewMiddle());
+    markInList(view.row);
+  }
+  noteAddress(isStep);
+}
+
 /** Lists the utterances that have `search`, and opens the first. */
 async function searchFor(tab, search, speaker, isStep) {
   fillList(tab, search, speaker);
@@ -67,7 +77,7 @@ async function searchFor(tab, search, speaker, isStep) {
   const same = !search.trim() && view && items.find((found) => found.row === view.row);
   if (same) await openUtterance(same, { use: view.use, times: [view.from, view.to], isStep });
   else if (items.length) await openUtterance(items[0], { isStep });
-  else noteAddress(isStep);
+  else stayInUtterance(isStep);
 }
 
 /** On a narrow screen the viewer lies below the list. */
@@ -203,8 +213,7 @@ window.onhashchange = followAddress;
 
 function openTab(tab) {
   fillList(tab);
-  if (view) markInList(view.row);
-  noteAddress(true);
+  stayInUtterance(true);
 }
 
 $("tabs").append(...tabs.map((tab) => element("button", { onclick: () => openTab(tab) }, tab.name)));

@@ -185,7 +185,9 @@ fn an_unknown_word_opens_marked_and_one_steps_through_its_uses() {
     page.click("#transcript .word", "w60");
     page.expect("text('#use')", "Zork 3 uses");
     page.click("#previous", "");
-    page.expect("framed()", json!([50, 51]));
+    page.expect("[framed(), texts('.hit')]", json!([[50, 51], ["zork", "zork"]]));
+    page.click("#tabs button", "Utterances");
+    page.expect("[marked(), texts('.hit')]", json!(["long: zork", []]));
 }
 
 #[test]
