@@ -25,7 +25,7 @@ pub struct Args {
 
 pub fn run(args: &Args, cluster: &dyn Cluster) -> Result {
     let opening = OpenOptions { keep_words: true, ..args.model.companions.options() };
-    let (corpus, model) = args.corpus.read_for(Default::default(), &args.model.model, &opening)?;
+    let (corpus, model) = args.corpus.read_for(Default::default(), args.model.model.as_deref(), &opening)?;
     let destination = Destination { path: &args.output, guard: &args.guard, cluster };
     destination.make("Adapted", &corpus, model.settings().channel, |job| train::adapt(&corpus, &model, job))
 }

@@ -102,7 +102,8 @@ pub fn run(args: &Args, cluster: &dyn Cluster) -> Result {
     options.strict = args.strict;
     options.transition_ids = formats.contains(&Format::Ali);
     let reading = ReadOptions { text: args.text.clone(), transcript: args.transcript.clone(), ..Default::default() };
-    let (corpus, model) = args.corpus.read_for(reading, &args.model.model, &args.model.companions.options())?;
+    let (corpus, model) =
+        args.corpus.read_for(reading, args.model.model.as_deref(), &args.model.companions.options())?;
     let output = args.output.output(cluster);
     let corpus = output.prepare(corpus)?;
     let aligned = speech::with_job_for(&output, |job| align::align(&corpus, &model, &options, job))?;

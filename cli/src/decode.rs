@@ -90,7 +90,7 @@ pub fn run(args: &Args, cluster: &dyn Cluster) -> Result {
     let options = args.options()?;
     let reading = ReadOptions { untranscribed: true, ..Default::default() };
     let opening = OpenOptions { wordless: args.graph.is_some(), ..args.model.companions.options() };
-    let (mut corpus, model) = args.corpus.read_for(reading, &args.model.model, &opening)?;
+    let (mut corpus, model) = args.corpus.read_for(reading, args.model.model.as_deref(), &opening)?;
     corpus.add_inputs(&args.lm.iter().collect());
     if let Some(path) = &args.graph {
         corpus.add_inputs(&decode::graph_inputs(path));

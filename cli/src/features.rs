@@ -43,7 +43,7 @@ impl Args {
             return Ok((self.corpus.read(reading, &self.companions)?, None));
         };
         let opening = OpenOptions { wordless: true, ..self.companions.options() };
-        let (corpus, model) = self.corpus.read_for(reading, path, &opening)?;
+        let (corpus, model) = self.corpus.read_for(reading, Some(path), &opening)?;
         Ok((corpus, Some(model)))
     }
 

@@ -19,7 +19,7 @@ pub struct Args {
 
 fn describe_model(args: &Args, origin: Origin) -> outcome::Result {
     let options = OpenOptions { wordless: true, ready_features: true, ..args.companions.options() };
-    let model = open_model(Path::new(&args.file), &options)?;
+    let model = open_model(Some(Path::new(&args.file)), &options)?;
     let summary = model.summary();
     let kind = match origin {
         Origin::Senone => "Senone model",

@@ -51,8 +51,13 @@ impl CorpusArgs {
         Ok(corpus)
     }
 
-    /// The corpus, and the model at `path`.
-    pub fn read_for(&self, reading: ReadOptions, path: &Path, opening: &OpenOptions) -> Result<(Corpus, Model)> {
+    /// The corpus, and the model at `path` or else the built-in one.
+    pub fn read_for(
+        &self,
+        reading: ReadOptions,
+        path: Option<&Path>,
+        opening: &OpenOptions,
+    ) -> Result<(Corpus, Model)> {
         let opened = acoustic::open(&self.corpus, &self.options(reading), path, opening)?;
         print_notes(&opened.notes);
         Ok((opened.corpus, opened.model))
@@ -62,7 +67,8 @@ impl CorpusArgs {
 /// The files that go with a model.
 #[derive(clap::Args)]
 pub struct Companions {
-    /// Words and their phones, in Kaldi's, CMUdict's or MFA's form. They take the place of a model's own
+    /// Words and their phones, in Kaldi's, CMUdict's or MFA's form. They take the place of a model's own, and add to the
+    /// built-in model's
     #[arg(long, value_name = "FILE")]
     pub lexicon: Option<PathBuf>,
     /// A Kaldi lang directory [default for a Kaldi model: lang inside its directory]
@@ -85,17 +91,17 @@ impl Companions {
 }
 
 /// A model, for a run without a corpus.
-pub fn open_model(path: &Path, options: &OpenOptions) -> Result<Model> {
-    let (model, notes) = acoustic::interop::open(path, options)?;
+pub fn open_model(path: Option<&Path>, options: &OpenOptions) -> Result<Model> {
+    let (model, notes) = acoustic::open_model(path, options)?;
     print_notes(&notes);
     Ok(model)
 }
 
 #[derive(clap::Args)]
 pub struct ModelArgs {
-    /// A file from `senone train`, a Kaldi model directory, or an MFA archive or folder
+    /// A file from `senone train`, a Kaldi model directory, or an MFA archive or folder [default: the built-in English model]
     #[arg(long, short)]
-    pub model: PathBuf,
+    pub model: Option<PathBuf>,
     #[command(flatten)]
     pub companions: Companions,
 }

@@ -86,6 +86,10 @@ pub struct Args {
     /// With --covariance semitied: cluster the states into N classes [default: a class for each phone]
     #[arg(long, value_name = "N", help_heading = "Model")]
     classes: Option<NonZeroUsize>,
+    /// Also train on N copies of the corpus: in noise, music and rooms, through telephones and codecs, and at other
+    /// speeds. The model then holds up in such recordings [default N: one of each kind]
+    #[arg(long, value_name = "N", help_heading = "Model")]
+    augment: Option<Option<usize>>,
     #[command(flatten)]
     companions: Companions,
 }
@@ -104,12 +108,13 @@ impl Args {
             method: self.method,
             covariance,
             pitch: self.pitch,
+            augment: self.augment.map_or(0, |copies| copies.unwrap_or(Options::USUAL_COPIES)),
             ..Options::default()
         })
     }
 
     fn start_from(&self, path: &Path) -> Result<(Corpus, Start)> {
-        let (mut corpus, model) = self.corpus.read_for(Default::default(), path, &self.companions.options())?;
+        let (mut corpus, model) = self.corpus.read_for(Default::default(), Some(path), &self.companions.options())?;
         let mut alignments = None;
         if let Some(source) = &self.alignments {
             corpus.add_inputs(&kaldi::alignment_inputs(source));

@@ -5,6 +5,7 @@ mod align;
 mod api;
 mod copy;
 mod decode;
+mod english;
 mod eval;
 mod inputs;
 mod jobs;

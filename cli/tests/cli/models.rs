@@ -134,6 +134,18 @@ fn a_version_2_model_opens_whole() {
 }
 
 #[test]
+fn a_compact_model_opens_whole() {
+    let path = stored("version-2/compact.senone");
+    assert_scores_as_it_did(path.clone(), "version-1/wide.ark");
+    let (model, exact) = (Model::load(&path).unwrap(), Model::load(&stored("version-1/sat.senone")).unwrap());
+    assert_eq!(
+        (model.lexicon_digest(), model.settings().language.as_deref()),
+        (exact.lexicon_digest(), Some("English"))
+    );
+    assert!(model.guesser().is_some_and(|guesser| guesser.guess("drain").is_some()));
+}
+
+#[test]
 fn a_model_records_each_run_of_training() {
     let work = Work::new();
     work.corpus("corpus", 12);

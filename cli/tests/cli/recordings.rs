@@ -115,14 +115,50 @@ fn a_vowel_that_is_held_for_three_seconds_keeps_its_place() {
 #[test]
 fn in_noise_the_audio_is_blamed_and_the_result_is_that_of_forced_alignment() {
     let work = Work::new();
-    let truth = changed_corpus(&work, |take| {
-        let noise = hiss(take.samples.len(), level(&take.samples) / 1.2);
-        take.samples.iter_mut().zip(noise).for_each(|(sample, noise)| *sample += noise);
-    });
+    let truth = changed_corpus(&work, |take| add_noise(take, 1.58));
     let summary = work.run("align corpus --model MODEL -o out --format json --json").expect(0).json();
     work.run("align corpus --model MODEL -o strict --format json --strict").expect(0);
     assert!(share_right(&work, "out", &truth) >= share_right(&work, "strict", &truth) - 0.01);
     assert!(number(&summary["flagged"]) <= 1.0 && number(&summary["poor_audio"]) >= CLIPS as f64 / 3.0, "{summary}");
+}
+
+/// Mixes in hiss at some `decibels` below the speech.
+fn add_noise(take: &mut Take, decibels: f32) {
+    let noise = hiss(take.samples.len(), level(&take.samples) / 10f32.powf(decibels / 20.0));
+    take.samples.iter_mut().zip(noise).for_each(|(sample, noise)| *sample += noise);
+}
+
+#[test]
+fn noisy_speech_is_found_beside_music_that_is_livelier_than_it() {
+    let work = Work::new();
+    let truth = changed_corpus(&work, |take| {
+        add_noise(take, 10.0);
+        // Chords that stop dead are as lively as clean speech.
+        let mut staccato = music(15, level(&take.samples));
+        staccato.chunks_mut(RATE / 6).step_by(2).for_each(|rest| rest.iter_mut().for_each(|sample| *sample /= 10.0));
+        take.insert(0, staccato);
+    });
+    work.run("align corpus -o out --format json").expect(0);
+    let share = share_right(&work, "out", &truth);
+    assert!(share > 0.8, "{share}");
+}
+
+#[test]
+fn a_model_that_is_trained_with_copies_holds_up_in_noise_and_is_the_same_on_any_threads() {
+    let work = Work::new();
+    let truth = changed_corpus(&work, |take| add_noise(take, 3.0));
+    work.corpus("clean", 32);
+    let train = |name: &str, flags: &str| {
+        let report = work.run(&format!("train clean --lexicon @lexicon.txt -o {name} --json {flags}")).expect(0).json();
+        work.run(&format!("align corpus --model {name} -o {name}.out --format json --strict")).expect(0);
+        (share_right(&work, &format!("{name}.out"), &truth), report["hours"].clone(), report["speakers"].clone())
+    };
+    let (plain, augmented) = (train("plain", "--threads 2"), train("augmented", "--threads 2 --augment"));
+    assert!(augmented.0 > plain.0 + 0.1, "{plain:?} {augmented:?}");
+    assert_eq!((plain.1, plain.2), (augmented.1, augmented.2), "copies are not counted");
+    train("again", "--threads 1 --augment 5");
+    assert!(std::fs::read(work.path("again")).unwrap() == std::fs::read(work.path("augmented")).unwrap());
+    work.run("train clean --lexicon @lexicon.txt -o many --augment 51").fails_with(1, "at most 50 copies");
 }
 
 #[test]

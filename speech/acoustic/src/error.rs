@@ -30,6 +30,9 @@ pub enum Error {
         /// The model's directory.
         model: PathBuf,
     },
+    /// Files that go with a Kaldi model were given without one.
+    #[error("a lang directory or an mfcc.conf goes with a Kaldi model; name that too")]
+    NoKaldiModel,
     /// A model that was trained on ready-made features was given audio.
     #[error(
         "{}: was trained on ready-made features, and cannot take audio; give a data directory with a feats.scp",

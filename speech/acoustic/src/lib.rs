@@ -15,6 +15,7 @@
 //! The work runs on rayon's current pool, and gives the same bytes with any number of threads.
 
 pub mod align;
+mod compact;
 pub mod decode;
 mod error;
 mod extract;
@@ -22,11 +23,13 @@ mod model_output;
 mod open;
 mod speakers;
 
+pub use compact::export_compact;
 pub use error::{Error, Result};
 pub use extract::{Extraction, Features, Written};
 pub use model_output::{ModelOutput, Saved};
-pub use open::{Opened, open, read_corpus};
+pub use open::{Opened, open, open_model, read_corpus};
 pub use senone_corpus::{self as corpus, Corpus, eval, guard, wer};
+pub use senone_english as english;
 pub use senone_inference::{self as inference, Adaptation, Aligner, Progress, Recogniser, Sample, Speech, UnknownWord};
 pub use senone_interop::{self as interop, kaldi, mfa};
 pub use senone_model::{self as model, FrontEnd, Language, Model, Normalisation};

@@ -13,7 +13,7 @@ pub struct Opened {
     pub corpus: Corpus,
     /// Of any kind.
     pub model: Model,
-    /// What [`interop::open`] has to say.
+    /// What [`open_model`] has to say.
     pub notes: Vec<String>,
 }
 
@@ -26,23 +26,45 @@ pub fn read_corpus(path: &Path, options: &ReadOptions) -> Result<Corpus> {
     Ok(corpus)
 }
 
+/// As [`interop::open`], but with no `path` it takes the [built-in model](crate::english), and has a note that says so.
+/// A lexicon then adds to that model's words.
+pub fn open_model(path: Option<&Path>, options: &OpenOptions) -> Result<(Model, Vec<String>)> {
+    if let Some(path) = path {
+        return Ok(interop::open(path, options)?);
+    }
+    if options.lang.is_some() || options.mfcc_config.is_some() {
+        return Err(Error::NoKaldiModel);
+    }
+    let model = crate::english::model();
+    let (model, notes) = match &options.lexicon {
+        Some(lexicon) => model.with_added_lexicon(lexicon)?,
+        None => (model, Vec::new()),
+    };
+    Ok((model, [vec!["using the built-in English model".into()], notes].concat()))
+}
+
 /// Opens both at once. A model that takes no audio gets the corpus's `feats.scp`.
-pub fn open(corpus_path: &Path, reading: &ReadOptions, model_path: &Path, opening: &OpenOptions) -> Result<Opened> {
+pub fn open(
+    corpus_path: &Path,
+    reading: &ReadOptions,
+    model_path: Option<&Path>,
+    opening: &OpenOptions,
+) -> Result<Opened> {
     let opening = OpenOptions { ready_features: reading.prefer_features, ..opening.clone() };
-    let (corpus, opened) = rayon::join(|| read_corpus(corpus_path, reading), || interop::open(model_path, &opening));
+    let (corpus, opened) = rayon::join(|| read_corpus(corpus_path, reading), || open_model(model_path, &opening));
     let (model, notes) = opened?;
     let mut corpus = if model.front.mfcc.is_some() || reading.prefer_features {
         corpus?
     } else {
         Corpus::read(corpus_path, &ReadOptions { prefer_features: true, ..reading.clone() })?
     };
-    if model.front.mfcc.is_none() && corpus.has_audio() {
+    if let Some(model_path) = model_path.filter(|_| model.front.mfcc.is_none() && corpus.has_audio()) {
         let model = model_path.into();
         return Err(match Origin::of(model_path) {
             Some(Origin::Kaldi) => Error::NoMfccConf { model },
             _ => Error::TakesNoAudio { model },
         });
     }
-    corpus.add_inputs(&opening.inputs(Some(model_path)));
+    corpus.add_inputs(&opening.inputs(model_path));
     Ok(Opened { corpus, model, notes })
 }

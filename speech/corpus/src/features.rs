@@ -33,7 +33,7 @@ struct Entry {
 }
 
 /// An utterance's features, and what it holds besides speech.
-type Computed = (Matrix<f32>, Activity);
+pub(crate) type Computed = (Matrix<f32>, Activity);
 
 /// The length of a recording in seconds, and the features of its `spans`.
 fn read(
@@ -79,16 +79,29 @@ impl FeatureStore {
         progress: &dyn Progress,
     ) -> Result<Self> {
         let mfcc = front.mfcc()?;
+        progress.begin("reading audio", corpus.recordings.len() as u64);
+        let read = |recording: &Recording, _, spans: &[Span]| read(front, mfcc.as_ref(), recording, spans);
+        Self::compute_with(corpus, front, channel, workspace, progress, read)
+    }
+
+    /// The same with another way to `read` a recording, given the index of its first utterance and the spans of all.
+    pub(crate) fn compute_with(
+        corpus: &Corpus,
+        front: &FrontEnd,
+        channel: Option<usize>,
+        workspace: &Workspace,
+        progress: &dyn Progress,
+        read: impl Fn(&Recording, usize, &[Span]) -> Result<(f64, Vec<Computed>), String> + Sync,
+    ) -> Result<Self> {
         let ranges = corpus.by_recording();
         let mut store = Self { batches: Vec::new(), entries: Vec::new(), durations: Vec::new() };
-        progress.begin("reading audio", ranges.len() as u64);
         while store.durations.len() < ranges.len() {
             let frames = AtomicUsize::new(0);
             let has_room = |_: &usize| frames.load(Relaxed) < BATCH_FRAMES && !progress.is_cancelled();
             let read_one = |index: usize| {
                 let utterances = &corpus.utterances[ranges[index].clone()];
                 let spans: Vec<_> = utterances.iter().map(|utterance| corpus.span(utterance, channel)).collect();
-                let found = read(front, mfcc.as_ref(), &corpus.recordings[index], &spans);
+                let found = read(&corpus.recordings[index], ranges[index].start, &spans);
                 progress.advance(1);
                 if let Ok((_, computed)) = &found {
                     frames.fetch_add(computed.iter().map(|(features, _)| features.rows()).sum(), Relaxed);

@@ -19,6 +19,7 @@
 //! A [`FeatureStore`] holds all that is kept of its audio. [`results`] are written through a [`guard`], which loses no
 //! file. [`wer`] and [`eval`] score them against references.
 
+mod augmented;
 mod builder;
 mod choices;
 mod cluster;

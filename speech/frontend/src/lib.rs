@@ -22,6 +22,7 @@
 //! ```
 
 mod audio;
+pub mod augment;
 mod cmvn;
 mod error;
 mod expansion;

@@ -63,6 +63,11 @@ impl Alignment {
         triphones(&self.phones)
     }
 
+    /// The frame at which each phone starts, and that at which the last ends.
+    pub fn edges(&self) -> impl Iterator<Item = u32> {
+        self.phones.iter().map(|span| span.frames.start).chain(self.phones.last().map(|span| span.frames.end))
+    }
+
     /// Whether every frame belongs to a phone.
     pub fn is_whole(&self) -> bool {
         !self.transitions.contains(&TransitionId::NONE)
@@ -77,6 +82,37 @@ impl Alignment {
                 }
             }
         }
+    }
+
+    /// The same states with the phones between new `edges`, in frames: one for each phone's start, and the last one's end.
+    /// A state keeps its share of its phone, and at least a frame. `None` if there are too few frames for that, or if a
+    /// state that must last longer has no loop.
+    pub fn retimed(&self, edges: &[f64], transition_model: &TransitionModel) -> Option<Self> {
+        let is_exit = |&id: &TransitionId| !transition_model.is_self_loop(id);
+        let len = edges.last()?.round() as usize;
+        let mut visits_left = self.transitions.iter().filter(|id| is_exit(id)).count();
+        if visits_left > len {
+            return None;
+        }
+        let mut new = Self { transitions: Vec::with_capacity(len), phones: Vec::with_capacity(self.phones.len()) };
+        for (span, edges) in self.phones.iter().zip(edges.windows(2)) {
+            let first = new.transitions.len() as u32;
+            let stretch = (edges[1] - edges[0]) / span.frames.len() as f64;
+            let mut done = 0;
+            for visit in self.transitions[span.range()].split_inclusive(is_exit) {
+                let exit = visit[visit.len() - 1];
+                done += visit.len();
+                visits_left = visits_left.checked_sub(1)?;
+                let wanted = (edges[0] + done as f64 * stretch).round() as usize;
+                let loops = wanted.min(len - visits_left).saturating_sub(new.transitions.len() + 1);
+                if loops > 0 {
+                    new.transitions.extend(std::iter::repeat_n(transition_model.self_loop_beside(exit)?, loops));
+                }
+                new.transitions.push(exit);
+            }
+            new.phones.push(PhoneSpan { frames: first..new.transitions.len() as u32, ..*span });
+        }
+        Some(new)
     }
 
     /// The transitions in Kaldi's order, where the one that leaves a state comes before the state's loops.

@@ -262,6 +262,12 @@ impl TransitionModel {
         self.target(transition) == Some(self.source(transition).state)
     }
 
+    /// The loop of the state that a transition leaves, if that has one.
+    pub fn self_loop_beside(&self, transition: TransitionId) -> Option<TransitionId> {
+        let state = self.source(transition).state;
+        self.transitions(self.source[transition.index()]).find(|&(_, to)| to == Some(state)).map(|(id, _)| id)
+    }
+
     /// The same arc of the same phone as `old` has under `transition`, in these HMMs and the given context.
     pub fn convert(&self, old: &Self, transition: TransitionId, triphone: [PhoneId; 3]) -> TransitionId {
         let tied_state = self.state_in_context(triphone, old.source(transition).state);

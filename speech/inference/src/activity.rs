@@ -5,8 +5,8 @@
 //! spectra 120 ms apart. A two-state Viterbi search splits the utterance where that is above and below a threshold, which
 //! follows the utterance's own liveliest seconds, since noise and reverberation damp the change of speech too.
 //!
-//! This is a first opinion. Lively music passes for speech, and a held note does not; where there is a transcript, the
-//! alignment has the last word.
+//! This is a first opinion. Lively music passes for speech, and a held note or dulled speech beside such music does not.
+//! Where there is a transcript, the search for its words has the last word.
 
 use frontend::MfccOptions;
 use primitives::MatrixView;
@@ -36,6 +36,8 @@ const LEAST_FRAMES: usize = 100;
 /// So much of a pause belongs with the speech next to it. That keeps the means of ordinary utterances those of all
 /// their frames, which are what Kaldi computes for an exported model.
 pub(crate) const PAUSE_FRAMES: usize = 100;
+/// Longer quiet than this has sounds of its own.
+const LONGEST_PAUSE: usize = 300;
 /// Non-speech this far below the mean level of the speech, in decibels, is quiet.
 const QUIET_DB: f32 = 10.0;
 
@@ -48,6 +50,13 @@ pub struct NonSpeech {
     pub is_quiet: bool,
     /// Whether it hardly changes at all, as hiss, hum or a held note.
     pub is_steady: bool,
+}
+
+impl NonSpeech {
+    /// Whether it is quiet, and short enough for the pause that a model knows.
+    pub(crate) fn is_pause(&self) -> bool {
+        self.is_quiet && self.frames.len() < LONGEST_PAUSE
+    }
 }
 
 /// What an utterance holds besides speech.

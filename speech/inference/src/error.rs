@@ -35,6 +35,12 @@ pub enum Error {
         /// The transcript's.
         words: usize,
     },
+    /// The model is of one language, and the transcript plainly is not.
+    #[error(
+        "it is not in {0}, the model's language; `senone train` makes a model of any other from half an hour of its \
+         transcribed speech, even with no lexicon"
+    )]
+    OtherLanguage(String),
     /// No path got through the widest beam.
     #[error("no alignment was found ({0}); check the transcript, or cut the recording into parts")]
     Search(#[from] SearchError),

@@ -54,13 +54,17 @@ impl<T> SpeakerResults<T> {
     }
 }
 
-/// The moments of the speech in some segments' static features.
+/// The moments of the speech in some segments' static features. What is doubtful counts only if all is.
 fn moments<'s>(front: &FrontEnd, speech: &[&Speech<'_>], segments: impl Iterator<Item = &'s Segment>) -> Moments {
     let segments: Vec<_> = segments.filter(|segment| segment.is_matched).collect();
-    let each: Vec<_> = segments.par_iter().map(|it| it.moments(speech[it.utterance])).collect();
-    let mut all = Moments::diagonal(front.static_dim);
-    each.iter().for_each(|moments| all.merge(moments));
-    all
+    let sum = |of: fn(&Segment, &Speech<'_>) -> Moments| {
+        let each: Vec<_> = segments.par_iter().map(|it| of(it, speech[it.utterance])).collect();
+        let mut all = Moments::diagonal(front.static_dim);
+        each.iter().for_each(|moments| all.merge(moments));
+        all
+    };
+    let sure = sum(Segment::moments);
+    if sure.count() > 0.0 { sure } else { sum(|it, speech| speech.moments(it.frames.clone(), &it.non_speech)) }
 }
 
 /// A segment's index, and its static features.

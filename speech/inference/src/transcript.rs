@@ -3,6 +3,7 @@
 use crate::{Status, TextSpan};
 use primitives::{PhoneId, WordId};
 use rayon::prelude::*;
+use senone_model::Model;
 use senone_text::g2p::G2p;
 use serde::{Deserialize, Serialize};
 use speech_graph::{Lexicon, PhoneSet, Token, Word};
@@ -57,9 +58,22 @@ pub(crate) fn entries<'w>(words: &'w [TranscriptWord<'_>]) -> Vec<&'w Word> {
 #[derive(Debug, Default)]
 pub struct Guesser {
     learnt: OnceLock<G2p>,
+    /// The lexicon's model, whose file may hold what there is to learn.
+    model: Option<Model>,
 }
 
 impl Guesser {
+    /// For the lexicon of `model`. It has nothing to learn if the model's file holds that.
+    pub fn of(model: &Model) -> Self {
+        Self { learnt: OnceLock::new(), model: Some(model.clone()) }
+    }
+
+    /// `model`, with what there is to learn from its lexicon stored in it.
+    pub fn store_in(model: Model) -> Model {
+        let learnt = Self::learn(&model.lexicon, model.transition_model.phones());
+        model.with_guesser(&learnt)
+    }
+
     fn learn(lexicon: &Lexicon, phones: &PhoneSet) -> G2p {
         // The learner's symbol for a phone is the first id that has its base.
         let mut symbol = vec![0; phones.num_phones() + 1];
@@ -90,7 +104,7 @@ impl Guesser {
         }
         // Learning runs on rayon's pool, whose threads must not wait on the lock: so it happens outside it.
         let learnt = self.learnt.get().unwrap_or_else(|| {
-            let learnt = Self::learn(lexicon, phones);
+            let learnt = self.model.as_ref().and_then(Model::guesser).unwrap_or_else(|| Self::learn(lexicon, phones));
             self.learnt.get_or_init(|| learnt)
         });
         let guess = |&word: &&String| {

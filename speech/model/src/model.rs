@@ -77,6 +77,8 @@ pub struct Model {
     history: Vec<TrainingRecord>,
     /// Those of its file that this release does not know. They are written again as they are.
     pub(crate) other_sections: Arc<[OtherSection]>,
+    /// As its file holds it; see [`Model::guesser`].
+    pub(crate) guesser: Option<Arc<[u8]>>,
 }
 
 impl std::ops::Deref for Model {
@@ -146,7 +148,13 @@ impl Model {
     pub fn new(parts: Parts) -> Result<Self> {
         parts.check()?;
         let other_sections = Arc::default();
-        Ok(Self { parts: Arc::new(parts), settings: Settings::senone(), history: Vec::new(), other_sections })
+        Ok(Self {
+            parts: Arc::new(parts),
+            settings: Settings::senone(),
+            history: Vec::new(),
+            other_sections,
+            guesser: None,
+        })
     }
 
     /// The model with other parts, and all else that its file holds. Checks that they fit together.
@@ -191,6 +199,7 @@ impl Model {
             return Err(Error::OtherPhoneSet(missing.swap_remove(0)));
         }
         Arc::make_mut(&mut self.parts).lexicon = lexicon;
+        self.guesser = None;
         Ok((self, missing))
     }
 
@@ -209,6 +218,7 @@ impl Model {
         let own = self.lexicon.iter().map(|(_, word)| word);
         let lacking: Vec<_> = own.filter(|word| model.lexicon.find(&word.spelling).is_none()).cloned().collect();
         Arc::make_mut(&mut model.parts).lexicon.extend(lacking);
+        model.guesser = self.guesser;
         Ok((model, notes))
     }
 }

@@ -48,6 +48,8 @@ pub struct Settings {
     pub guess_pronunciations: bool,
     /// The channel to take, counted from 0, where a corpus does not say; `None` is the mean of all.
     pub channel: Option<usize>,
+    /// The name of its language, for a model that may be given any speech. Speech that is plainly in another is refused.
+    pub language: Option<String>,
 }
 
 impl Settings {
@@ -68,6 +70,7 @@ impl Settings {
             adaptation: AdaptationStyle::Incremental,
             guess_pronunciations: true,
             channel: None,
+            language: None,
         }
     }
 
@@ -86,6 +89,7 @@ impl Settings {
             // A lang directory says what an unknown word is, and Kaldi's programs expect that word in an alignment.
             guess_pronunciations: false,
             channel: Some(0),
+            language: None,
         }
     }
 

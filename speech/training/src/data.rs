@@ -1,5 +1,6 @@
 //! What stays the same throughout a run: this process's part of the corpus, and the means to work on it.
 
+use crate::copies::Copies;
 use crate::error::Result;
 use crate::job::{Cancellation, Job};
 use crate::options::Options;
@@ -12,9 +13,12 @@ use senone_inference::{Guesser, Speech, Transcripts, UnknownWord};
 use senone_model::Parts;
 use std::collections::BTreeMap;
 
+pub(crate) const HAS_FEATURES: &str = "segments are made only of utterances that have features";
+
 pub(crate) struct Data<'a> {
     pub corpus: &'a Corpus,
     pub features: FeatureStore,
+    pub copies: Copies,
     /// By utterance.
     pub transcripts: Vec<Vec<WordId>>,
     /// Of the whole corpus.
@@ -51,6 +55,9 @@ impl<'a> Data<'a> {
         let read_audio = || FeatureStore::compute(corpus, &model.front, channel, &workspace, job.progress);
         let (Transcripts { each, guessed, unknown }, features) = rayon::join(read_text, read_audio);
         cancellation.check()?;
+        let features = features?;
+        let copies = Copies::read(corpus, &features, &model.front, channel, options.augment, &workspace, job.progress);
+        cancellation.check()?;
 
         let by_id: BTreeMap<_, _> = whole.utterances.iter().map(|utterance| &utterance.id).zip(each).collect();
         let ids = || corpus.utterances.iter().map(|utterance| &utterance.id);
@@ -58,7 +65,8 @@ impl<'a> Data<'a> {
         model.lexicon.extend(guessed);
         Ok(Self {
             corpus,
-            features: features?,
+            features,
+            copies: copies?,
             transcripts,
             unknown_words: unknown,
             given_alignments: alignments.map(|mut all| ids().map(|id| all.remove(id)).collect()),
@@ -88,6 +96,7 @@ impl<'a> Data<'a> {
                 words: 0..self.transcripts[index].len(),
                 speaker: utterance.speaker,
                 seed: Segment::seed_of(&utterance.id),
+                copy_of: None,
             };
             segment.add_speech(frames, &speech.activity().non_speech, &mut omissions);
             if !segment.parts.is_empty() {
@@ -99,12 +108,17 @@ impl<'a> Data<'a> {
 
     /// An utterance that some segment is part of.
     pub fn speech(&self, utterance: usize) -> Speech<'_> {
-        self.features.get(utterance).expect("segments are made only of utterances that have features")
+        self.features.get(utterance).expect(HAS_FEATURES)
     }
 
-    /// The static features of an utterance that some segment is part of.
-    pub fn statics(&self, utterance: usize) -> MatrixView<'_, f32> {
-        self.features.statics(utterance).expect("segments are made only of utterances that have features")
+    /// The features that a segment's are among: the corpus's own, or a copy's.
+    pub fn features_of(&self, segment: &Segment) -> &FeatureStore {
+        segment.copy_of.map_or(&self.features, |copy| self.copies.features(copy.number))
+    }
+
+    /// The static features of the whole utterance that a segment is part of.
+    pub fn statics(&self, segment: &Segment) -> MatrixView<'_, f32> {
+        self.features_of(segment).statics(segment.utterance).expect(HAS_FEATURES)
     }
 
     pub fn words(&self, segment: &Segment) -> &[WordId] {

@@ -34,7 +34,10 @@ impl History {
             .with_option("until", options.until.name())
             .with_option("method", method)
             .with_option("covariance", covariance);
-        for (name, limit) in [("leaves", options.leaves), ("gaussians", options.gaussians), ("classes", classes)] {
+        let copies = Some(options.augment).filter(|&copies| copies > 0);
+        for (name, limit) in
+            [("leaves", options.leaves), ("gaussians", options.gaussians), ("classes", classes), ("augment", copies)]
+        {
             if let Some(limit) = limit {
                 asked = asked.with_option(name, limit);
             }

@@ -11,6 +11,7 @@
 
 mod account;
 mod checkpoint;
+mod copies;
 mod data;
 mod error;
 mod groups;

@@ -84,7 +84,17 @@ pub struct Options {
     pub covariance: Covariance,
     /// Whether pitch and voicing are added to the MFCCs, as tone languages want.
     pub pitch: bool,
+    /// How many copies of the corpus to train on as well: in noise, music and rooms, through telephones and codecs, and
+    /// at other speeds. [`Options::USUAL_COPIES`] has one of each kind. Default: none.
+    pub augment: usize,
     #[doc(hidden)]
     #[serde(skip)]
     pub non_exhaustive: NonExhaustive,
+}
+
+impl Options {
+    /// The copies that give every utterance each kind of condition.
+    pub const USUAL_COPIES: usize = frontend::augment::Kind::ALL.len();
+    /// The most copies. More would only repeat what the model has heard.
+    pub const MOST_COPIES: usize = 50;
 }

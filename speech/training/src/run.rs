@@ -2,6 +2,7 @@
 
 use crate::account::{self, Account};
 use crate::checkpoint::{self, Checkpoints};
+use crate::copies;
 use crate::data::Data;
 use crate::error::{Error, Result};
 use crate::history::History;
@@ -42,6 +43,7 @@ pub fn train(corpus: &Corpus, start: Start, options: &Options, job: &Job<'_>) ->
     let channel = start.channel();
     let history = History::begin(&start, options);
     let initial = start.into_initial(corpus, options)?;
+    copies::check(options, &initial.model.front)?;
     let first_stage = initial.stage;
     let plan = |data: &Data<'_>, model: &Parts, size: CorpusSize| {
         let recipe = Recipe {
@@ -163,10 +165,11 @@ fn finish(data: &Data<'_>, trainer: Trainer<'_>) -> Result<(Parts, Report)> {
         notes.extend(account::unheard_phones_note(&model, &allocation.occupancies));
     }
     notes.extend(account::floored_note(&model, last_round));
+    let frames = data.job.cluster.total(trained.iter().map(|segment| segment.num_frames()).sum());
     let report = Report {
         utterances: account.utterances,
         speakers: account.speakers,
-        hours: last_round.frames * model.front.frame_shift() / SECONDS_PER_HOUR,
+        hours: frames as f64 * model.front.frame_shift() / SECONDS_PER_HOUR,
         log_likelihood: last_round.log_likelihood,
         rounds,
         notes,

@@ -25,6 +25,16 @@ pub(crate) struct Segment {
     pub speaker: usize,
     /// A hash of the utterance's id, so the same however the corpus is divided among processes.
     pub seed: u64,
+    /// If it is from one of the [copies](crate::copies) of the corpus.
+    pub copy_of: Option<CopyOf>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct CopyOf {
+    /// The original, as an index into the state's segments.
+    pub segment: usize,
+    /// Which copy of the corpus.
+    pub number: usize,
 }
 
 /// What a random number is for. Draws for different purposes are independent.
@@ -200,6 +210,7 @@ mod tests {
             words: 0..1,
             speaker: 0,
             seed: Segment::seed_of(&format!("utterance {utterance}")),
+            copy_of: None,
         };
         (0..200).map(segment).collect()
     }

@@ -1,6 +1,6 @@
 //! What one round hands to the next, and so what a checkpoint holds.
 
-use crate::data::Data;
+use crate::data::{Data, HAS_FEATURES};
 use crate::report::RoundReport;
 use crate::segment::{Omission, Segment};
 use frontend::{Cmvn, Expansion};
@@ -24,7 +24,7 @@ pub(crate) struct Shared {
 pub(crate) struct Local {
     /// Those of the corpus, and then the voices that were told apart in its long recordings.
     pub speakers: Vec<Speaker>,
-    /// In the order of their utterances, and of time.
+    /// In the order of their utterances, and of time. Any copies come after all the originals.
     pub segments: Vec<Segment>,
     /// The frames that are in no segment.
     pub omissions: Vec<Omission>,
@@ -73,7 +73,7 @@ impl Local {
         matrix: Option<&'a Matrix<f32>>,
     ) -> impl Iterator<Item = (Frames<'a>, Range<usize>)> {
         let cmvn = &self.speakers[segment.speaker].cmvn;
-        let utterance = Frames::new(data.statics(segment.utterance), cmvn, expansion, matrix.map(Matrix::view));
+        let utterance = Frames::new(data.statics(segment), cmvn, expansion, matrix.map(Matrix::view));
         segment.placed_parts().map(move |(part, place)| (utterance.slice(part), place))
     }
 
@@ -93,7 +93,7 @@ impl Local {
 
     /// A row for each frame of a segment: normalised for its speaker, and expanded.
     pub fn expanded(&self, data: &Data<'_>, segment: &Segment, expansion: Expansion) -> Matrix<f32> {
-        let dim = expansion.output_dim(data.statics(segment.utterance).cols());
+        let dim = expansion.output_dim(data.statics(segment).cols());
         let mut rows = Matrix::zeros(segment.num_frames(), dim);
         self.write_rows(data, segment, expansion, None, rows.as_mut_slice());
         rows
@@ -110,7 +110,7 @@ impl Local {
         let mut moments = Moments::diagonal(front.static_dim);
         for segment in segments {
             segment.speaker = self.speakers.len();
-            let speech = data.speech(segment.utterance);
+            let speech = data.features_of(segment).get(segment.utterance).expect(HAS_FEATURES);
             for part in &segment.parts {
                 moments.merge(&speech.moments(part.clone(), &speech.activity().non_speech));
             }

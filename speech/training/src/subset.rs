@@ -1,5 +1,6 @@
 //! The subset of the corpus that a round works on: its segments, their features and their labels.
 
+use crate::copies;
 use crate::data::Data;
 use crate::error::Result;
 use crate::labels::Labels;
@@ -9,7 +10,7 @@ use primitives::MatrixView;
 use rayon::prelude::*;
 use senone_corpus::store::Stack;
 use senone_inference::parallel::sum_runs;
-use senone_model::FrontEnd;
+use senone_model::{Expansion, FrontEnd, Parts};
 use speech_graph::{TransitionId, TransitionModel};
 use std::ops::Range;
 
@@ -87,11 +88,16 @@ impl Subset {
         self.features().get(index)
     }
 
+    /// Its segments that are not copies. They come first.
+    pub fn originals(&self) -> &[Segment] {
+        &self.segments[..self.segments.partition_point(|segment| segment.copy_of.is_none())]
+    }
+
     pub fn num_frames(&self) -> usize {
         self.segments.iter().map(|segment| segment.num_frames()).sum()
     }
 
-    /// Gives each segment the labels that `label` finds for its index, or notes why there are none.
+    /// Gives each segment but the copies the labels that `label` finds for its index, or notes why there are none.
     pub fn label(
         &mut self,
         data: &Data<'_>,
@@ -105,7 +111,7 @@ impl Subset {
             data.job.progress.advance(segment.num_frames() as u64);
             labels
         };
-        let results: Vec<_> = self.segments.par_iter().enumerate().with_max_len(2).map(label_one).collect();
+        let results: Vec<_> = self.originals().par_iter().enumerate().with_max_len(2).map(label_one).collect();
         for (segment, result) in self.segments.iter().zip(results) {
             if let Err(reason) = &result {
                 self.num_failed += 1;
@@ -116,9 +122,28 @@ impl Subset {
         data.cancellation.check()
     }
 
-    /// The segments that have labels.
+    /// Gives each copy the labels of its original. A subset that has copies has all segments, so their indices hold.
+    pub fn label_copies(&mut self, data: &Data<'_>, model: &Parts, local: &Local) {
+        if self.labels.len() == self.segments.len() {
+            return;
+        }
+        self.labels.par_iter_mut().zip(&self.segments).filter(|(labels, _)| !labels.is_empty()).for_each(
+            |(labels, segment)| {
+                let statics = local.expanded(data, segment, Expansion::None);
+                *labels = copies::with_refined_pauses(std::mem::take(labels), statics.view(), model);
+            },
+        );
+        let label = |segment: &Segment| {
+            let original = &self.labels[segment.copy_of?.segment];
+            Some(copies::labels(original, segment.num_frames(), &model.transition_model))
+        };
+        let labels: Vec<_> = self.segments.par_iter().filter_map(label).collect();
+        self.labels.extend(labels);
+    }
+
+    /// The originals that have labels.
     pub fn labelled(&self) -> impl Iterator<Item = (&Segment, &Labels)> {
-        self.segments.iter().zip(&self.labels).filter(|(_, labels)| !labels.is_empty())
+        self.originals().iter().zip(&self.labels).filter(|(_, labels)| !labels.is_empty())
     }
 
     /// How often each transition is taken, over all processes.

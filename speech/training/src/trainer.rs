@@ -9,7 +9,7 @@ use crate::schedule::{Round, Step};
 use crate::state::{Local, Shared};
 use crate::steps::allocation::Allocation;
 use crate::steps::{
-    align, bootstrap, covariance, cut, flat_start, fmllr, given, lda, lexicon, map, mllt, transcripts, tree,
+    align, augment, bootstrap, covariance, cut, flat_start, fmllr, given, lda, lexicon, map, mllt, transcripts, tree,
 };
 use crate::subset::{Space, Subset};
 
@@ -40,7 +40,7 @@ impl<'a> Trainer<'a> {
         }
         report.unaligned_segments = job.cluster.total(self.subset.num_failed);
         self.shared.rounds.push(report);
-        job.progress.advance(self.subset.num_frames() as u64);
+        job.progress.advance(self.subset.originals().iter().map(|segment| segment.num_frames() as u64).sum());
         Ok(())
     }
 
@@ -50,12 +50,17 @@ impl<'a> Trainer<'a> {
         match step {
             Step::Bootstrap => bootstrap::find_seeds(data, model, local)?,
             Step::Resegment => cut::resegment(data, model, local)?,
+            Step::AddCopies => augment::add_copies(data, &model.front, local),
             Step::Select(selection) => subset.select(selection.apply(&local.segments, data.job.cluster)),
             Step::AlignEqually => flat_start::align_equally(data, model, local, subset)?,
-            Step::ReadAlignments => given::read(data, &model.transition_model, subset)?,
+            Step::ReadAlignments => {
+                given::read(data, &model.transition_model, subset)?;
+                subset.label_copies(data, model, local);
+            }
             Step::Align { method, beam } => {
                 subset.compute_features(data, &model.front, local, Space::Adapted)?;
                 align::align(data, model, local, subset, method, beam)?;
+                subset.label_copies(data, model, local);
             }
             Step::CheckTranscripts { beam } => {
                 subset.compute_features(data, &model.front, local, Space::Adapted)?;

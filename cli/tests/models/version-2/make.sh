@@ -16,3 +16,7 @@ done
 mkdir probe
 echo "probe $here/../version-1/wide.ark:6" > probe/feats.scp
 "$senone" features probe --model "$here/semitied.senone" --likelihoods -o "ark:$here/semitied.likelihoods.ark"
+
+# The first release to write compact sections made these.
+"$senone" export "$here/../version-1/sat.senone" --format compact --language English -o "$here/compact.senone"
+"$senone" features probe --model "$here/compact.senone" --likelihoods -o "ark:$here/compact.likelihoods.ark"

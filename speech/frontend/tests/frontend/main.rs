@@ -1,5 +1,6 @@
 //! The front end through its public API.
 
+mod augment;
 mod features;
 mod formats;
 mod kaldi;

@@ -170,3 +170,24 @@ fn usage_gives_smoothed_relative_frequencies() {
     assert!(common.log_weight == 0.0 && ((2.0 * rare.log_weight).exp() - 2.0 / 8.0).abs() < 1e-6);
     assert!((lexicon.pauses().between - 0.8).abs() < 1e-6 && (rare.pause_after.unwrap() - 1.6 / 3.0).abs() < 1e-6);
 }
+
+#[test]
+fn a_retimed_alignment_is_a_path_through_the_same_states() {
+    let (phones, _) = lexicon("ab a b");
+    let spoken = phones.iter().find(|&phone| !phones.is_silence(phone)).unwrap();
+    let model = TransitionModel::monophone(phones.clone(), Topology::standard(&phones)).unwrap();
+    // Two phones, whose states last so many frames.
+    let path = |lengths: [usize; 6]| {
+        let visit = |(index, length): (usize, usize)| {
+            let arcs: Vec<_> = model.transitions(model.state_in_context([spoken; 3], index as u32 % 3)).collect();
+            std::iter::repeat_n(arcs[0].0.0 as i32, length - 1).chain([arcs[1].0.0 as i32])
+        };
+        let ids: Vec<_> = lengths.into_iter().enumerate().flat_map(visit).collect();
+        speech_graph::Alignment::from_kaldi(&ids, &model).unwrap()
+    };
+    let original = path([1, 4, 1, 2, 2, 2]);
+    assert_eq!(original.retimed(&[0.0, 6.0, 12.0], &model).as_ref(), Some(&original));
+    assert_eq!(original.retimed(&[0.0, 12.0, 15.0], &model), Some(path([2, 8, 2, 1, 1, 1])));
+    assert_eq!(original.retimed(&[0.0, 1.0, 7.0], &model), Some(path([1, 1, 1, 1, 1, 2])));
+    assert_eq!(original.retimed(&[0.0, 2.0, 5.0], &model), None);
+}

@@ -7,7 +7,6 @@
 mod confidence;
 mod joined;
 mod pauses;
-mod refine;
 mod repair;
 mod review;
 mod timed;
@@ -15,6 +14,7 @@ mod windows;
 
 pub(crate) use timed::{Timed, unplaced};
 
+use crate::other_language;
 use crate::progress::proceed;
 use crate::search::{Background, Calibration, Fit, Observations, Pass, StateAligner, widening};
 use crate::segment::{self, Segment, Segmenter};
@@ -73,7 +73,7 @@ impl Aligner {
             model: model.clone(),
             options: Options::default(),
             mfcc: model.front.mfcc().expect("a model's front end has been checked"),
-            guesser: Guesser::default(),
+            guesser: Guesser::of(model),
             states: StateAligner::new(model, model.scales),
             background,
             first_background,
@@ -177,8 +177,11 @@ impl Aligner {
             Ok(whole.finish(speech, &model.front))
         };
         let results = segment::by_utterance(&segments, results.into_iter().flatten().collect());
-        let utterances = results.into_iter().zip(speech.iter().copied()).map(finish).collect();
-        Ok(SpeakerResults { utterances, adaptation: adaptations.into_iter().next() })
+        let mut results: Vec<_> = results.into_iter().zip(speech.iter().copied()).map(finish).collect();
+        if let Some(language) = model.settings().language.as_ref().filter(|_| !self.options.strict) {
+            other_language::refuse(language, utterances.iter().map(|(_, words)| *words), &mut results);
+        }
+        Ok(SpeakerResults { utterances: results, adaptation: adaptations.into_iter().next() })
     }
 
     fn beam(&self) -> f32 {
@@ -279,8 +282,8 @@ impl Aligner {
                 let verified = pass.verified(observations, &entries, self.beam(), 1.0, speaker.calibration())?;
                 (describe(verified.best(), verified.calibration), verified.forced)
             };
-            for frames in segment.doubtful.iter().filter(|_| !strict) {
-                timed.add_untranscribed(&clock, segment, frames.clone());
+            for doubtful in segment.doubtful.iter().filter(|_| !strict) {
+                timed.add_untranscribed(&clock, segment, doubtful.frames.clone());
             }
             // Kaldi has no id for a frame outside the transcript, so its alignments must take the words on trust.
             if self.options.transition_ids {

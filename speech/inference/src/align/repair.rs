@@ -6,7 +6,7 @@
 use super::windows::{changed, doubtful, windows};
 use crate::Result;
 use crate::anchor::{Gap, Spotter};
-use crate::search::{Calibration, Fit, Observations, Pass, Unit, is_spoken_noise, widening};
+use crate::search::{Calibration, Fit, Observations, Pass, Unit, WRONG_RATIO, is_spoken_noise, widening};
 use speech_graph::{Role, Word};
 
 /// Words that gain this many nats a frame are plainly right, and so are the measure of their audio.
@@ -148,7 +148,8 @@ impl Pass<'_> {
             |gap: &Gap| self.search_gap(observations.slice(gap.frames.clone()), &words[gap.words.clone()], calibration);
         let mut rest = Gap { frames: 0..observations.len(), words: 0..words.len() };
         let spotter = if is_short(observations, words) { None } else { Spotter::new(*self, words) };
-        let runs = spotter.map_or(Vec::new(), |spotter| spotter.anchors(&spotter.spot(observations, 0), 0));
+        let runs =
+            spotter.map_or(Vec::new(), |spotter| spotter.anchors(&spotter.spot(observations, 0), 0, WRONG_RATIO));
         let mut whole = Fit::default();
         let mut append = |gap: &Gap, fit: Fit| whole.append(&fit, 0..gap.frames.len(), gap.words.start);
         // The outer words of each run go with the gaps beside it, so that no departure starts at a fixed boundary.

@@ -1,7 +1,7 @@
 //! From one segment's frames and states to words and phones with times and confidences.
 
 use super::confidence::confidence;
-use super::refine::{refined, unrefined};
+use crate::refine::{refined, unrefined};
 use crate::search::{Calibration, Fit, Observations, Pass, Unit, is_spoken_noise, widening};
 use crate::segment::Segment;
 use crate::transcript::entries;
@@ -139,10 +139,13 @@ impl Describer<'_> {
     fn times(&self, fit: &Fit, frames: Range<usize>) -> Vec<f64> {
         let front = self.clock.front;
         let edges = match front.mfcc.as_ref().filter(|_| front.refine_boundaries) {
-            Some(options) => {
-                refined(options, self.observations.frames.slice(frames.clone()).statics().view(), &fit.alignment.phones)
-            }
-            None => unrefined(&fit.alignment.phones),
+            Some(options) => refined(
+                options,
+                self.observations.frames.slice(frames.clone()).statics().view(),
+                &fit.alignment,
+                &self.pass.model.transition_model,
+            ),
+            None => unrefined(&fit.alignment),
         };
         edges.into_iter().map(|edge| self.clock.time(frames.start as f64 + edge)).collect()
     }

@@ -20,12 +20,17 @@ pub(crate) const LEAST_ODDS: f32 = 5.0;
 /// That is for the frames times the words of one sentence. More of them give chance that many more tries.
 const SENTENCE_PLACES: f32 = 3_000.0;
 
+/// Words with this many frames between them do not vouch for each other.
+pub(crate) const PHRASE_BREAK: usize = 100;
+/// The log-odds that each such phrase of a run must have by itself.
+const PHRASE_ODDS: f32 = 2.0;
+
 /// A word of the transcript, and where it was said.
 #[derive(Clone, Debug)]
 pub(crate) struct Anchor {
     pub word: usize,
     pub frames: Range<usize>,
-    /// The sum of their log-likelihood ratios.
+    /// As that of a [`Spotted`] word.
     pub gain: f32,
 }
 
@@ -56,7 +61,8 @@ pub(crate) fn mean_ratio(anchors: &[Anchor]) -> f32 {
 
 impl Spotter<'_> {
     /// The runs of anchors among the words that were `spotted`. The transcript's words count from `first_word`.
-    pub fn anchors(&self, spotted: &[Spotted], first_word: usize) -> Vec<Vec<Anchor>> {
+    /// Right words are taken to gain at least `expected` a frame.
+    pub fn anchors(&self, spotted: &[Spotted], first_word: usize, expected: f32) -> Vec<Vec<Anchor>> {
         let anchors = |run: &Run| -> Vec<_> {
             let words = spotted[run.recognised..][..run.len].iter().zip(first_word + run.written..);
             words.map(|(it, word)| Anchor { word, frames: it.frames.clone(), gain: it.gain }).collect()
@@ -70,17 +76,35 @@ impl Spotter<'_> {
             |run: &Run, ratio: f32| anchors(run).iter().map(|it| it.gain - ratio * it.frames.len() as f32).sum::<f32>();
         let best = runs.iter().map(|run| (gain_over(run, WRONG_RATIO / 2.0), run)).max_by(|a, b| a.0.total_cmp(&b.0));
         let Some((_, best)) = best else { return Vec::new() };
-        let calibration = Calibration::new(mean_ratio(&anchors(best)));
+        let calibration = Calibration::new(mean_ratio(&anchors(best)).max(expected));
         let places = spotted.iter().map(|word| word.frames.len()).sum::<usize>() as f32 * self.symbols.len() as f32;
         let least_odds = LEAST_ODDS + (places / SENTENCE_PLACES).ln().max(0.0);
         let is_sure =
             |run: &Run| run.len >= least && gain_over(run, calibration.midpoint()) >= calibration.nats(least_odds);
         runs.retain(is_sure);
         let weight = |word: &Spotted| (word.gain - calibration.midpoint() * word.frames.len() as f32).max(1.0);
-        matching::in_order(&runs, &spotted.iter().map(weight).collect::<Vec<_>>())
-            .iter()
-            .filter(|run| is_sure(run))
-            .map(anchors)
-            .collect()
+        let in_order = matching::in_order(&runs, &spotted.iter().map(weight).collect::<Vec<_>>());
+        let trimmed = |run: &Run| -> Vec<_> {
+            let anchors = anchors(run);
+            let phrases = anchors.chunk_by(|a, b| b.frames.start < a.frames.end + PHRASE_BREAK);
+            phrases.flat_map(|phrase| without_weak_ends(phrase, calibration)).cloned().collect()
+        };
+        in_order.iter().filter(|run| is_sure(run)).map(trimmed).filter(|run| !run.is_empty()).collect()
     }
+}
+
+/// The part of a `phrase` that has the most evidence for it, if that is enough. The language model draws the words on
+/// either side of a right run into whatever sound is there.
+fn without_weak_ends(phrase: &[Anchor], calibration: Calibration) -> &[Anchor] {
+    let (mut start, mut evidence, mut best) = (0, 0.0, (calibration.nats(PHRASE_ODDS), 0..0));
+    for (index, anchor) in phrase.iter().enumerate() {
+        if evidence <= 0.0 {
+            (start, evidence) = (index, 0.0);
+        }
+        evidence += anchor.gain - calibration.midpoint() * anchor.frames.len() as f32;
+        if evidence > best.0 {
+            best = (evidence, start..index + 1);
+        }
+    }
+    &phrase[best.1]
 }

@@ -28,7 +28,7 @@ pub(crate) struct Spotted {
     /// One of [`Spotter::symbols`], or [`NO_WORD`].
     pub symbol: u32,
     pub frames: Range<usize>,
-    /// The sum of their log-likelihood ratios.
+    /// The sum of their log-likelihood ratios, as far as that [is credible](crate::search::Fit::credible_gain).
     pub gain: f32,
 }
 
@@ -136,7 +136,7 @@ impl<'a> Spotter<'a> {
                     return (observations.count_loud(unit.frames) > MOST_LOUD_FRAMES).then_some(Spotted::OTHER);
                 }
                 let frames = first_frame + unit.frames.start..first_frame + unit.frames.end;
-                Some(Spotted { symbol: symbols[unit.role.word()?], frames, gain: fit.gain(&unit.frames) })
+                Some(Spotted { symbol: symbols[unit.role.word()?], frames, gain: fit.credible_gain(&unit) })
             });
             spotted.collect()
         })

@@ -3,6 +3,9 @@
 use speech_graph::{Alignment, PhoneId, PhoneSpan, Role, TransitionId};
 use std::ops::Range;
 
+/// Nineteen phones in twenty have fewer frames.
+const LONG_PHONE: f32 = 16.0;
+
 /// An alignment, and how well it explains each frame.
 #[derive(Clone, Default)]
 pub(crate) struct Fit {
@@ -34,6 +37,16 @@ impl Fit {
     /// The sum of the ratios of some frames.
     pub fn gain(&self, frames: &Range<usize>) -> f32 {
         self.ratios[frames.clone()].iter().sum()
+    }
+
+    /// The part of a word's gain that speaks for its being there. An HMM has next to no idea of duration, and some state
+    /// fits a held chord fairly well for as long as that lasts. So a phone gains no more than it would at a usual length.
+    pub fn credible_gain(&self, word: &Unit) -> f32 {
+        let credible = |span: &PhoneSpan| {
+            let gain = self.gain(&span.range());
+            gain.min(gain.max(0.0) * LONG_PHONE / span.frames.len() as f32)
+        };
+        self.alignment.phones[word.phones.clone()].iter().map(credible).sum()
     }
 
     /// So many `frames`, in which no word is heard.

@@ -12,6 +12,7 @@ pub(crate) use calibration::{Calibration, WRONG_RATIO};
 pub(crate) use fit::{Fit, Unit};
 pub use pass::Pass;
 pub(crate) use pass::{Observations, is_spoken_noise};
+pub use pause_floor::Doubtful;
 pub(crate) use pause_floor::pause_floor;
 
 use crate::parallel::Pool;

@@ -6,7 +6,7 @@ use hmm_core::sparse::{Beam, FrameScores};
 use primitives::blocks::LANES;
 use primitives::{Matrix, MatrixView};
 use senone_model::{Densities, Frames, Parts};
-use speech_graph::{PhoneSet, Word};
+use speech_graph::{Lexicon, PhoneSet, Word};
 use std::ops::Range;
 
 /// A model with the densities of one of its passes.
@@ -135,6 +135,22 @@ impl<'a> Pass<'a> {
         self.with(observations, &filler_gains, |scored| {
             scored.fit(&scored.compiler.compile(words, Some(penalties)), &super::widening(scale * beam + dearest))
         })
+    }
+
+    /// The frames in which `words`, said in one go, fit best, if any other sound may come before and after them.
+    pub(crate) fn place(&self, observations: Observations<'_>, words: &[&Word]) -> Option<Range<usize>> {
+        /// Nats a frame over the fine background. Words must lose even where some state fits a sound well, or they would
+        /// stretch over it. Anything from 2 to 4 finds the same places.
+        const FILLER_LEAD: f32 = 3.0;
+        let other = self.model.lexicon.word(Lexicon::UNKNOWN);
+        let framed = [&[other], words, &[other]].concat();
+        let fine = self.background.fine_gains(self.densities.mixtures, observations.frames);
+        let filler_gains: Vec<_> = fine.into_iter().map(|fine| fine + FILLER_LEAD).collect();
+        let fit = self.with(observations, &filler_gains, |scored| {
+            scored.fit_words(&framed, &super::widening(f32::INFINITY)[..1])
+        });
+        let spoken: Vec<_> = fit.ok()?.units().into_iter().filter(|unit| unit.role.word().is_some()).collect();
+        Some(spoken[1].frames.start..spoken[words.len()].frames.end)
     }
 
     /// What the fine background gains, on average, in a sample of the loud frames. It says how well the model could fit

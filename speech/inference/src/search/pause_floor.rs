@@ -10,8 +10,6 @@ use primitives::{Matrix, Moments};
 use senone_model::{Frames, fit_mixture};
 use std::ops::Range;
 
-/// The model's own pause will do for quiet of fewer frames than this.
-const LONGEST_PAUSE: usize = 300;
 /// The true edge of a stretch lies within so many frames of the detected one.
 const EDGE_FRAMES: usize = 40;
 /// The frames at each end that its mixture learns from.
@@ -21,12 +19,23 @@ const SAMPLE_FRAMES: usize = 200;
 const MOST_GAIN: f32 = 4.0;
 /// In a doubtful stretch it gains this much: less than words do in all but heavy noise, and more than they do on other sounds.
 const DOUBTFUL_GAIN: f32 = 2.0;
+/// In its remote part it gains what only words do that are plainly there.
+const REMOTE_GAIN: f32 = 5.5;
 /// Nobody holds a note for this long, so a steady sound that lasts longer is a pause whatever phone it resembles.
 const LONGEST_NOTE: usize = 500;
 const CERTAIN_GAIN: f32 = 30.0;
 /// The variances are smoothed with this many frames' worth of the background's.
 const PRIOR_FRAMES: f64 = 20.0;
 const COMPONENTS: usize = 2;
+
+/// A stretch that has far more sound than its words account for.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Doubtful {
+    /// Its frames.
+    pub frames: Range<usize>,
+    /// Those of them that its words would not reach, if they were said in one go with the words on either side.
+    pub remote: Range<usize>,
+}
 
 /// A mixture for `frames`, smoothed toward the spread of `background`.
 fn fit(frames: Frames<'_>, background: &Background) -> Option<DiagGmm> {
@@ -41,20 +50,19 @@ fn fit(frames: Frames<'_>, background: &Background) -> Option<DiagGmm> {
 }
 
 /// For the frames at `range` of an `utterance`, the least that a pause gains over `background`, in nats. It is empty if
-/// none of `non_speech` is among them, and no stretch that is `doubtful`: known to hold some other sound than the words.
+/// none of `non_speech` is among them, and no stretch that is `doubtful`.
 pub(crate) fn pause_floor(
     utterance: Frames<'_>,
     range: &Range<usize>,
     non_speech: &[NonSpeech],
-    doubtful: &[Range<usize>],
+    doubtful: &[Doubtful],
     background: &Background,
 ) -> Vec<f32> {
-    let is_ordinary = |stretch: &NonSpeech| stretch.is_quiet && stretch.frames.len() < LONGEST_PAUSE;
-    let stretches: Vec<_> = activity::overlapping(non_speech, range).iter().filter(|it| !is_ordinary(it)).collect();
+    let stretches: Vec<_> = activity::overlapping(non_speech, range).iter().filter(|it| !it.is_pause()).collect();
     let mut floor = vec![f32::NEG_INFINITY; if stretches.is_empty() && doubtful.is_empty() { 0 } else { range.len() }];
     let clip =
         |frames: Range<usize>| frames.start.clamp(range.start, range.end)..frames.end.clamp(range.start, range.end);
-    for frames in doubtful {
+    for Doubtful { frames, .. } in doubtful {
         floor[frames.start - range.start..frames.end - range.start].fill(DOUBTFUL_GAIN);
     }
     for NonSpeech { frames: Range { start, end }, is_steady, .. } in stretches {
@@ -73,6 +81,9 @@ pub(crate) fn pause_floor(
                 *floor = floor.max(gain.min(most));
             }
         }
+    }
+    for Doubtful { remote, .. } in doubtful {
+        floor[remote.start - range.start..remote.end - range.start].iter_mut().for_each(|it| *it = it.max(REMOTE_GAIN));
     }
     floor
 }

@@ -2,8 +2,10 @@
 
 use super::Segment;
 use super::segmenter::{Search, Segmenter};
-use crate::Speech;
+use crate::activity::overlapping;
 use crate::anchor::{Anchor, Gap};
+use crate::search::Doubtful;
+use crate::{NonSpeech, Speech};
 use speech_graph::Word;
 use std::ops::Range;
 
@@ -23,7 +25,9 @@ struct Carver<'a> {
     frame: usize,
     word: usize,
     /// The gaps since then that have more speech than words.
-    doubtful: Vec<Range<usize>>,
+    doubtful: Vec<Doubtful>,
+    /// All the long gaps so far that have sound and no words. To the words beside them they are as good as non-speech.
+    other_sounds: Vec<NonSpeech>,
 }
 
 impl Carver<'_> {
@@ -52,6 +56,11 @@ impl Carver<'_> {
         segment.doubtful = std::mem::take(&mut self.doubtful);
         // A word may reach into a stretch whose edge is rough, or hold a note through it. Several words make it speech.
         segment.non_speech.retain(|it| self.anchors_in(&(it.frames.start + MARGIN..it.frames.end - MARGIN)).len() < 2);
+        for other in overlapping(&self.other_sounds, &segment.frames).iter().filter(|_| is_matched) {
+            segment.non_speech.retain(|it| it.frames.end <= other.frames.start || other.frames.end <= it.frames.start);
+            segment.non_speech.push(other.clone());
+        }
+        segment.non_speech.sort_by_key(|it| it.frames.start);
         if !(segment.frames.is_empty() && segment.words.is_empty()) {
             self.segments.push(segment);
         }
@@ -86,9 +95,19 @@ impl Segmenter<'_> {
 
 /// The segments of the `whole` of an utterance.
 fn carve(search: &Search<'_>, whole: &Gap, anchors: &[Anchor]) -> Vec<Segment> {
-    let mut carver = Carver { search, anchors, segments: Vec::new(), frame: 0, word: 0, doubtful: Vec::new() };
+    let mut carver = Carver {
+        search,
+        anchors,
+        segments: Vec::new(),
+        frame: 0,
+        word: 0,
+        doubtful: Vec::new(),
+        other_sounds: Vec::new(),
+    };
     if anchors.is_empty() {
-        carver.doubtful.extend(search.is_too_slow(whole).then(|| whole.frames.clone()));
+        carver
+            .doubtful
+            .extend(search.is_too_slow(whole).then(|| Doubtful { frames: whole.frames.clone(), remote: 0..0 }));
         carver.cut(whole.frames.end, whole.words.end, search.is_worth_a_search(whole));
         if search.is_too_fast(whole) {
             carver.segments[0].non_speech.clear();
@@ -101,8 +120,15 @@ fn carve(search: &Search<'_>, whole: &Gap, anchors: &[Anchor]) -> Vec<Segment> {
         let Range { start, end } = gap.frames;
         let is_ordinary = search.is_ordinary(&gap);
         if !is_ordinary && search.is_worth_a_search(&gap) {
-            carver.doubtful.extend(search.is_too_slow(&gap).then_some(gap.frames));
+            let reach = search.longest(&gap) + 2 * MARGIN;
+            let first = end.min(start + before.map_or(0, |_| reach));
+            let remote = first..first.max(end.saturating_sub(after.map_or(0, |_| reach)));
+            let is_too_slow = search.is_too_slow(&gap);
+            carver.doubtful.extend(is_too_slow.then_some(Doubtful { frames: gap.frames, remote }));
         } else if !is_ordinary {
+            if gap.words.is_empty() && search.is_too_slow(&gap) {
+                carver.other_sounds.push(NonSpeech { frames: start..end, is_quiet: false, is_steady: false });
+            }
             let margin = MARGIN.min(gap.frames.len() / 2);
             carver.cut(start + before.map_or(0, |_| margin), gap.words.start, true);
             carver.cut(end - after.map_or(0, |_| margin), gap.words.end, false);

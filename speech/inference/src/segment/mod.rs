@@ -15,6 +15,7 @@ mod voices;
 pub use segmenter::Segmenter;
 pub use voices::has_several_voices;
 
+use crate::search::Doubtful;
 use crate::{NonSpeech, Result, Speech, activity};
 use primitives::Moments;
 use rayon::prelude::*;
@@ -39,8 +40,8 @@ pub struct Segment {
     pub is_matched: bool,
     /// The utterance's stretches of non-speech that reach into it, but for any in which words were heard.
     pub non_speech: Vec<NonSpeech>,
-    /// Stretches of its frames that have far more sound than their words account for, in order. Training cannot use these.
-    pub doubtful: Vec<Range<usize>>,
+    /// In order. Training cannot use a segment that has any.
+    pub doubtful: Vec<Doubtful>,
 }
 
 impl Segment {
@@ -54,12 +55,12 @@ impl Segment {
     pub fn moments(&self, speech: &Speech<'_>) -> Moments {
         let mut moments = Moments::diagonal(speech.statics().cols());
         let mut start = self.frames.start;
-        for gap in &self.doubtful {
+        for Doubtful { frames: gap, .. } in &self.doubtful {
             moments.merge(&speech.moments(start..gap.start, &self.non_speech));
             start = gap.end;
         }
         moments.merge(&speech.moments(start..self.frames.end, &self.non_speech));
-        if moments.count() > 0.0 { moments } else { speech.moments(self.frames.clone(), &self.non_speech) }
+        moments
     }
 
     /// How many of its frames are speech, or pauses of ordinary length.

@@ -2,12 +2,12 @@
 
 use super::chunks::{Chunk, chunks};
 use super::{LONG, local};
-use crate::anchor::{Anchor, Gap, LEAST_ODDS, LEAST_RUN, Spotted, Spotter, mean_ratio};
-use crate::search::{Calibration, Fit, Observations, Pass, widening};
-use crate::{Progress, Speech, activity};
+use crate::anchor::{Anchor, Gap, LEAST_ODDS, LEAST_RUN, PHRASE_BREAK, Spotted, Spotter, mean_ratio};
+use crate::search::{Calibration, Fit, Observations, Pass, Unit, WRONG_RATIO, widening};
+use crate::{NonSpeech, Progress, Speech, activity};
 use rayon::prelude::*;
 use senone_model::Frames;
-use speech_graph::{Role, Word};
+use speech_graph::Word;
 use std::ops::Range;
 
 /// Frames of speech for each phone: with fewer, some words cannot have been said, and with more, something else was.
@@ -28,12 +28,14 @@ const FOLLOW_WORDS: usize = 20;
 const FOLLOW_RATIO: f32 = 6.0;
 /// In nats.
 const FOLLOW_BEAM: f32 = 150.0;
-/// It is no longer followed after a departure of this many frames.
-const FOLLOW_BREAK: usize = 100;
 /// Five minutes: the most that is aligned on trust where not one anchor could be found.
 const MOST_ON_TRUST: usize = 30_000;
 /// Its beam is twice the usual, since nothing here will pull a lost path back.
 const BEAM_ON_TRUST: f32 = 10.0;
+/// A sentence or two. More words than this have an anchor among them, if they can be aligned at all.
+const MOST_PLACED_WORDS: usize = 60;
+/// The search for their place squeezes them, by up to this many frames at either end.
+const PLACED_MARGIN: usize = 30;
 /// Gaps inside gaps are searched to this depth, which bounds the time.
 const MAX_DEPTH: usize = 6;
 
@@ -82,6 +84,13 @@ impl<'a> Search<'a> {
         activity::outside(&self.speech.activity().non_speech, gap.frames.clone(), 0).iter().map(Range::len).sum()
     }
 
+    /// The frames that may be speech: all but pauses and steady sounds. Noise dulls speech until it passes for music.
+    fn sounding_frames(&self, gap: &Gap) -> usize {
+        let stretches = activity::overlapping(&self.speech.activity().non_speech, &gap.frames).iter();
+        let shared = |it: &NonSpeech| it.frames.end.min(gap.frames.end) - it.frames.start.max(gap.frames.start);
+        gap.frames.len() - stretches.filter(|it| it.is_pause() || it.is_steady).map(shared).sum::<usize>()
+    }
+
     /// Whether the speech has no time for the words.
     pub fn is_too_fast(&self, gap: &Gap) -> bool {
         // Between two anchors a word or two more are a slip, which the last pass will find.
@@ -94,9 +103,14 @@ impl<'a> Search<'a> {
         self.segmenter.strict || (!gap.words.is_empty() && has_room && gap.frames.len() <= LONG)
     }
 
-    /// Whether there is more speech than the words account for.
+    /// Whether there is more sound than the words account for.
     pub fn is_too_slow(&self, gap: &Gap) -> bool {
-        self.speech_frames(gap) > SLOWEST * self.phones(gap) + SLACK
+        self.sounding_frames(gap) > self.longest(gap) + SLACK
+    }
+
+    /// The most frames that its words take at a usual pace.
+    pub fn longest(&self, gap: &Gap) -> usize {
+        SLOWEST * self.phones(gap)
     }
 
     fn is_well_paced(&self, gap: &Gap) -> bool {
@@ -114,8 +128,8 @@ impl<'a> Search<'a> {
         task(Observations::new(Frames::ready(matrix.view()), self.speech.statics().slice_rows(frames), &[]))
     }
 
-    /// The runs of anchors that recognising some `windows` of a gap finds.
-    fn recognise(&self, gap: &Gap, windows: &[Range<usize>]) -> Vec<Vec<Anchor>> {
+    /// The runs of anchors that recognising some `windows` of a gap finds, where right words gain at least `expected`.
+    fn recognise(&self, gap: &Gap, windows: &[Range<usize>], expected: f32) -> Vec<Vec<Anchor>> {
         let Segmenter { pass, progress, .. } = self.segmenter;
         if windows.is_empty() || progress.is_cancelled() {
             return Vec::new();
@@ -133,7 +147,7 @@ impl<'a> Search<'a> {
             }
             spotted.extend(words);
         }
-        spotter.anchors(&spotted, gap.words.start)
+        spotter.anchors(&spotted, gap.words.start, expected)
     }
 
     /// Whether much of a `run` is written again nearby. A probe hears too little to tell the two places apart.
@@ -161,7 +175,7 @@ impl<'a> Search<'a> {
                 last = cut;
             }
         }
-        let mut runs = self.recognise(whole, &windows);
+        let mut runs = self.recognise(whole, &windows, WRONG_RATIO);
         runs.retain(|run| !self.is_repeated_nearby(run));
         // A phrase may be said in another place than it is written. Then the pace is wrong on both sides of it.
         let is_in_step = |index: usize| {
@@ -192,13 +206,16 @@ impl<'a> Search<'a> {
             return Vec::new();
         }
         let (mut first, mut last) = (Vec::new(), Vec::new());
+        let (before, after) = (&before[before.len().saturating_sub(LEAST_RUN)..], &after[..after.len().min(LEAST_RUN)]);
+        let beside = [before, after].concat();
         if !self.is_well_paced(&gap) {
-            first = self.follow(&gap, &before[before.len().saturating_sub(LEAST_RUN)..], true);
+            first = self.follow(&gap, before, true);
             gap = gap.between(first.last(), None);
-            last = self.follow(&gap, &after[..after.len().min(LEAST_RUN)], false);
+            last = self.follow(&gap, after, false);
             gap = gap.between(None, last.first());
         }
         if !is_done(&gap) && depth < MAX_DEPTH {
+            let expected = if beside.is_empty() { WRONG_RATIO } else { mean_ratio(&beside).min(FOLLOW_RATIO) };
             let windows = |is_speech: bool| -> Vec<_> {
                 let from = self.chunks.partition_point(|chunk| chunk.frames.end <= gap.frames.start);
                 let inside = self.chunks[from..].iter().take_while(|chunk| chunk.frames.start < gap.frames.end);
@@ -209,10 +226,11 @@ impl<'a> Search<'a> {
             // What was taken for non-speech may be song, or speech that noise has dulled.
             let found = [true, false]
                 .into_iter()
-                .map(|is_speech| self.recognise(&gap, &windows(is_speech)))
+                .map(|is_speech| self.recognise(&gap, &windows(is_speech), expected))
                 .find(|runs| !runs.is_empty());
             first.extend(match found {
                 Some(runs) => self.fill(&gap, runs.concat(), depth + 1),
+                None if beside.is_empty() && self.is_too_slow(&gap) => self.on_trust(&self.likeliest_place(&gap)),
                 None => self.on_trust(&gap),
             });
         }
@@ -222,14 +240,14 @@ impl<'a> Search<'a> {
 
     /// The words of a `fit` that starts at the start of `window`, as anchors.
     fn anchors_of(fit: &Fit, window: &Gap) -> Vec<Anchor> {
-        let anchor = |role: Role, frames: Range<usize>| {
+        let anchor = |unit: &Unit| {
             Some(Anchor {
-                word: window.words.start + role.word()?,
-                gain: fit.gain(&frames),
-                frames: window.frames.start + frames.start..window.frames.start + frames.end,
+                word: window.words.start + unit.role.word()?,
+                gain: fit.credible_gain(unit),
+                frames: window.frames.start + unit.frames.start..window.frames.start + unit.frames.end,
             })
         };
-        fit.units().into_iter().filter_map(|unit| anchor(unit.role, unit.frames)).collect()
+        fit.units().iter().filter_map(anchor).collect()
     }
 
     /// Follows the transcript into `gap` from the anchors `next_to` it, at its start if `forward`, until the audio departs.
@@ -258,11 +276,11 @@ impl<'a> Search<'a> {
             for (index, anchor) in heard.iter().enumerate() {
                 let (passed, beyond) = (rest.between(None, Some(anchor)), rest.between(Some(anchor), None));
                 let (passed, beyond) = if forward { (passed, beyond) } else { (beyond, passed) };
-                let is_cut_off = window.frames.len() < gap.frames.len() && beyond.frames.len() < FOLLOW_BREAK / 2;
+                let is_cut_off = window.frames.len() < gap.frames.len() && beyond.frames.len() < PHRASE_BREAK / 2;
                 if is_cut_off || passed.words.len() > LEAST_RUN {
                     break;
                 }
-                let departs = !passed.words.is_empty() || self.speech_frames(&passed) > FOLLOW_BREAK;
+                let departs = !passed.words.is_empty() || self.sounding_frames(&passed) > PHRASE_BREAK;
                 evidence += anchor.gain - calibration.midpoint() * anchor.frames.len() as f32;
                 evidence -= if departs { calibration.nats(LEAST_ODDS) } else { 0.0 };
                 best = if evidence > best.0 { (evidence, index + 1) } else { best };
@@ -277,6 +295,23 @@ impl<'a> Search<'a> {
             found.reverse();
         }
         found
+    }
+
+    /// The part of a `gap` in which its words, said in one go, fit best. It is all of it if they are too many to try.
+    fn likeliest_place(&self, gap: &Gap) -> Gap {
+        if gap.words.len() > MOST_PLACED_WORDS
+            || gap.frames.len() > MOST_ON_TRUST
+            || self.segmenter.progress.is_cancelled()
+        {
+            return gap.clone();
+        }
+        let words = &self.words[gap.words.clone()];
+        let found = self.with_local(gap.frames.clone(), |observations| self.segmenter.pass.place(observations, words));
+        let widened = |frames: Range<usize>| {
+            gap.frames.start + frames.start.saturating_sub(PLACED_MARGIN)
+                ..gap.frames.end.min(gap.frames.start + frames.end + PLACED_MARGIN)
+        };
+        Gap { frames: found.map_or(gap.frames.clone(), widened), words: gap.words.clone() }
     }
 
     /// Where audio is too poor to recognise but as long as its words, anchors by forced alignment. The last pass judges them.

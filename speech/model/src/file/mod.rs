@@ -14,7 +14,9 @@ pub use envelope::Envelope;
 use crate::error::{Error, FileError, Result};
 use crate::model::Model;
 use io_formats::Input;
+use senone_text::g2p::G2p;
 use std::path::Path;
+use version_2::Form;
 use xxhash_rust::xxh3::xxh3_64;
 
 const ENVELOPE: Envelope = Envelope { magic: *b"\x89SENONE\n", version: Model::FORMAT_VERSION };
@@ -35,7 +37,24 @@ impl Model {
 
     /// The content of the model's file.
     pub fn to_bytes(&self) -> Vec<u8> {
-        version_2::write(self).to_bytes(&ENVELOPE)
+        version_2::write(self, Form::Exact).to_bytes(&ENVELOPE)
+    }
+
+    /// The content of a file of about a third of that size, in which means and variances are rounded to eight bits.
+    pub fn to_compact_bytes(&self) -> Vec<u8> {
+        version_2::write(self, Form::Compact).to_bytes(&ENVELOPE)
+    }
+
+    /// The same model, whose file will hold what has been `learnt` from its lexicon about guessing pronunciations.
+    pub fn with_guesser(mut self, learnt: &G2p) -> Self {
+        self.guesser = Some(records::Deflated::new(&records::Guesser::new(learnt)).0.into());
+        self
+    }
+
+    /// That, if its file held it. Unpacking it takes a tenth of the time that learning does.
+    pub fn guesser(&self) -> Option<G2p> {
+        let record: records::Guesser = records::Deflated(self.guesser.as_ref()?.to_vec()).build().ok()?;
+        record.build(self.transition_model.phones().num_phones())
     }
 
     /// Reads the content of a model file.

@@ -49,6 +49,18 @@ scalar_field!(usize, Count, u64);
 scalar_field!(f32, Number, f64);
 scalar_field!(f64, Number, f64);
 
+impl Field for String {
+    fn get(&self) -> Value {
+        Value::Choice(self.clone())
+    }
+
+    fn set(&mut self, value: &Value) -> Option<()> {
+        let Value::Choice(stored) = value else { return None };
+        self.clone_from(stored);
+        Some(())
+    }
+}
+
 impl<T: Field + Default> Field for Option<T> {
     fn get(&self) -> Value {
         self.as_ref().map_or(Value::Unset, T::get)
@@ -106,6 +118,7 @@ fn settings_fields(settings: &mut Settings) -> Fields<'_> {
         adaptation,
         guess_pronunciations,
         channel,
+        language,
     } = settings;
     vec![
         ("alignment beam", alignment_beam),
@@ -121,6 +134,7 @@ fn settings_fields(settings: &mut Settings) -> Fields<'_> {
         ("adaptation", adaptation),
         ("guess pronunciations", guess_pronunciations),
         ("channel", channel),
+        ("language", language),
     ]
 }
 

@@ -17,6 +17,12 @@ pub(super) struct Kind {
     pub essential: bool,
 }
 
+impl Kind {
+    pub fn missing(self) -> FileError {
+        FileError::Invalid(format!("the section {:?} is missing", self.name))
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 struct Heading<'a> {
     name: &'a str,
@@ -29,13 +35,8 @@ struct Heading<'a> {
 struct Section<'a> {
     #[serde(borrow)]
     heading: Heading<'a>,
-    #[serde(borrow, serialize_with = "as_bytes")]
+    #[serde(borrow, with = "serde_bytes")]
     content: Cow<'a, [u8]>,
-}
-
-/// Writes in one piece what would otherwise go byte by byte.
-fn as_bytes<S: serde::Serializer>(content: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_bytes(content)
 }
 
 #[derive(Default)]
@@ -93,7 +94,7 @@ impl<'a> Sections<'a> {
     }
 
     pub fn required<T: for<'b> Deserialize<'b>>(&self, kind: Kind) -> Result<T, FileError> {
-        self.optional(kind)?.ok_or_else(|| FileError::Invalid(format!("the section {:?} is missing", kind.name)))
+        self.optional(kind)?.ok_or_else(|| kind.missing())
     }
 
     /// Adds a section, in place of any with its name.

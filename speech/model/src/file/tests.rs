@@ -11,7 +11,7 @@ fn model() -> Model {
 
 /// `model`'s file with one section added or replaced, read again.
 fn reread_with(model: &Model, kind: Kind, value: &impl serde::Serialize) -> Result<Model, FileError> {
-    let mut sections = version_2::write(model);
+    let mut sections = version_2::write(model, version_2::Form::Exact);
     sections.put(kind, value);
     read(&sections.to_bytes(&ENVELOPE))
 }
@@ -32,6 +32,22 @@ fn every_part_survives() {
 }
 
 #[test]
+fn a_compact_file_moves_each_gaussian_by_at_most_half_a_step() {
+    let model = model();
+    let back = read(&model.to_compact_bytes()).unwrap();
+    assert_eq!((back.lexicon_digest(), back.hmm_digest()), (model.lexicon_digest(), model.hmm_digest()));
+    let means = |model: &Model| model.mixtures.iter().flat_map(|it| it.means().as_slice().to_vec()).collect::<Vec<_>>();
+    let log_variances = |model: &Model| -> Vec<_> {
+        model.mixtures.iter().flat_map(|it| it.variances().as_slice().to_vec()).map(f32::ln).collect()
+    };
+    for (exact, rounded) in [(means(&model), means(&back)), (log_variances(&model), log_variances(&back))] {
+        let range = exact.iter().copied().fold(f32::MIN, f32::max) - exact.iter().copied().fold(f32::MAX, f32::min);
+        assert_eq!(exact.len(), rounded.len());
+        assert!(exact.iter().zip(&rounded).all(|(a, b)| (a - b).abs() <= range / 509.0));
+    }
+}
+
+#[test]
 fn every_setting_survives() {
     let pruning = |beam: f32| Pruning { beam, max_active: beam as usize };
     let mut custom = Settings::senone();
@@ -45,6 +61,7 @@ fn every_setting_survives() {
     custom.adaptation = AdaptationStyle::SinglePass;
     custom.guess_pronunciations = false;
     custom.channel = Some(8);
+    custom.language = Some("Nine".into());
     for settings in [Settings::senone(), Settings::kaldi(), Settings::mfa(), custom] {
         let model = model().with_settings(settings.clone()).unwrap();
         assert_eq!(read(&model.to_bytes()).unwrap().settings(), &settings);
@@ -84,7 +101,7 @@ fn a_newer_file_opens_unless_it_needs_what_this_release_lacks() {
     let newer = extra(false).unwrap();
     assert!(Model::new(newer.clone().into_parts()).unwrap().to_bytes() == model.to_bytes());
     let changed = newer.with_parts(random_model(KINDS_OF_COVARIANCE[1], 1).into_parts()).unwrap();
-    let kept = version_2::write(&changed).required(Kind { name: "pitch", essential: false });
+    let kept = version_2::write(&changed, version_2::Form::Exact).required(Kind { name: "pitch", essential: false });
     assert_eq!(kept, Ok([1, 2, 3]));
     assert_says_to_upgrade(extra(true), "pitch");
 

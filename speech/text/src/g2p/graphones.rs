@@ -197,13 +197,28 @@ impl Graphones {
 
         let mut kept: Vec<usize> = (0..counts.len()).filter(|&pair| counts[pair] >= MIN_COUNT).collect();
         kept.sort_unstable_by_key(|&pair| lattices.pairs[pair]);
+        Self::from_list(kept.into_iter().map(|pair| {
+            let (letter, phones) = lattices.pairs[pair];
+            (letter, phones.to_vec(), (-COST_PER_NAT * weights[pair].ln()) as u32)
+        }))
+    }
+
+    /// Each one's letter, phones and cost, in order.
+    pub fn to_list(&self) -> Vec<(char, Vec<u32>, u32)> {
+        let mut letters: Vec<_> = self.letters.iter().collect();
+        letters.sort_unstable_by_key(|(letter, _)| **letter);
+        let each = letters.into_iter().flat_map(|(&letter, own)| own.clone().map(move |_| letter)).zip(&self.all[1..]);
+        each.map(|(letter, graphone)| (letter, graphone.phones.clone(), graphone.cost)).collect()
+    }
+
+    /// The inventory that has such a list.
+    pub fn from_list(list: impl Iterator<Item = (char, Vec<u32>, u32)>) -> Self {
         let mut all = vec![Graphone::default()];
         let mut letters = FxHashMap::default();
-        for pair in kept {
-            let (letter, phones) = lattices.pairs[pair];
+        for (letter, phones, cost) in list {
             let number = all.len() as u32;
             letters.entry(letter).or_insert(number..number).end += 1;
-            all.push(Graphone { phones: phones.to_vec(), cost: (-COST_PER_NAT * weights[pair].ln()) as u32 });
+            all.push(Graphone { phones, cost });
         }
         let first_phones = all.iter().map(|graphone| graphone.phones.first().copied()).collect();
         Self { all, first_phones, letters }

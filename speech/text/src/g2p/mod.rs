@@ -10,8 +10,11 @@
 mod graphones;
 mod ngram;
 mod search;
+mod tables;
 #[cfg(test)]
 mod tests;
+
+pub use tables::Tables;
 
 use graphones::{Entry, Graphones, MAX_LETTERS};
 use ngram::Ngram;
@@ -78,6 +81,22 @@ impl G2p {
     /// The likeliest phones of `word`, never none at all. `None` if it has a letter that the lexicon did not teach.
     pub fn guess(&self, word: &str) -> Option<Vec<u32>> {
         self.model.as_ref().and_then(|(graphones, ngram)| search(graphones, ngram, word))
+    }
+
+    /// What it has learnt. The tables are empty unless it [is usable](Self::is_usable).
+    pub fn to_tables(&self) -> Tables {
+        let Some((graphones, ngram)) = &self.model else { return Tables::default() };
+        Tables { graphones: graphones.to_list(), ..ngram.to_tables() }
+    }
+
+    /// The model that gave `tables`. `None` if none could have.
+    pub fn from_tables(tables: &Tables) -> Option<Self> {
+        if *tables == Tables::default() {
+            return Some(Self::default());
+        }
+        let is_sorted = tables.graphones.is_sorted_by_key(|(letter, ..)| letter);
+        let graphones = Graphones::from_list(tables.graphones.iter().cloned());
+        Some(Self { model: Some((graphones, Ngram::from_tables(tables).filter(|_| is_sorted)?)) })
     }
 }
 

@@ -8,6 +8,7 @@
 //! No probability is worked out until a search asks for it.
 
 use super::graphones::Graphones;
+use super::tables::Tables;
 use std::ops::Range;
 
 /// Graphones in the longest n-grams: about a word.
@@ -82,8 +83,53 @@ impl Ngram {
         for node in &mut ngram.nodes[level.start..] {
             node.first_child = end;
         }
+        ngram.count_predecessors(level.start);
         ngram.smooth(level.start);
         ngram
+    }
+
+    /// The part of the tables that is its own.
+    pub fn to_tables(&self) -> Tables {
+        let mut tables = Tables::default();
+        for parent in 0..self.shares.len() {
+            let children = &self.nodes[self.children(parent as u32)];
+            let first = self.nodes[self.nodes[parent].shorter as usize].first_child;
+            tables.children.push(children.len() as u32);
+            tables.ranks.extend(children.iter().map(|it| if parent == 0 { it.graphone } else { it.shorter - first }));
+            tables.counts.extend(children.iter().map(|child| child.count));
+        }
+        tables
+    }
+
+    /// `None` unless the tables are those of a trie in which every search stays in bounds.
+    pub fn from_tables(Tables { graphones, children, ranks, counts }: &Tables) -> Option<Self> {
+        let parents = children.len();
+        let mut nodes = Vec::with_capacity(ranks.len() + 2);
+        nodes.push(Node::default());
+        let mut stored = ranks.iter().zip(counts);
+        for (parent, &len) in children.iter().enumerate() {
+            let first_child = nodes.len() as u32;
+            nodes.get_mut(parent)?.first_child = first_child;
+            let back = nodes[parent].shorter as usize;
+            let mut least = 0;
+            for _ in 0..len {
+                let (&rank, &count) = stored.next()?;
+                let choices = if parent == 0 { graphones.len() as u32 + 1 } else { children[back] };
+                if !(least..choices).contains(&rank) || count == 0 {
+                    return None;
+                }
+                least = rank + 1;
+                let shorter = if parent == 0 { ROOT } else { nodes[back].first_child + rank };
+                let graphone = if parent == 0 { rank } else { nodes[shorter as usize].graphone };
+                nodes.push(Node { graphone, count, shorter, first_child: 0 });
+            }
+        }
+        let end = nodes.len() as u32;
+        nodes.push(Node::default());
+        nodes[parents..].iter_mut().for_each(|node| node.first_child = end);
+        let mut ngram = Self { nodes, shares: Vec::new() };
+        ngram.smooth(parents);
+        ngram.nodes.iter().all(|node| (node.shorter as usize) < parents).then_some(ngram)
     }
 
     /// The first child of `parent` whose graphone is at least `graphone`.
@@ -96,7 +142,7 @@ impl Ngram {
         self.nodes[parent as usize].first_child as usize..self.nodes[parent as usize + 1].first_child as usize
     }
 
-    fn smooth(&mut self, parents: usize) {
+    fn count_predecessors(&mut self, parents: usize) {
         let mut predecessors = vec![0; parents];
         for node in &self.nodes[1..] {
             predecessors[node.shorter as usize] += 1;
@@ -104,9 +150,12 @@ impl Ngram {
         for (node, count) in self.nodes.iter_mut().zip(predecessors).filter(|(_, count)| *count > 0) {
             node.count = count;
         }
+    }
+
+    fn smooth(&mut self, parents: usize) {
         let share = |parent: usize| {
             let counts = self.nodes[self.children(parent as u32)].iter().map(|child| child.count);
-            let total: u32 = counts.clone().sum();
+            let total: u64 = counts.clone().map(u64::from).sum();
             let freed: f32 = counts.map(discount).sum();
             if total == 0 { (0.0, 1.0) } else { (1.0 / total as f32, freed / total as f32) }
         };

@@ -127,3 +127,30 @@ fn the_trie_gives_kneser_ney_probabilities() {
         }
     }
 }
+
+#[test]
+fn its_tables_give_the_same_guesses_and_damaged_ones_never_a_panic() {
+    let g2p = train(&lexicon(300));
+    let tables = g2p.to_tables();
+    let back = G2p::from_tables(&tables).unwrap();
+    assert_eq!(format!("{:?}", back.model.as_ref().unwrap().1), format!("{:?}", g2p.model.as_ref().unwrap().1));
+    let unseen = words(20, 5);
+    assert!(unseen.iter().all(|word| back.guess(word).is_some() && back.guess(word) == g2p.guess(word)));
+
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(6);
+    let mut refused = 0;
+    for _ in 0..300 {
+        let mut damaged = tables.clone();
+        let column = [&mut damaged.children, &mut damaged.ranks, &mut damaged.counts]
+            .into_iter()
+            .nth(rng.random_range(0..3))
+            .unwrap();
+        let at = rng.random_range(0..column.len()) >> rng.random_range(0..10);
+        column[at] = [0, 1, 2, 40, u32::MAX][rng.random_range(0..5)];
+        match G2p::from_tables(&damaged) {
+            Some(model) => unseen.iter().for_each(|word| drop(model.guess(word))),
+            None => refused += 1,
+        }
+    }
+    assert!(refused > 100);
+}

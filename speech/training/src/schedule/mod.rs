@@ -165,8 +165,8 @@ impl Recipe<'_> {
         rounds
     }
 
-    /// The round that gives a stage its transforms and its tree.
-    fn opening_round(&self, stage: Stage, selection: Selection, size: ModelSize) -> Round {
+    /// The steps that label a stage's share of the corpus.
+    fn first_labels(&self, selection: Selection) -> Vec<Step> {
         let mut steps = Vec::new();
         if self.corpus.in_long_segments > 0 || selection == Selection::All {
             steps.push(Step::Resegment);
@@ -176,6 +176,11 @@ impl Recipe<'_> {
         if selection == Selection::All {
             steps.push(Step::CheckTranscripts { beam: BEAM });
         }
+        steps
+    }
+
+    /// The round that, after some `steps` which label the frames, gives a stage its transforms and its tree.
+    fn opening_round(&self, stage: Stage, mut steps: Vec<Step>, size: ModelSize) -> Round {
         let tree = Step::BuildTree { max_leaves: size.leaves };
         let group = Step::GroupFrames(self.budget(size.gaussians));
         match stage {
@@ -203,7 +208,7 @@ impl Recipe<'_> {
         let frames = self.corpus.frames().min(if stage == Stage::Tri { TRI_FRAMES } else { LDA_MLLT_FRAMES });
         let selection = Selection::Random(frames);
         let size = ModelSize::for_frames(frames).reduced().at_most(self.size());
-        let mut rounds = vec![self.opening_round(stage, selection, size)];
+        let mut rounds = vec![self.opening_round(stage, self.first_labels(selection), size)];
         // LDA's classes should come from an alignment by triphones that were themselves aligned as triphones.
         if stage == Stage::Tri {
             let steps = vec![
@@ -225,14 +230,22 @@ impl Recipe<'_> {
         let fmllr = Step::EstimateFmllr { max_frames: FMLLR_FRAMES };
         let group = Step::GroupFrames(budget);
         let top_up = Step::TrainMixtures(MixUp { final_passes: FINAL_PASSES, ..TOP_UP });
-        let realigned = |steps: Vec<Step>| {
-            let steps = [vec![Step::Select(Selection::All), self.align()], steps].concat();
-            Round { stage, steps }
-        };
+        let realign = [Step::Select(Selection::All), self.align()];
+        let realigned = |steps: Vec<Step>| Round { stage, steps: [&realign[..], &steps].concat() };
 
         // The first tree is built again once the features have settled, so its mixtures can be small.
         let first_size = ModelSize { gaussians: size.gaussians * 2 / 5, ..size };
-        let mut rounds = vec![self.opening_round(stage, Selection::All, first_size)];
+        let mut rounds = Vec::new();
+        let mut labels = self.first_labels(Selection::All);
+        if self.options.augment > 0 {
+            labels.extend([&[Step::AddCopies], &realign[..]].concat());
+            // The projection is fitted again, to the copies too, before any speaker has a transform.
+            if stage == Stage::Sat {
+                rounds.push(self.opening_round(Stage::LdaMllt, labels, first_size));
+                labels = realign.into();
+            }
+        }
+        rounds.push(self.opening_round(stage, labels, first_size));
 
         let mut retie = Vec::new();
         if stage == Stage::Sat {

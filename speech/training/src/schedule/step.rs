@@ -13,6 +13,8 @@ pub(crate) enum Step {
     Bootstrap,
     /// Cuts long recordings into segments, and what no word accounts for out of any utterance, with the present model.
     Resegment,
+    /// Adds the copies of the segments, which must not change after that.
+    AddCopies,
     /// Takes the subset that the following steps work on.
     Select(Selection),
     /// Labels it by loudness and equal shares, without a model.
@@ -68,12 +70,13 @@ pub(crate) struct Round {
 }
 
 impl Round {
-    /// The units of progress that it reports: one for each frame that it labels, and one for each that it fits.
+    /// The units of progress that it reports: one for each frame that it labels, and one for each that it fits. Copies
+    /// do not count.
     pub fn work(&self, corpus_frames: usize) -> u64 {
-        let frames = |step: &Step| match step {
-            Step::Select(selection) => selection.frames().min(corpus_frames) as u64,
-            _ => 0,
-        };
-        2 * self.steps.iter().map(frames).sum::<u64>()
+        let mut selected = self.steps.iter().filter_map(|step| match step {
+            Step::Select(selection) => Some(selection.frames().min(corpus_frames) as u64),
+            _ => None,
+        });
+        selected.clone().sum::<u64>() + selected.next_back().unwrap_or(0)
     }
 }

@@ -84,7 +84,7 @@ fn check_order(recipe: &Recipe<'_>) {
             let needs = match step {
                 Step::Bootstrap => !selected,
                 Step::Resegment => !selected && mixtures_fit,
-                Step::Select(_) => true,
+                Step::Select(_) | Step::AddCopies => true,
                 Step::AlignEqually | Step::ReadAlignments => selected,
                 Step::Align { .. } => selected && mixtures_fit,
                 Step::CheckTranscripts { .. } => {
@@ -105,6 +105,7 @@ fn check_order(recipe: &Recipe<'_>) {
             assert!(needs, "{step:?} comes too soon or too late in {round:?}");
             match step {
                 Step::Select(_) => [selected, labelled, has_words, grouped] = [true, false, false, false],
+                Step::AddCopies => [selected, labelled, has_words, grouped] = [false; 4],
                 Step::AlignEqually | Step::ReadAlignments => labelled = true,
                 Step::Align { .. } => [labelled, has_words] = [true; 2],
                 Step::EstimateLda => [mixtures_fit, grouped] = [false; 2],
@@ -129,6 +130,11 @@ fn check_order(recipe: &Recipe<'_>) {
     // A cut starts again from whole utterances, and would bring back what the check has left out.
     let is_cut_or_check = |step: &Step| matches!(step, Step::Resegment | Step::CheckTranscripts { .. });
     assert!(matches!(steps(&rounds).rfind(is_cut_or_check), Some(Step::CheckTranscripts { .. })));
+    // A copy knows its original by its place among all the segments.
+    let mut after_copying = steps(&rounds).skip_while(|&step| step != Step::AddCopies);
+    assert_eq!(after_copying.next().is_some(), recipe.options.augment > 0);
+    let moves_segments = |step| is_cut_or_check(&step) || matches!(step, Step::Select(some) if some != Selection::All);
+    assert!(!after_copying.any(moves_segments));
     assert_eq!(has(Step::ReadAlignments), recipe.has_alignments);
     assert_eq!(has(Step::TrainCovariances), recipe.options.covariance != Covariance::Diagonal);
 }
@@ -137,8 +143,10 @@ fn check_order(recipe: &Recipe<'_>) {
 fn every_step_has_what_it_needs_in_every_schedule() {
     let starts = [(Stage::Mono, false), (Stage::Tri, false), (Stage::Tri, true), (Stage::LdaMllt, true)];
     for until in STAGES {
-        for covariance in [Covariance::Diagonal, Covariance::SemiTied(Classes::ByPhone)] {
-            let options = Options { until, covariance, ..Options::default() };
+        for (covariance, augment) in
+            [(Covariance::Diagonal, 0), (Covariance::SemiTied(Classes::ByPhone), 0), (Covariance::Diagonal, 2)]
+        {
+            let options = Options { until, covariance, augment, ..Options::default() };
             for (first_stage, has_alignments) in starts.into_iter().filter(|start| start.0 <= until) {
                 for [short, long] in [[300, 0], [3_000, 0], [0, 5_000], [0, 60 * MINUTE], [600 * MINUTE, MINUTE]] {
                     let corpus = CorpusSize { in_short_segments: short, in_long_segments: long };

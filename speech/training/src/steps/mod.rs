@@ -2,6 +2,7 @@
 
 pub(crate) mod align;
 pub(crate) mod allocation;
+pub(crate) mod augment;
 pub(crate) mod bootstrap;
 pub(crate) mod covariance;
 pub(crate) mod cut;

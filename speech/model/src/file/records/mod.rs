@@ -6,15 +6,19 @@
 //!
 //! Each has a `new` from the library's type, and a `build` that returns to it through its checking constructor.
 
+mod compact;
 mod densities;
 mod features;
+mod guesser;
 mod history;
 mod hmms;
 mod lexicon;
 mod matrix;
 
+pub(super) use compact::{CompactGmms, Deflated};
 pub(super) use densities::{DiagGmms, Refinement};
 pub(super) use features::{Expansion, Features, Mfcc};
+pub(super) use guesser::Guesser;
 pub(super) use history::TrainingRecord;
 pub(super) use hmms::{Hmms, Scales, TransitionModel};
 pub(super) use lexicon::Lexicon;
