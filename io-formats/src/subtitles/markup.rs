@@ -150,7 +150,13 @@ pub(super) fn voice(markup: &str) -> Option<String> {
 
 pub(super) fn convert(markup: &str, from: Dialect, to: Dialect) -> String {
     if from == to {
-        return pieces(markup).filter(|piece| !matches!(piece.kind, Kind::Time)).map(|piece| piece.source).collect();
+        // YouTube wraps each timed word in a span, which without a class does nothing.
+        let has_classes = markup.contains("<c.");
+        let is_kept = |piece: &Piece<'_>| match &piece.kind {
+            Kind::Tag { name, .. } => name != "c" || has_classes,
+            kind => !matches!(kind, Kind::Time),
+        };
+        return pieces(markup).filter(is_kept).map(|piece| piece.source).collect();
     }
     let style = |name: &str, is_closing: bool| {
         STYLES.contains(&name).then(|| if is_closing { format!("</{name}>") } else { format!("<{name}>") })

@@ -116,6 +116,7 @@ fn rolling_captions_give_each_line_once_but_a_line_may_be_said_twice() {
     let youtube =
         [" \nwe<00:00:00.500><c> go</c>", "we go\n ", "we go\nno", "no\n ", "no\nno", "no\n ", " \nthen", "then"];
     assert_eq!(texts(&tidy(&file(&youtube))), ["we go", "no", "no", "then"]);
+    assert!(!tidy(&file(&youtube)).to_text(Dialect::WebVtt).contains('<'));
     assert_eq!(texts(&tidy(&file(&["a", "a\nb", "a\nb\nc", "b\nc\nd"]))), ["a", "b", "c", "d"]);
     for said in [&["No.", "No.", "No."][..], &["Who?\nMe.", "Me.\nYes, you.", "Why?", "Because."]] {
         assert_eq!(texts(&tidy(&file(said))), said);

@@ -29,7 +29,7 @@ const TEXT: &[&str] =
     &["normalized_text", "normalized_transcription", "text", "sentence", "transcript", "transcription", "txt"];
 const SPEAKER: &[&str] = &["speaker", "speaker_id", "speaker_name", "client_id", "spk", "spk_id"];
 
-const SEPARATORS: [u8; 4] = [b'\t', b'|', b',', b';'];
+const SEPARATORS: [u8; 4] = [b'|', b'\t', b';', b','];
 /// A header is sought in this many lines, since a title may stand above it.
 const HEADER_LINES: usize = 10;
 const LAYOUT: &str = "a manifest has lines such as {\"audio_filepath\": \"a.wav\", \"text\": \"…\"} or a|text, or a \
@@ -70,7 +70,7 @@ fn named_row(line: usize, field: impl Fn(&str) -> Option<String>) -> Result<Row>
     let seconds = |names: &[&str]| {
         let parse = |value: String| {
             let number = value.trim().replace(',', ".").parse::<f64>();
-            number.map_err(|_| fault(format!("expected seconds as its {}, found {}", names[0], excerpt(&value))))
+            number.map_err(|_| fault(format!("expected a time in seconds, found {}", excerpt(&value))))
         };
         first(names).map(parse).transpose()
     };
@@ -154,8 +154,8 @@ fn rows_under_header(content: &str, separator: u8, needs_text: bool) -> Option<V
 
 /// LJSpeech has `id|text|normalised text`, and corpora after its pattern put a speaker before or after the text. So the
 /// text is in the last of the long columns, and a short one whose values recur holds speakers.
-fn barred(content: &str) -> Manifest {
-    let table: Vec<_> = table(content, b'|').collect();
+fn without_header(content: &str, separator: u8) -> Manifest {
+    let table: Vec<_> = table(content, separator).collect();
     let mut columns = Vec::<Vec<&str>>::new();
     for (_, cells) in &table {
         columns.resize(columns.len().max(cells.len()), Vec::new());
@@ -185,16 +185,49 @@ fn librispeech_row((line, text): (usize, &str)) -> Result<Row> {
     Ok(Row { line, audio: id.into(), text: text.trim().into(), speaker: reader.into(), span: Span::WHOLE })
 }
 
-fn parse(path: &Path, content: &str, needs_text: bool) -> Result<Manifest> {
-    let starts = || text::lines(content).take(HEADER_LINES).map(|(_, line)| line);
+/// Whether `separator` divides the rows of a table that has no header. Any but the bar may also be in a text, and must
+/// give every row as many cells.
+fn divides(content: &str, separator: u8) -> bool {
+    let widths = || table(content, separator).map(|(_, cells)| cells.len());
+    if separator == b'|' {
+        return is_most(widths().map(|width| width > 1));
+    }
+    let Some(first) = widths().next() else { return false };
+    first > 1 && widths().all(|width| width == first) && rows_under_header(content, separator, false).is_none()
+}
+
+/// Whether most of the first few are true.
+fn is_most(tests: impl Iterator<Item = bool>) -> bool {
+    tests.take(HEADER_LINES).map(|holds| if holds { 1 } else { -1 }).sum::<i32>() > 0
+}
+
+/// How sure it is that a file is a manifest.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Claim {
+    /// The user or its name says so. For recognition it need not have text.
+    Declared { needs_text: bool },
+    /// It is just a table in a corpus, and must have a header with audio and text, or LJSpeech's bars.
+    Possible,
+}
+
+impl Claim {
+    fn needs_text(self) -> bool {
+        self != Self::Declared { needs_text: false }
+    }
+}
+
+fn parse(path: &Path, content: &str, claim: Claim) -> Result<Manifest> {
+    let is_json = content.trim_start().starts_with(['{', '['])
+        || is_most(text::lines(content).map(|(_, line)| line.starts_with('{')));
+    let headerless = if claim == Claim::Possible { &SEPARATORS[..1] } else { &SEPARATORS };
     let rows = if is_librispeech(path) {
         text::lines(content).map(librispeech_row).collect()
-    } else if content.trim_start().starts_with(['{', '[']) {
+    } else if is_json {
         json_rows(content)?
-    } else if let Some(rows) = SEPARATORS.iter().find_map(|&it| rows_under_header(content, it, needs_text)) {
+    } else if let Some(rows) = SEPARATORS.iter().find_map(|&it| rows_under_header(content, it, claim.needs_text())) {
         rows
-    } else if 2 * starts().filter(|line| line.contains('|')).count() > starts().count() {
-        return Ok(barred(content));
+    } else if let Some(&separator) = headerless.iter().find(|&&it| divides(content, it)) {
+        return Ok(without_header(content, separator));
     } else {
         Vec::new()
     };
@@ -202,10 +235,10 @@ fn parse(path: &Path, content: &str, needs_text: bool) -> Result<Manifest> {
 }
 
 impl Manifest {
-    /// Fails unless some row names audio and, if it `needs_text`, has text.
-    pub fn read(path: &Path, needs_text: bool) -> Result<Self> {
-        let manifest = parse(path, &text::read(path)?, needs_text).map_err(|error| error.in_file(path.display()))?;
-        if !manifest.rows.iter().flatten().any(|row| !needs_text || !row.text.is_empty()) {
+    /// Fails unless some row names audio and, if that is needed, has text.
+    pub fn read(path: &Path, claim: Claim) -> Result<Self> {
+        let manifest = parse(path, &text::read(path)?, claim).map_err(|error| error.in_file(path.display()))?;
+        if !manifest.rows.iter().flatten().any(|row| !claim.needs_text() || !row.text.is_empty()) {
             return Err(Error::unsuitable(path, format!("lists no audio with its text; {LAYOUT}")));
         }
         Ok(manifest)

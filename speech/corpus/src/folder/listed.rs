@@ -3,7 +3,7 @@
 use super::transcript::{Naming, Transcript, Turn};
 use crate::ReadOptions;
 use crate::builder::Builder;
-use crate::manifest::{self, Manifest, Row};
+use crate::manifest::{self, Claim, Manifest, Row};
 use crate::names::to_text;
 use io_formats::{excerpt, folder_of};
 use rayon::prelude::*;
@@ -53,8 +53,8 @@ struct Located {
 }
 
 impl Located {
-    fn read(path: &Path, options: &ReadOptions) -> io_formats::Result<Self> {
-        let manifest = Manifest::read(path, !options.untranscribed)?;
+    fn read(path: &Path, claim: Claim) -> io_formats::Result<Self> {
+        let manifest = Manifest::read(path, claim)?;
         let near = AUDIO_FOLDERS.iter().map(|inner| folder_of(path).join(inner)).filter(|folder| folder.is_dir());
         // The last resort is the working directory, as in NeMo.
         let folders: Vec<_> = near.chain([PathBuf::new()]).collect();
@@ -89,7 +89,8 @@ impl Listed {
     /// Reads the manifest that the user named.
     pub fn of_file(path: &Path, options: &ReadOptions, builder: &mut Builder) -> io_formats::Result<Self> {
         let mut listed = Self::default();
-        listed.add(0, Located::read(path, options)?, options, builder);
+        let claim = Claim::Declared { needs_text: !options.untranscribed };
+        listed.add(0, Located::read(path, claim)?, options, builder);
         Ok(listed)
     }
 
@@ -97,9 +98,9 @@ impl Listed {
     pub fn among(mut tables: Vec<PathBuf>, options: &ReadOptions, builder: &mut Builder) -> Self {
         tables.retain(|path| !UNVALIDATED.contains(&lower_name(path).as_str()));
         tables.sort_by_key(|path| !is_named_as_manifest(path));
-        // Any table with a column of files would pass for a manifest without text.
-        let with_text = ReadOptions { untranscribed: false, ..options.clone() };
-        let read = |path: &PathBuf| Located::read(path, if is_named_as_manifest(path) { options } else { &with_text });
+        let declared = Claim::Declared { needs_text: !options.untranscribed };
+        let read =
+            |path: &PathBuf| Located::read(path, if is_named_as_manifest(path) { declared } else { Claim::Possible });
         let all: Vec<_> = tables.par_iter().map(read).collect();
         let mut listed = Self::default();
         for (index, (path, located)) in tables.iter().zip(all).enumerate() {

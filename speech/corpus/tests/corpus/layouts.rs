@@ -62,6 +62,10 @@ fn tables_of_any_dialect_give_the_same_corpus() {
         }
         std::fs::remove_file(folder.path(name)).unwrap();
     }
+    for table in ["a\tYes, I do\nb\tNo", "a;Yes, I do\r\nb;No", "a,\"Yes, I do\"\nb,No"] {
+        folder.put("list.csv", table);
+        assert_eq!(Vec::from_iter(read(&folder, "list.csv").texts()), ["Yes, I do", "No"]);
+    }
     folder.put("speakers.csv", "file,gender\nwavs/a.wav,female");
     assert_eq!(folder.files(&folder.read().skipped), ["wavs/a.wav", "wavs/b.wav"]);
     let error = Corpus::read(&folder.path("speakers.csv"), &ReadOptions::default()).unwrap_err();
