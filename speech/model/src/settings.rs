@@ -42,6 +42,9 @@ pub struct Settings {
     pub look_ahead: f32,
     /// In recognition, the cost of a word in the graph's nats.
     pub word_penalty: f32,
+    /// By how many nats a frame wrong words fit the model better than they fit one of clean speech. States that have
+    /// heard noise explain any sound fairly well. A word's fit is judged with this taken off.
+    pub lenience: f32,
     /// How the model adapts, if it is speaker-adapted.
     pub adaptation: AdaptationStyle,
     /// Whether a word that the lexicon lacks gets a pronunciation from its spelling.
@@ -67,6 +70,7 @@ impl Settings {
             // The model has learnt where pauses go, and so no longer pays the ln 2 at each word that an even chance of
             // a pause costs. This puts some back.
             word_penalty: 0.3,
+            lenience: 0.0,
             adaptation: AdaptationStyle::Incremental,
             guess_pronunciations: true,
             channel: None,
@@ -85,6 +89,7 @@ impl Settings {
             adapted_recognition: first_pass,
             look_ahead: 0.0,
             word_penalty: 0.0,
+            lenience: 0.0,
             adaptation: AdaptationStyle::SinglePass,
             // A lang directory says what an unknown word is, and Kaldi's programs expect that word in an alignment.
             guess_pronunciations: false,
@@ -111,6 +116,7 @@ impl Settings {
             require(pruning.beam > 0.0 && pruning.max_active > 0, name, "a positive beam and at least one state")?;
         }
         require((0.0..=MAX_WEIGHT).contains(&self.look_ahead), "look_ahead", "from 0 to 100")?;
+        require((0.0..=MAX_WEIGHT).contains(&self.lenience), "lenience", "from 0 to 100")?;
         require(self.word_penalty.abs() <= MAX_WEIGHT, "word_penalty", "from -100 to 100")
     }
 }

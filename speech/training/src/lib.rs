@@ -18,6 +18,7 @@ mod groups;
 mod history;
 mod job;
 mod labels;
+mod lenience;
 mod mixtures;
 #[cfg(feature = "mpi")]
 pub mod mpi;

@@ -7,6 +7,7 @@ use crate::data::Data;
 use crate::error::{Error, Result};
 use crate::history::History;
 use crate::job::Job;
+use crate::lenience;
 use crate::options::{Options, Stage};
 use crate::report::Report;
 use crate::schedule::{self, Recipe, Round, Schedule};
@@ -17,7 +18,7 @@ use crate::steps::{fmllr, given};
 use crate::trainer::Trainer;
 use gmm::DiagGmm;
 use senone_corpus::Corpus;
-use senone_model::{Model, Parts};
+use senone_model::{Model, Parts, Settings};
 
 const SECONDS_PER_HOUR: f64 = 3_600.0;
 /// Training from a model says so if the new one will be this many times smaller,
@@ -32,6 +33,14 @@ pub struct Trained {
     pub model: Model,
     /// What went into it.
     pub report: Report,
+}
+
+/// What a run has made.
+struct Finished {
+    model: Parts,
+    report: Report,
+    /// Of a model that has heard copies in noise; else 0.
+    lenience: f32,
 }
 
 /// Trains a model. On a cluster every process calls this with the whole corpus, and gets the same result.
@@ -59,8 +68,10 @@ pub fn train(corpus: &Corpus, start: Start, options: &Options, job: &Job<'_>) ->
         schedule.notes.extend(given::check(data, &model.transition_model)?);
         Ok(schedule)
     };
-    let (model, report) = run(corpus, initial, channel, options, job, plan)?;
-    Ok(Trained { model: Model::new(model)?.with_history(history.finish(&report)), report })
+    let Finished { model, report, lenience } = run(corpus, initial, channel, options, job, plan)?;
+    let mut settings = Settings::senone();
+    settings.lenience = lenience;
+    Ok(Trained { model: Model::new(model)?.with_settings(settings)?.with_history(history.finish(&report)), report })
 }
 
 /// Moves a model of any kind toward a corpus. Only the values of its Gaussians change, and its history gets a line.
@@ -70,7 +81,8 @@ pub fn adapt(corpus: &Corpus, model: &Model, job: &Job<'_>) -> Result<Trained> {
     let stage = Stage::of(model);
     let initial = Initial { model: Parts::clone(model), stage, alignments: None, is_adapting: true };
     let plan = |_: &Data<'_>, _: &Parts, _| Ok(schedule::adaptation(stage));
-    let (parts, report) = run(corpus, initial, model.settings().channel, &Options::default(), job, plan)?;
+    let Finished { model: parts, report, .. } =
+        run(corpus, initial, model.settings().channel, &Options::default(), job, plan)?;
     let history = History::begin_adaptation(model).finish(&report);
     Ok(Trained { model: model.clone().with_parts(parts)?.with_history(history), report })
 }
@@ -97,7 +109,7 @@ fn run(
     options: &Options,
     job: &Job<'_>,
     plan: impl FnOnce(&Data<'_>, &Parts, CorpusSize) -> Result<Schedule>,
-) -> Result<(Parts, Report)> {
+) -> Result<Finished> {
     let mut checkpoints = Checkpoints::open(job)?;
     let words_before_guessing = model.lexicon.num_words();
     let shard = (job.cluster.size() > 1).then(|| corpus.shard(job.cluster.rank(), job.cluster.size()));
@@ -120,9 +132,9 @@ fn run(
     }
     outcome?;
 
-    let (mut model, report) = finish(&data, trainer)?;
-    model.lexicon.truncate(words_before_guessing);
-    Ok((model, report))
+    let mut finished = finish(&data, trainer)?;
+    finished.model.lexicon.truncate(words_before_guessing);
+    Ok(finished)
 }
 
 /// Runs the rounds that are not done yet, with a checkpoint after each stage and each long round.
@@ -149,7 +161,7 @@ fn run_rounds(
 }
 
 /// The model and its report, after the last round, which took all the segments.
-fn finish(data: &Data<'_>, trainer: Trainer<'_>) -> Result<(Parts, Report)> {
+fn finish(data: &Data<'_>, trainer: Trainer<'_>) -> Result<Finished> {
     let Trainer { shared: Shared { model, rounds, mut notes }, local, subset, allocation, .. } = trainer;
     let trained: Vec<_> = subset.labelled().map(|(segment, _)| segment).collect();
     let account = Account::new(data, &model, &trained, [&local.omissions[..], &subset.failures].concat());
@@ -177,5 +189,6 @@ fn finish(data: &Data<'_>, trainer: Trainer<'_>) -> Result<(Parts, Report)> {
         skipped: account.skipped,
         left_out: account.left_out,
     };
-    Ok((model, report))
+    let lenience = if data.options.augment > 0 { lenience::measure(data, &model, &local, &trained) } else { 0.0 };
+    Ok(Finished { model, report, lenience })
 }

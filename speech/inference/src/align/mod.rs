@@ -66,7 +66,9 @@ pub struct Aligner {
 impl Aligner {
     /// An aligner with the default options. It shares the model's parts, and does not copy them.
     pub fn new(model: &Model) -> Self {
-        let background = |mixtures: &[DiagGmm]| Background::new(mixtures, &model.transition_model);
+        let background = |mixtures: &[DiagGmm]| {
+            Background::new(mixtures, &model.transition_model).with_lenience(model.settings().lenience)
+        };
         let (first_background, background) =
             rayon::join(|| model.unadapted.as_deref().map(background), || background(&model.mixtures));
         Self {

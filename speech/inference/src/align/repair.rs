@@ -6,7 +6,7 @@
 use super::windows::{changed, doubtful, windows};
 use crate::Result;
 use crate::anchor::{Gap, Spotter};
-use crate::search::{Calibration, Fit, Observations, Pass, Unit, WRONG_RATIO, is_spoken_noise, widening};
+use crate::search::{Calibration, Fit, Observations, Pass, Unit, WRONG_RATIO, widening};
 use speech_graph::{Role, Word};
 
 /// Words that gain this many nats a frame are plainly right, and so are the measure of their audio.
@@ -55,26 +55,6 @@ impl Verified {
 }
 
 impl Pass<'_> {
-    fn is_judged(&self, unit: &Unit, words: &[&Word]) -> bool {
-        unit.role.word().is_some_and(|index| !is_spoken_noise(words[index], self.phones()))
-    }
-
-    /// The ratio of the word that has the median frame, which a few wrong words do not move.
-    fn median_ratio(&self, fit: &Fit, words: &[&Word]) -> Option<f32> {
-        let judged = fit.units().into_iter().filter(|unit| self.is_judged(unit, words));
-        let mut means: Vec<_> =
-            judged.map(|unit| (fit.gain(&unit.frames) / unit.frames.len() as f32, unit.frames.len())).collect();
-        means.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let mut left = means.iter().map(|(_, frames)| frames).sum::<usize>() / 2;
-        for (mean, frames) in means {
-            if left < frames {
-                return Some(mean);
-            }
-            left -= frames;
-        }
-        None
-    }
-
     /// What right words gain in this audio. Where the words fit badly, either they or the audio may be to blame, and
     /// only a score that needs no transcript can tell which.
     pub(crate) fn calibrate(

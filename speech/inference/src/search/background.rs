@@ -14,6 +14,8 @@ const COARSE_COMPONENTS: usize = 24;
 pub struct Background {
     /// What log-likelihood ratios are taken against.
     pub(crate) coarse: DiagGmm,
+    /// The model's [lenience](senone_model::Settings::lenience), which is added to the coarse mixture's scores for that.
+    pub(crate) lenience: f32,
     /// A Gaussian for each pdf. It says how well some state could fit a frame, whatever was said, and is needed only
     /// where a transcript is in doubt.
     fine: OnceLock<DiagGmm>,
@@ -22,7 +24,16 @@ pub struct Background {
 impl Background {
     /// For `mixtures`, by pdf.
     pub fn new(mixtures: &[DiagGmm], transition_model: &TransitionModel) -> Self {
-        Self { coarse: sample_mixture(mixtures, transition_model, COARSE_COMPONENTS), fine: OnceLock::new() }
+        Self {
+            coarse: sample_mixture(mixtures, transition_model, COARSE_COMPONENTS),
+            lenience: 0.0,
+            fine: OnceLock::new(),
+        }
+    }
+
+    /// The same for a model of some [`lenience`](senone_model::Settings::lenience).
+    pub fn with_lenience(self, lenience: f32) -> Self {
+        Self { lenience, ..self }
     }
 
     /// What the fine mixture gains at each of `frames`. `mixtures` are those that this was made for.

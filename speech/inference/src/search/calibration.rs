@@ -1,7 +1,7 @@
 //! How much a fit says about a transcript, in one recording.
 //!
-//! A frame's *ratio* is the log-likelihood of its state less that of the background, in nats. Under words that were not
-//! said, its mean is μ₀ whatever the audio is like. Under the right words it is μ₁, from about ten in clean speech down to
+//! A frame's *ratio* is the log-likelihood of its state less that of the background and the model's lenience, in nats.
+//! Under words that were not said, its mean is μ₀ whatever the audio is like. Under the right words it is μ₁, from about ten in clean speech down to
 //! nothing in heavy noise. With a variance of σ² a frame in either case, the log-odds that n frames with ratios r are right is
 //!
 //! (μ₁ − μ₀)/σ² · Σ (r − (μ₁ + μ₀)/2).

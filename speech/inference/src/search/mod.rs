@@ -39,6 +39,8 @@ pub struct ScoredFrames<'a> {
     search: &'a mut Search,
     scorer: Scorer<'a>,
     floors: Floors,
+    /// What is taken off every ratio.
+    lenience: f32,
 }
 
 impl StateAligner {
@@ -67,6 +69,7 @@ impl StateAligner {
                 search,
                 scorer: Scorer::new(densities, frames, self.acoustic_scale, cache),
                 floors: Floors::default(),
+                lenience: 0.0,
             })
         })
     }
@@ -156,7 +159,7 @@ impl ScoredFrames<'_> {
         let path = self.best_path(graph.graph(), beams)?;
         let background = self.scorer.background();
         let ratio = |(frame, own): (usize, &f32)| {
-            (own - self.scorer.log_likelihood(frame, background)) / self.states.acoustic_scale
+            (own - self.scorer.log_likelihood(frame, background)) / self.states.acoustic_scale - self.lenience
         };
         let ratios = path.log_likelihoods.iter().enumerate().map(ratio).collect();
         Ok(Fit { alignment: graph.alignment(&path), ratios })

@@ -1,6 +1,6 @@
 //! One pass's densities, and the searches that they serve: forced, tolerant, and with no transcript at all.
 
-use super::{Background, Calibration, Fit, ScoredFrames, StateAligner};
+use super::{Background, Calibration, Fit, ScoredFrames, StateAligner, Unit, WRONG_RATIO};
 use crate::Result;
 use hmm_core::sparse::{Beam, FrameScores};
 use primitives::blocks::LANES;
@@ -102,7 +102,10 @@ impl<'a> Pass<'a> {
     ) -> R {
         self.states.with_frames(self.model, self.densities, observations.frames, |scored| {
             let (scale, background) = (self.states.acoustic_scale, scored.scorer.background());
-            let mut score = |frame: usize, gain: f32| scored.scorer.log_likelihood(frame, background) + scale * gain;
+            let lenience = self.background.lenience;
+            scored.lenience = lenience;
+            let mut score =
+                |frame: usize, gain: f32| scored.scorer.log_likelihood(frame, background) + scale * (gain + lenience);
             scored.floors.pause =
                 observations.pause_floor.iter().enumerate().map(|(frame, &gain)| score(frame, gain)).collect();
             scored.floors.any_speech =
@@ -151,6 +154,36 @@ impl<'a> Pass<'a> {
         });
         let spoken: Vec<_> = fit.ok()?.units().into_iter().filter(|unit| unit.role.word().is_some()).collect();
         Some(spoken[1].frames.start..spoken[words.len()].frames.end)
+    }
+
+    pub(crate) fn is_judged(&self, unit: &Unit, words: &[&Word]) -> bool {
+        unit.role.word().is_some_and(|index| !is_spoken_noise(words[index], self.phones()))
+    }
+
+    /// The ratio of the word that has the median frame, which a few wrong words do not move.
+    pub(crate) fn median_ratio(&self, fit: &Fit, words: &[&Word]) -> Option<f32> {
+        let judged = fit.units().into_iter().filter(|unit| self.is_judged(unit, words));
+        let mut means: Vec<_> =
+            judged.map(|unit| (fit.gain(&unit.frames) / unit.frames.len() as f32, unit.frames.len())).collect();
+        means.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let mut left = means.iter().map(|(_, frames)| frames).sum::<usize>() / 2;
+        for (mean, frames) in means {
+            if left < frames {
+                return Some(mean);
+            }
+            left -= frames;
+        }
+        None
+    }
+
+    /// How much better than usual the wrong words fit: `words` in reverse order, in `frames` that were made from `statics`.
+    /// `None` if they cannot be aligned there.
+    pub fn lenience(&self, frames: Frames<'_>, statics: MatrixView<'_, f32>, words: &[&Word]) -> Option<f32> {
+        /// Wrong words need a wide beam.
+        const BEAM: f32 = 15.0;
+        let reversed: Vec<_> = words.iter().rev().copied().collect();
+        let fit = self.forced(Observations::new(frames, statics, &[]), &reversed, &super::widening(BEAM)).ok()?;
+        Some(self.median_ratio(&fit, &reversed)? - WRONG_RATIO)
     }
 
     /// What the fine background gains, on average, in a sample of the loud frames. It says how well the model could fit

@@ -78,7 +78,7 @@ pub(crate) fn pause_floor(
             let Some(own) = fit(utterance.slice(sample), background) else { continue };
             let gains = background.gains(&own, utterance.slice(edge.clone()));
             for (floor, gain) in floor[edge.start - range.start..].iter_mut().zip(gains) {
-                *floor = floor.max(gain.min(most));
+                *floor = floor.max(most.min(gain - background.lenience));
             }
         }
     }

@@ -58,6 +58,7 @@ fn every_setting_survives() {
     custom.adapted_recognition = pruning(5.5);
     custom.look_ahead = 6.6;
     custom.word_penalty = -7.7;
+    custom.lenience = 7.5;
     custom.adaptation = AdaptationStyle::SinglePass;
     custom.guess_pronunciations = false;
     custom.channel = Some(8);
