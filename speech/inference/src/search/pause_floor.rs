@@ -1,7 +1,8 @@
 //! Lets a pause stand where a recording has music, hum or hiss, which the model's own pause has never heard.
 //!
 //! Each end of a stretch of non-speech gets a small mixture, fitted to the seconds inside it. In and next to the stretch
-//! a pause scores no less than that mixture does, which finds the true edge to a frame.
+//! a pause scores no less than that mixture does, which finds the true edge to a frame. A doubtful stretch gets one too,
+//! fitted to its remote part.
 
 use super::background::{Background, mean_and_variance};
 use crate::{NonSpeech, activity};
@@ -17,10 +18,8 @@ const SAMPLE_FRAMES: usize = 200;
 /// Over its own mixture a stretch would beat any word. But it may be a held note, or speech after all, so a pause gains
 /// at most this many nats a frame over the background: less than right words do, and more than a phone does on music.
 const MOST_GAIN: f32 = 4.0;
-/// In a doubtful stretch it gains this much: less than words do in all but heavy noise, and more than they do on other sounds.
-const DOUBTFUL_GAIN: f32 = 2.0;
-/// In its remote part it gains what only words do that are plainly there.
-const REMOTE_GAIN: f32 = 5.5;
+/// In a doubtful stretch it gains at least what words do in heavy noise, and at most what they do in clean speech.
+const DOUBTFUL_GAINS: Range<f32> = 2.0..10.0;
 /// Nobody holds a note for this long, so a steady sound that lasts longer is a pause whatever phone it resembles.
 const LONGEST_NOTE: usize = 500;
 const CERTAIN_GAIN: f32 = 30.0;
@@ -62,8 +61,12 @@ pub(crate) fn pause_floor(
     let mut floor = vec![f32::NEG_INFINITY; if stretches.is_empty() && doubtful.is_empty() { 0 } else { range.len() }];
     let clip =
         |frames: Range<usize>| frames.start.clamp(range.start, range.end)..frames.end.clamp(range.start, range.end);
+    let own_gains = |sample: Range<usize>, frames: &Range<usize>| {
+        let own = fit(utterance.slice(sample), background)?;
+        Some(background.gains(&own, utterance.slice(frames.clone())).into_iter().map(|gain| gain - background.lenience))
+    };
     for Doubtful { frames, .. } in doubtful {
-        floor[frames.start - range.start..frames.end - range.start].fill(DOUBTFUL_GAIN);
+        floor[frames.start - range.start..frames.end - range.start].fill(DOUBTFUL_GAINS.start);
     }
     for NonSpeech { frames: Range { start, end }, is_steady, .. } in stretches {
         let is_certain = *is_steady && end - start >= LONGEST_NOTE;
@@ -75,15 +78,19 @@ pub(crate) fn pause_floor(
         let opening = (first..first + sample, clip(start.saturating_sub(EDGE_FRAMES)..first));
         let closing = (last - sample..last, clip(last..end + EDGE_FRAMES));
         for (sample, edge) in [opening, closing].into_iter().filter(|(_, edge)| !edge.is_empty()) {
-            let Some(own) = fit(utterance.slice(sample), background) else { continue };
-            let gains = background.gains(&own, utterance.slice(edge.clone()));
-            for (floor, gain) in floor[edge.start - range.start..].iter_mut().zip(gains) {
-                *floor = floor.max(most.min(gain - background.lenience));
+            for (floor, gain) in
+                floor[edge.start - range.start..].iter_mut().zip(own_gains(sample, &edge).into_iter().flatten())
+            {
+                *floor = floor.max(gain.min(most));
             }
         }
     }
-    for Doubtful { remote, .. } in doubtful {
-        floor[remote.start - range.start..remote.end - range.start].iter_mut().for_each(|it| *it = it.max(REMOTE_GAIN));
+    for Doubtful { frames, remote } in doubtful.iter().filter(|it| it.remote.len() >= SAMPLE_FRAMES / 2) {
+        for (floor, gain) in
+            floor[frames.start - range.start..].iter_mut().zip(own_gains(remote.clone(), frames).into_iter().flatten())
+        {
+            *floor = gain.clamp(DOUBTFUL_GAINS.start, DOUBTFUL_GAINS.end);
+        }
     }
     floor
 }
