@@ -74,9 +74,12 @@ def check_all(scratch: Path, folders: dict[str, Path]) -> None:
 
 
 def main() -> None:
-    cargo("package", "--quiet", "--workspace", "--no-verify", "--allow-dirty", "--target-dir", str(TARGET))
+    # The extension module is shipped as a wheel.
+    crates = [package for package in packages() if package["publish"] != []]
+    selection = [f"--package={package['name']}" for package in crates]
+    cargo("package", "--quiet", *selection, "--no-verify", "--allow-dirty", "--target-dir", str(TARGET))
     with tempfile.TemporaryDirectory() as scratch:
-        folders = {package["name"]: unpack(package, Path(scratch) / "senone") for package in packages()}
+        folders = {package["name"]: unpack(package, Path(scratch) / "senone") for package in crates}
         for name in folders:
             if short(name) in ALONE:
                 check_readme(name, Path(scratch) / f"uses-{name}", folders)

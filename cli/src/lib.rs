@@ -21,6 +21,8 @@ mod train;
 mod trained;
 mod wer;
 
+pub use remedy::{file_error, remedy};
+
 use clap::Parser;
 use std::ffi::OsString;
 use std::num::NonZeroUsize;

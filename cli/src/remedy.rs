@@ -1,17 +1,19 @@
 //! The flag that mends a library's error. The libraries themselves know no flags.
 
-use acoustic::{Error, corpus, interop, train};
+use acoustic::{Error, corpus, inference, interop, model, train};
 use io_formats::ErrorKind;
 
 type AnyError = dyn std::error::Error + Send + Sync;
 
 /// The error of a file that `error` is, or wraps.
-fn file_error(error: &AnyError) -> Option<&io_formats::Error> {
+pub fn file_error(error: &AnyError) -> Option<&io_formats::Error> {
     match error.downcast_ref() {
         Some(
             Error::Format(inner)
             | Error::Corpus(corpus::Error::Format(inner))
             | Error::Interop(interop::Error::Format(inner))
+            | Error::Inference(inference::Error::Format(inner))
+            | Error::Model(model::Error::Format(inner))
             | Error::Training(train::Error::Corpus(corpus::Error::Format(inner))),
         ) => return Some(inner),
         Some(_) => return None,

@@ -3,7 +3,9 @@
 use crate::error::{ensure, excerpt};
 use crate::real::Real;
 use crate::{Error, ErrorKind, Result, limits, text};
+use memmap2::Mmap;
 use std::str::FromStr;
+use std::sync::Arc;
 
 /// As much of an unexpected token as an error shows.
 const MAX_BYTES_SHOWN: usize = 40;
@@ -21,6 +23,8 @@ pub struct Decoder<'a> {
     pub(crate) in_archive: bool,
     /// How many bytes it would have taken not to meet the end, or 0. A stream then fetches more and starts again.
     pub(crate) wanted: u64,
+    /// The file in which the bytes lie, if a value may keep it mapped.
+    pub(crate) mapping: Option<&'a Arc<Mmap>>,
 }
 
 pub(crate) fn unexpected(what: &str, found: &[u8]) -> Error {
@@ -30,7 +34,7 @@ pub(crate) fn unexpected(what: &str, found: &[u8]) -> Error {
 
 impl<'a> Decoder<'a> {
     pub(crate) fn new(bytes: &'a [u8]) -> Self {
-        Self { bytes, position: 0, mark: 0, binary: false, in_archive: false, wanted: 0 }
+        Self { bytes, position: 0, mark: 0, binary: false, in_archive: false, wanted: 0, mapping: None }
     }
 
     /// Takes the `\0B` that marks binary data, if it is there.

@@ -71,11 +71,17 @@ impl Feed {
         self.base + self.position as u64
     }
 
+    /// The offset in the input of the first byte that is held.
+    pub fn start(&self) -> u64 {
+        self.base
+    }
+
     /// Runs `parse` on the next bytes, and leaves them in place. An error gets its byte offset.
     pub fn attempt<T>(&mut self, mut parse: impl FnMut(&mut Decoder) -> Result<T>) -> Attempt<T> {
         loop {
             let mut input = Decoder::new(&self.bytes[self.position..]);
             input.in_archive = self.offset() > 0;
+            input.mapping = self.bytes.mapping();
             let result = parse(&mut input);
             let length = input.position;
             let wanted = input.wanted;
@@ -129,7 +135,7 @@ impl Feed {
     }
 
     pub fn is_mapped(&self) -> bool {
-        self.bytes.is_mapped()
+        self.bytes.mapping().is_some()
     }
 
     /// All that is held, which for a mapped file is all that there is.

@@ -9,6 +9,7 @@ use std::fmt;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
 /// The least that is asked of a stream at once: enough for most values, so that they are parsed only once.
@@ -98,13 +99,13 @@ pub struct Bytes {
 
 #[derive(Debug)]
 enum Store {
-    Mapped(Mmap),
+    Mapped(Arc<Mmap>),
     Owned(Vec<u8>),
 }
 
 impl Bytes {
-    pub(crate) fn is_mapped(&self) -> bool {
-        matches!(self.store, Store::Mapped(_))
+    pub(crate) fn mapping(&self) -> Option<&Arc<Mmap>> {
+        if let Store::Mapped(map) = &self.store { Some(map) } else { None }
     }
 
     pub(crate) fn owned(&mut self) -> Option<&mut Vec<u8>> {
@@ -155,7 +156,7 @@ impl Source {
         #[allow(unsafe_code)]
         let map = unsafe { Mmap::map(&file)? };
         match (map.starts_with(GZIP_MAGIC), offset) {
-            (false, _) => Ok(Self::Whole(Bytes { store: Store::Mapped(map), offset: offset as usize })),
+            (false, _) => Ok(Self::Whole(Bytes { store: Store::Mapped(map.into()), offset: offset as usize })),
             (true, 0) => Self::of_stream(Box::new(file)),
             (true, _) => Err(Error::new(ErrorKind::Unsupported, "an offset cannot point into gzip data; unpack it")),
         }

@@ -2,7 +2,8 @@
 
 use crate::TransformError;
 use crate::covariances::{Conditioned, dot_rows};
-use crate::error::{check_finite, check_shape, is_amount};
+use crate::error::{check_finite, check_shape};
+use crate::labelled::check_labelled;
 use crate::products::{Run, add_scaled};
 use primitives::linalg::{self, Factor};
 use primitives::simd::{dispatch, level};
@@ -101,12 +102,9 @@ impl LdaStats {
         check_shape("the number of weights", frames.rows(), weights.len())?;
         let mut used = Vec::with_capacity(frames.rows());
         for (index, (&class, &weight)) in classes.iter().zip(weights).enumerate() {
-            let refuse = |problem| Err(TransformError::Item { what: "frame", index, problem });
-            match weight {
-                0.0 => {}
-                _ if !is_amount(weight.into()) => return refuse("has a weight that is negative or not finite"),
-                _ if class as usize >= self.classes => return refuse("has a class beyond the number of classes"),
-                _ => used.push(Labelled { frame: frames.row(index), class: class as usize, weight }),
+            if weight != 0.0 {
+                check_labelled(index, class, weight, self.classes)?;
+                used.push(Labelled { frame: frames.row(index), class: class as usize, weight });
             }
         }
         let mut run = Run::new(RUN.min(used.len()), self.dim);

@@ -12,6 +12,7 @@
 //! | states' moments | classes and their transforms | [`estimate_classes`], [`cluster_classes`] |
 //! | the same, and their classes | a transform for each class | [`estimate_given_classes`] |
 //! | one state's moments | its state-specific rotation | [`rotation`] |
+//! | labelled frames | their classes' moments | [`class_moments`] |
 //! | labelled frames | a discriminant projection | [`LdaStats`] |
 //! | a speaker's frames and a model | an adapting transform (fMLLR) | [`FmllrStats`] |
 //!
@@ -42,6 +43,7 @@ mod error;
 mod fmllr;
 #[cfg(feature = "kaldi")]
 pub mod kaldi;
+mod labelled;
 mod lda;
 mod model;
 mod products;
@@ -59,6 +61,7 @@ pub use hmm_core;
 /// The crate whose Kaldi objects convert.
 #[cfg(feature = "kaldi")]
 pub use io_formats;
+pub use labelled::class_moments;
 pub use lda::{Lda, LdaStats};
 #[cfg(feature = "hmm")]
 pub use model::SemiTiedEmission;

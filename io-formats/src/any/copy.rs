@@ -51,7 +51,7 @@ pub fn copy(source: &str, destination: &str, format: Format, options: Options) -
             let mut kind = None;
             let mut entries = 0;
             while let Some((key, value)) = table.next_value()? {
-                writer.write_with(key, &|out| value.encode(out))?;
+                value.write_to(&mut writer, key)?;
                 kind.get_or_insert(value.kind());
                 entries += 1;
             }

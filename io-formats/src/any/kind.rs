@@ -2,10 +2,12 @@
 
 use crate::error::excerpt;
 use crate::fst::Fst;
-use crate::kaldi::{self, Decoder, Encoder, Format};
+use crate::kaldi::{self, Codec, Decoder, Encoder, Format};
 use crate::script::Range;
 use crate::symbols::SymbolTable;
+use crate::table::TableWriter;
 use crate::{Error, ErrorKind, Matrix, Result};
+use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::str::FromStr;
 
@@ -22,11 +24,11 @@ macro_rules! kinds {
             $(#[doc = $document_doc] $document,)+
         }
 
-        /// Any [`Object`](crate::kaldi::Object).
-        #[derive(Clone, Debug, PartialEq)]
+        /// Any [`Object`](crate::kaldi::Object). Its serde form is tagged with the [name](Kind::name) of its kind.
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
         #[non_exhaustive]
         pub enum Value {
-            $(#[doc = $object_doc] $object($type),)+
+            $(#[doc = $object_doc] #[serde(rename = $object_name)] $object($type),)+
         }
 
         impl Kind {
@@ -52,8 +54,20 @@ macro_rules! kinds {
             pub(crate) fn decode(self, input: &mut Decoder, range: Option<&Range>) -> Result<Value> {
                 match self {
                     $(Self::$object => kaldi::decode(input, range).map(Value::$object),)+
-                    _ => Err(Error::new(ErrorKind::Unsupported, format!("a table cannot hold values of kind {self}"))),
+                    _ => Err(self.not_for_tables()),
                 }
+            }
+
+            /// Steps over a value whose header has been read.
+            pub(crate) fn skip(self, input: &mut Decoder) -> Result<()> {
+                match self {
+                    $(Self::$object => <$type>::skip(input),)+
+                    _ => Err(self.not_for_tables()),
+                }
+            }
+
+            fn not_for_tables(self) -> Error {
+                Error::new(ErrorKind::Unsupported, format!("a table cannot hold values of kind {self}"))
             }
         }
 
@@ -118,6 +132,11 @@ impl Value {
     pub fn to_bytes(&self, format: Format) -> Result<Vec<u8>> {
         let mut out = Encoder::new(format);
         self.encode(&mut out).map(|()| out.bytes)
+    }
+
+    /// Adds it to a table.
+    pub fn write_to(&self, table: &mut TableWriter, key: &str) -> Result<()> {
+        table.write_with(key, &|out| self.encode(out))
     }
 }
 

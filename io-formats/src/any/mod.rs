@@ -22,9 +22,13 @@ mod in_place;
 mod kind;
 mod open;
 mod recognise;
+mod shared;
+mod table;
 
 pub use copy::{Copied, copy};
 pub use describe::describe;
 pub use description::{Description, Fact};
 pub use kind::{Kind, Value};
-pub use open::{AnyTable, Content, Options};
+pub use open::{Content, Options};
+pub use shared::{MappedMatrix, Shared};
+pub use table::{AnyTable, KeyedTable};

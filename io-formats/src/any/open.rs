@@ -1,14 +1,13 @@
 //! Opening a file or table of any kind.
 
 use super::recognise::{self, Shape};
-use super::{Kind, Value};
+use super::{AnyTable, Kind, Value};
 use crate::arpa::{self, ArpaFile};
 use crate::data_dir::DataDir;
 use crate::feed::Feed;
 use crate::input::Source;
-use crate::kaldi::Decoder;
 use crate::script::{Commands, Range};
-use crate::table::{ReadSpecifier, TableReader};
+use crate::table::ReadSpecifier;
 use crate::textgrid::TextGrid;
 use crate::{Bytes, Input, Result, ctm, lexicon, text};
 use std::path::Path;
@@ -39,16 +38,6 @@ pub enum Content {
     Ctm(String),
     /// A Kaldi data directory.
     DataDir(DataDir),
-}
-
-/// A table whose values are of one kind, which need not be known.
-pub struct AnyTable {
-    reader: TableReader,
-    given: Option<Kind>,
-    /// A script's is recognised from its first value, since looking ahead could run a command twice.
-    recognised: Option<Kind>,
-    /// Whether this is a script and not an archive.
-    pub script: bool,
 }
 
 impl Content {
@@ -103,34 +92,5 @@ impl Content {
             None => Self::Value(feed.peek(|input| recognise::value(input, range))?.1),
         };
         feed.finish().map(|()| content)
-    }
-}
-
-impl AnyTable {
-    fn new(specifier: &ReadSpecifier, mut feed: Feed, given: Option<Kind>) -> Result<Self> {
-        let mut recognised = None;
-        if given.is_none() && !specifier.script {
-            // A stream that fails within the sample still says what it held so far, and fails again in its turn.
-            let _ = feed.peek(|input| Ok(recognised.replace(recognise::archive_kind(input))));
-        }
-        Ok(Self { reader: TableReader::with_feed(specifier, feed)?, given, recognised, script: specifier.script })
-    }
-
-    pub(super) fn script_entries(&self) -> Option<&[crate::script::Entry]> {
-        self.reader.script_entries()
-    }
-
-    /// The next key and value, or `None` at the end.
-    pub fn next_value(&mut self) -> Result<Option<(&str, Value)>> {
-        let given = self.given;
-        let recognised = self.recognised;
-        let decode = |input: &mut Decoder, range: Option<&Range>| match (given, recognised) {
-            (Some(kind), _) => Ok((kind, kind.decode(input, range)?)),
-            (None, Some(kind)) => Ok((kind, recognise::as_stored(kind, input, range)?)),
-            (None, None) => recognise::value(input, range),
-        };
-        let Some((key, (kind, value))) = self.reader.next_with(decode)? else { return Ok(None) };
-        self.recognised = Some(kind);
-        Ok(Some((key, value)))
     }
 }

@@ -9,7 +9,7 @@ use crate::real;
 use crate::{Matrix, MatrixView, Result};
 
 /// A binary matrix where it lies in its file.
-pub(super) struct Stored<'a> {
+pub(crate) struct Stored<'a> {
     pub rows: usize,
     pub cols: usize,
     pub cells: Cells,
@@ -17,7 +17,7 @@ pub(super) struct Stored<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Cells {
+pub(crate) enum Cells {
     /// Floats of this many bytes.
     Floats(usize),
     Compressed(Packing, Scale),
@@ -170,11 +170,16 @@ impl<T: Real> Codec for Matrix<T> {
     }
 }
 
+/// What stands before the values of a binary matrix.
+pub(crate) fn encode_shape<T: Real>(rows: usize, cols: usize, out: &mut Encoder) -> &mut Encoder {
+    out.raw(T::LETTER).token("M").count(rows).count(cols)
+}
+
 /// A matrix with no values is written as 0 by 0, the only empty shape that Kaldi has.
 pub(crate) fn encode_view<T: Real>(matrix: MatrixView<T>, out: &mut Encoder) {
     let (rows, cols) = if matrix.as_slice().is_empty() { (0, 0) } else { (matrix.rows(), matrix.cols()) };
     if out.binary {
-        out.raw(T::LETTER).token("M").count(rows).count(cols).reals(matrix.as_slice());
+        encode_shape::<T>(rows, cols, out).reals(matrix.as_slice());
         return;
     }
     out.layout(if rows == 0 { " [ " } else { " [" });

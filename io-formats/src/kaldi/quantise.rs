@@ -63,7 +63,7 @@ impl Packing {
 
 /// The values that the least and the greatest code stand for are `min` and `min + range`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Scale {
+pub(crate) struct Scale {
     pub min: f32,
     pub range: f32,
 }

@@ -1,7 +1,8 @@
 //! Reading a table by key.
 
 use super::listed::{Backing, Listed, decode_at};
-use super::{ReadSpecifier, archive};
+use super::reader::{self, Entries};
+use super::{ReadSpecifier, TableReader, archive};
 use crate::feed::Feed;
 use crate::input::Source;
 use crate::kaldi::matrix::DecodedMatrix;
@@ -32,19 +33,34 @@ enum Values {
 impl<T: Object> Table<T> {
     /// Opens and indexes a table. A repeated key is an error.
     pub fn open(specifier: &ReadSpecifier) -> Result<Self> {
-        let feed = Feed::open(&specifier.input)?;
-        let mut places = HashMap::new();
-        let values = if specifier.script {
-            let listed = Listed::new(specifier, feed)?;
-            places.extend(listed.entries.iter().map(|entry| entry.key.as_str().into()).zip(0..));
-            Values::Script(listed)
-        } else {
-            let indexed = index(feed, specifier.permissive, T::skip, &mut places);
-            Values::Archive(indexed.map_err(|error| error.in_file(&specifier.input))?)
-        };
-        Ok(Self { input: specifier.input.clone(), values, places, kind: PhantomData })
+        TableReader::open(specifier)?.into_table(&T::skip)
     }
 
+    /// The value of `key`, or `None` if there is none.
+    pub fn get(&self, key: &str) -> Result<Option<T>> {
+        self.get_with(key, kaldi::decode)
+    }
+}
+
+impl TableReader {
+    /// Indexes the entries that have not been read. `skip` steps over one of an archive's values.
+    pub(crate) fn into_table<T>(self, skip: &dyn Fn(&mut Decoder) -> Result<()>) -> Result<Table<T>> {
+        let Entries { input, permissive, source, position, .. } = self.entries;
+        let mut places = HashMap::new();
+        let values = match source {
+            reader::Source::Script(listed) => {
+                places.extend(listed.entries.iter().map(|entry| entry.key.as_str().into()).zip(0..).skip(position));
+                Values::Script(listed)
+            }
+            reader::Source::Archive(feed) => {
+                Values::Archive(index(feed, permissive, skip, &mut places).map_err(|error| error.in_file(&input))?)
+            }
+        };
+        Ok(Table { input, values, places, kind: PhantomData })
+    }
+}
+
+impl<T> Table<T> {
     /// The keys, in the table's order.
     pub fn keys(&self) -> Vec<&str> {
         let mut keys: Vec<(u64, &str)> = self.places.iter().map(|(key, &place)| (place, &**key)).collect();
@@ -52,9 +68,12 @@ impl<T: Object> Table<T> {
         keys.into_iter().map(|(_, key)| key).collect()
     }
 
-    /// The value of `key`, or `None` if there is none.
-    pub fn get(&self, key: &str) -> Result<Option<T>> {
-        Ok(self.load(key, |input, range, _| kaldi::decode(input, range))?.map(|(value, _)| value))
+    pub(crate) fn get_with<U>(
+        &self,
+        key: &str,
+        mut decode: impl FnMut(&mut Decoder, Option<&Range>) -> Result<U>,
+    ) -> Result<Option<U>> {
+        Ok(self.load(key, |input, range, _| decode(input, range))?.map(|(value, _)| value))
     }
 
     fn load<U>(
@@ -87,13 +106,13 @@ impl Table<Matrix<f32>> {
 fn index(
     mut feed: Feed,
     permissive: bool,
-    skip: fn(&mut Decoder) -> Result<()>,
+    skip: &dyn Fn(&mut Decoder) -> Result<()>,
     places: &mut HashMap<Box<str>, u64>,
 ) -> Result<Bytes> {
     let mut copy = if feed.is_mapped() { None } else { Some(BufWriter::new(tempfile::tempfile()?)) };
     let mut key = String::new();
     let mut copied = 0;
-    let start = feed.offset();
+    let start = feed.start();
     loop {
         let length = match archive::next(&mut feed, &mut key, |input| input.header().and_then(|()| skip(input))) {
             Ok(Some(found)) => found.length,

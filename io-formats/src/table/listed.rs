@@ -58,7 +58,12 @@ impl Listed {
                     .map_err(|error| error.in_file(path.display()))
             }
             None => {
-                entry.load_with(|input| decode(input, range.as_ref(), Backing::Temporary)).map(|value| (value, &[][..]))
+                let loaded = entry.load_with(|input| {
+                    // A mapping for each value that the caller keeps would soon be too many.
+                    input.mapping = None;
+                    decode(input, range.as_ref(), Backing::Temporary)
+                });
+                loaded.map(|value| (value, &[][..]))
             }
         };
         match loaded {
@@ -68,7 +73,7 @@ impl Listed {
     }
 
     /// `None` for all that is not an offset into a mapped file; the ordinary way of loading then says what is wrong.
-    fn mapped<'a>(&'a self, input: &'a Input) -> Option<(&'a Path, &'a [u8], u64)> {
+    fn mapped<'a>(&'a self, input: &'a Input) -> Option<(&'a Path, &'a Bytes, u64)> {
         let Input::File { path, offset: offset @ 1.. } = input else { return None };
         let map = || {
             path.is_file()
@@ -86,7 +91,7 @@ fn checked(entries: Vec<Entry>, commands: Commands) -> Result<Vec<Entry>> {
 
 /// Decodes the value at `offset` of an archive, and gives its bytes too.
 pub(super) fn decode_at<T>(
-    archive: &[u8],
+    archive: &Bytes,
     offset: u64,
     decode: impl FnOnce(&mut Decoder) -> Result<T>,
 ) -> Result<(T, &[u8])> {
@@ -96,6 +101,7 @@ pub(super) fn decode_at<T>(
     })?;
     let mut input = Decoder::new(bytes);
     input.in_archive = true;
+    input.mapping = archive.mapping();
     let value = decode(&mut input).map_err(|error| error.at_byte(offset + input.mark as u64))?;
     Ok((value, &bytes[..input.position]))
 }

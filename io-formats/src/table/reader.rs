@@ -10,23 +10,23 @@ use crate::{Input, MatrixView, Result};
 
 /// Reads a table from start to end. After an error, an archive is at its end, and a script goes on with its next line.
 pub struct TableReader {
-    entries: Entries,
+    pub(super) entries: Entries,
     scratch: Vec<f32>,
 }
 
-struct Entries {
-    input: Input,
-    permissive: bool,
-    source: Source,
+pub(super) struct Entries {
+    pub input: Input,
+    pub permissive: bool,
+    pub source: Source,
     /// Of the latest entry.
     key: String,
     /// Of the next entry of a script.
-    position: usize,
+    pub position: usize,
     /// Whether an archive has had an error, after which its entries cannot be found.
     has_failed: bool,
 }
 
-enum Source {
+pub(super) enum Source {
     Archive(Feed),
     Script(Listed),
 }

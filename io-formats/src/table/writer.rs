@@ -50,27 +50,38 @@ impl TableWriter {
 
     /// Adds a matrix that is only borrowed.
     pub fn write_matrix(&mut self, key: &str, value: MatrixView<f32>) -> Result<()> {
-        self.write_with(key, &|out| {
-            matrix::encode_view(value, out.header());
+        let goes_as_it_is = cfg!(target_endian = "little") && self.encoder.binary && !value.as_slice().is_empty();
+        let encode = |out: &mut Encoder| {
+            if goes_as_it_is {
+                matrix::encode_shape::<f32>(value.rows(), value.cols(), out.header());
+            } else {
+                matrix::encode_view(value, out.header());
+            }
             Ok(())
-        })
+        };
+        self.write_parts(key, &encode, if goes_as_it_is { bytemuck::cast_slice(value.as_slice()) } else { &[] })
     }
 
     pub(crate) fn write_with(&mut self, key: &str, encode: &dyn Fn(&mut Encoder) -> Result<()>) -> Result<()> {
+        self.write_parts(key, encode, &[])
+    }
+
+    /// The value is what `encode` makes, and then `rest`.
+    fn write_parts(&mut self, key: &str, encode: &dyn Fn(&mut Encoder) -> Result<()>, rest: &[u8]) -> Result<()> {
         check_word(key, "key")?;
         self.encoder.bytes.clear();
         encode(&mut self.encoder).map_err(|error| error.for_key(key))?;
         let value = &self.encoder.bytes;
         match &mut self.target {
             Target::Archive { archive, length, script } => {
-                put(archive, &[key.as_bytes(), b" ", value], self.flush)?;
+                put(archive, &[key.as_bytes(), b" ", value, rest], self.flush)?;
                 let offset = *length + key.len() as u64 + 1;
-                *length = offset + value.len() as u64;
+                *length = offset + (value.len() + rest.len()) as u64;
                 let Some(script) = script else { return Ok(()) };
                 put(script, &[format!("{key} {}:{offset}\n", archive.name).as_bytes()], self.flush)
             }
             Target::Listed { script, outputs } => match outputs.get(key) {
-                Some(output) => output.write(|out| out.write_all(value)),
+                Some(output) => output.write(|out| out.write_all(value).and_then(|()| out.write_all(rest))),
                 None if self.permissive => Ok(()),
                 None => Err(Error::malformed("the script does not say where this goes").for_key(key).in_file(script)),
             },

@@ -23,22 +23,27 @@ pub enum Source {
 impl Source {
     /// One channel of samples in memory: `i16`, or floats from −1 to 1.
     pub fn samples(samples: &[impl Sample], rate: u32) -> Self {
+        Self::interleaved(samples, 1, rate)
+    }
+
+    /// The same for several `channels`, with a sample of each in turn.
+    pub fn interleaved(samples: &[impl Sample], channels: u16, rate: u32) -> Self {
         const IEEE_FLOAT: u16 = 3;
-        const CHANNELS: u16 = 1;
         const SAMPLE_BYTES: u16 = 4;
         const FORMAT_BYTES: u32 = 16;
         /// The size of a chunk that lasts to the end of the file.
         const STREAMED: u32 = u32::MAX;
+        let block_bytes = SAMPLE_BYTES.saturating_mul(channels);
         let header: [&[u8]; 12] = [
             b"RIFF",
             &STREAMED.to_le_bytes(),
             b"WAVEfmt ",
             &FORMAT_BYTES.to_le_bytes(),
             &IEEE_FLOAT.to_le_bytes(),
-            &CHANNELS.to_le_bytes(),
+            &channels.to_le_bytes(),
             &rate.to_le_bytes(),
-            &rate.saturating_mul(SAMPLE_BYTES.into()).to_le_bytes(),
-            &SAMPLE_BYTES.to_le_bytes(),
+            &rate.saturating_mul(block_bytes.into()).to_le_bytes(),
+            &block_bytes.to_le_bytes(),
             &(8 * SAMPLE_BYTES).to_le_bytes(),
             b"data",
             &STREAMED.to_le_bytes(),

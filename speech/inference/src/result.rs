@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
 /// A phone and its place in the recording, in seconds.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct AlignedPhone {
     /// As the lexicon spells it.
     pub phone: String,
@@ -17,7 +17,7 @@ pub struct AlignedPhone {
 }
 
 /// Where a word's pronunciation came from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     /// The lexicon.
@@ -47,7 +47,7 @@ impl TextSpan {
 }
 
 /// A word and its place in the recording, in seconds.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct AlignedWord {
     /// As the transcript spells it.
     pub word: String,
@@ -92,7 +92,8 @@ pub struct Flag {
 }
 
 /// One utterance. Every word of its transcript is there, in order. Times count from the start of the recording.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct AlignedUtterance {
     /// When it starts.
     pub start: f64,

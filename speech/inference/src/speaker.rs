@@ -19,7 +19,7 @@ const SINGLE_PASS_FRAMES: usize = 360_000;
 
 /// What has been learnt of one person at one microphone, under one model. Passing it to a later call spares that call
 /// its first pass, and serves an utterance that is too short to learn from.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Adaptation {
     /// Of the static features.
     moments: Moments,

@@ -214,11 +214,22 @@ impl Model {
 
     /// The same, but its own words stay where the file lacks them.
     pub fn with_added_lexicon(self, path: &Path) -> Result<(Self, Vec<String>)> {
-        let (mut model, notes) = self.clone().with_lexicon(path)?;
-        let own = self.lexicon.iter().map(|(_, word)| word);
-        let lacking: Vec<_> = own.filter(|word| model.lexicon.find(&word.spelling).is_none()).cloned().collect();
-        Arc::make_mut(&mut model.parts).lexicon.extend(lacking);
-        model.guesser = self.guesser;
-        Ok((model, notes))
+        let (model, notes) = self.clone().with_lexicon(path)?;
+        Ok((model.with_words_of(self), notes))
+    }
+
+    /// The same with `entries`.
+    pub fn with_added_entries(self, entries: &[Entry]) -> Result<(Self, Vec<MissingPhone>)> {
+        let (model, missing) = self.clone().with_entries(entries)?;
+        Ok((model.with_words_of(self), missing))
+    }
+
+    /// Takes back the words that it has lost of the model that it was made from, and the guesser learnt from them.
+    fn with_words_of(mut self, earlier: Self) -> Self {
+        let words = earlier.lexicon.iter().map(|(_, word)| word);
+        let lacking: Vec<_> = words.filter(|word| self.lexicon.find(&word.spelling).is_none()).cloned().collect();
+        Arc::make_mut(&mut self.parts).lexicon.extend(lacking);
+        self.guesser = earlier.guesser;
+        self
     }
 }

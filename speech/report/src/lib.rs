@@ -20,6 +20,7 @@
 //! ```
 
 mod page;
+mod picture;
 mod remark;
 mod scripts;
 mod sound;

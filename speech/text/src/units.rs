@@ -8,6 +8,7 @@ use unicode_normalization::char::is_combining_mark;
 
 /// What stands in for a lexicon where there is none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Units {
     /// Each letter of a word is a phone.
     Letters,

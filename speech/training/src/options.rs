@@ -2,10 +2,11 @@
 
 use primitives::NonExhaustive;
 use senone_model::Model;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// The stages of training, each of which starts from the alignments of the one before.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Stage {
     /// Phones without context, on deltas.
     Mono,
@@ -37,7 +38,8 @@ impl Stage {
 }
 
 /// How frames are shared among states.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Method {
     /// Each frame belongs to the state on the best path.
     #[default]
@@ -47,7 +49,8 @@ pub enum Method {
 }
 
 /// Which states share a semi-tied transform.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Classes {
     /// Those of one phone.
     ByPhone,
@@ -56,7 +59,8 @@ pub enum Classes {
 }
 
 /// The form of the Gaussians' covariances. Only the diagonal one can be exported to Kaldi.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Covariance {
     /// Diagonal.
     #[default]
@@ -70,7 +74,8 @@ pub enum Covariance {
 }
 
 /// What to train. More fields may come, so end a literal with `..Default::default()`.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Options {
     /// The last stage.
     pub until: Stage,

@@ -47,7 +47,7 @@ fn word_tier(aligned: &AlignedUtterance) -> Vec<Interval> {
 }
 
 impl Aligned<'_> {
-    fn for_page(&self, Done { utterance, aligned }: Done<'_>) -> report::Utterance {
+    pub(super) fn for_page(&self, Done { utterance, aligned }: Done<'_>) -> report::Utterance {
         let mut flags: Vec<_> = aligned.flags.iter().map(|flag| caption(flag.kind)).collect();
         flags.sort();
         flags.dedup();

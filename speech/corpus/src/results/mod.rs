@@ -10,6 +10,7 @@ mod format;
 mod html;
 mod output;
 mod recordings;
+mod single;
 mod subtitles;
 mod tables;
 mod textgrid;
@@ -21,6 +22,7 @@ pub use format::Format;
 pub use output::Output;
 pub(crate) use output::{PHONES_CTM, WORDS_CTM};
 pub(crate) use recordings::without_mark;
+pub use single::Single;
 
 use crate::{Corpus, Skipped, Utterance};
 use senone_inference::{AlignedUtterance, FlagKind};

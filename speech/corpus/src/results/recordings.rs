@@ -74,7 +74,7 @@ fn retire(folder: &Folder<'_>, name: &Path, is_asked_for: bool, stamp: Option<u6
 
 impl Aligned<'_> {
     /// The file of one recording, in the folder `out`.
-    fn content(&self, format: Format, index: usize, done: &[Done<'_>], out: &Path) -> Vec<u8> {
+    pub(super) fn content(&self, format: Format, index: usize, done: &[Done<'_>], out: &Path) -> Vec<u8> {
         let recording = &self.corpus.recordings[index];
         let duration = self.durations[index];
         let subtitles = || subtitles(recording, duration, done);

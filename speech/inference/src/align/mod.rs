@@ -38,7 +38,8 @@ const FIRST_PASS_PATIENCE: f32 = 4.0;
 const ADAPTATION_FRAMES: usize = 6_000;
 
 /// How to align.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Options {
     /// The first beam, in units of ten nats. A search that fails is tried again with wider ones. Default: the

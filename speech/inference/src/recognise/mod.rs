@@ -24,7 +24,8 @@ use senone_model::Model;
 use speech_graph::{Scales, Token, TransitionId};
 
 /// How to search. What is `None` comes from the model's [`Settings`](senone_model::Settings).
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Options {
     /// How many times as much the graph's log-probabilities count as those of the frames. Default 15.

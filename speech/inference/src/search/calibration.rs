@@ -37,7 +37,7 @@ const UNTRANSCRIBED: f32 = 3.5;
 const REPLACED: f32 = 0.5;
 
 /// What right words gain in one stretch of audio.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Calibration {
     /// μ₁.
     expected: f32,
