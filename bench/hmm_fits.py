@@ -8,7 +8,7 @@ TABLES is a folder with speed.csv (R's depmixS4), geyser.csv (MASS), nile.csv (d
 of moveHMM's elk). The other tables come with statsmodels, vega_datasets and scikit-learn.
 
 hmmlearn runs seeds 0, 1, 2 and so on, for at most 200 steps and to Senone's tolerance, until six fits are sound or
-twenty have been tried. A fit is sound if no Gaussian has collapsed: each has five frames more than it has columns, and
+twenty have been tried. A fit is sound if no Gaussian has collapsed: each has six frames (if full, five more than its columns), and
 is wider in every direction than a hundredth of the data. Senone's model is scored and judged by the same code. Its start
 probabilities have a floor, which costs about 0.1 nat, so it has reached hmmlearn's best if it is within 0.2.
 
@@ -116,7 +116,7 @@ def is_sound(model: Any, case: Case) -> bool:
     narrowest = np.linalg.eigvalsh(model.covars_ / np.outer(spread, spread)).min()
     # hmmlearn adds 0.01 to each sum of squares, which is all the width that a collapsed state of its own has.
     squares = np.linalg.eigvalsh(model.covars_).min(axis=1) * occupancy
-    has_frames = occupancy.min() >= SPARE_FRAMES + case.frames.shape[1]
+    has_frames = occupancy.min() >= SPARE_FRAMES + (case.frames.shape[1] if case.kind == "full" else 1)
     return bool(has_frames and narrowest > NARROWEST**2 and squares.min() > 2 * model.covars_prior)
 
 

@@ -38,6 +38,12 @@ pub fn run(args: Args) -> outcome::Result {
     if let Some(origin) = Origin::of(Path::new(&args.file)) {
         return describe_model(&args, origin);
     }
+    if Path::new(&args.file).is_file() && args.file.to_lowercase().trim_end_matches(".gz").ends_with(".json") {
+        // Other JSON, such as an alignment's, is described below.
+        if let Ok(summary) = crate::hmm::info(Path::new(&args.file)) {
+            return Ok(summary);
+        }
+    }
     let description = io_formats::any::describe(&args.file, args.reading.options())?;
     Ok(Summary { text: description.to_string(), json: serde_json::to_value(&description)?, partial: false })
 }

@@ -85,3 +85,27 @@ fn the_summary_says_what_was_left_out() {
     let states: Vec<&str> = states.lines().skip(1).map(|row| row.rsplit(',').next().unwrap()).collect();
     assert!((0..30).all(|row| (states[row] == states[0]) == (row % 10 < 5)), "{states:?}");
 }
+
+#[test]
+fn states_are_chosen_shown_filtered_and_drawn() {
+    let folder = folder();
+    let path = folder.path();
+    let fit = stdout(path, "fit data.csv --emission level=gaussian,state=bernoulli --states 1..3 -o fit.json");
+    assert!(fit.lines().any(|line| line.starts_with("2 ") && line.ends_with("best")), "{fit}");
+    let info = stdout(path, "info fit.json");
+    assert!(
+        ["state = high", "dwell time", "stationary share", "from 1"].iter().all(|label| info.contains(label)),
+        "{info}"
+    );
+    let general = Command::new(env!("CARGO_BIN_EXE_senone")).arg("info").arg(path.join("fit.json")).output().unwrap();
+    assert_eq!(String::from_utf8(general.stdout).unwrap(), info);
+
+    let filtered = stdout(path, "filter data.csv --model true.json --with-input");
+    assert!(
+        filtered.starts_with("sequence,level,state,hmm_state,p_low,p_high,log_likelihood,next_level,next_level_sd\n")
+    );
+    assert!(filtered.lines().skip(1).all(|row| row.contains(",low,low,") || row.contains(",high,high,")));
+    assert_eq!(stdout(path, "filter data.csv --model fit.json --forecast 5").lines().count(), 1 + 3 * 5);
+    stdout(path, "posteriors data.csv --model fit.json -o states.svg");
+    assert!(std::fs::read_to_string(path.join("states.svg")).unwrap().starts_with("<svg"));
+}

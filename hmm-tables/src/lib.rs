@@ -3,6 +3,7 @@
 //! A [`Dataset`] comes from CSV or TSV, FASTA, a `.npy` array or a Kaldi table. A [`Model`] joins `hmm-core` to one of the
 //! emission models of `hmm-core`, `gmm` and `semitied`, knows its columns and symbols by name, and is saved as JSON
 //! that a person can read and write. An error or a note that an option would settle names it, as a [`Setting`].
+//! [`AnyHmm`] does the same work on frames in memory.
 //!
 //! ```
 //! use hmm_tables::{Dataset, Model, ReadOptions, Recipe, Start};
@@ -25,21 +26,26 @@ mod emission;
 mod error;
 mod file_names;
 mod fit;
+mod forecast;
 mod json;
+mod marginals;
 mod model;
 mod model_fit;
 mod notes;
 pub mod npy;
 mod output;
 mod parameters;
+mod picture;
 mod recipe;
+mod summary;
 
 pub use any_hmm::{AnyHmm, Observations};
-pub use dataset::{Dataset, ReadOptions};
+pub use dataset::{Dataset, Keep, ReadOptions};
 pub use delimited::CsvOptions;
 pub use design::{Covariance, Design, EmissionKind, Family, Topology, count_parameters};
 pub use emission::{ColumnEmission, Distribution, Multinomial};
 pub use error::{Error, Result};
+pub use forecast::Prediction;
 pub use gmm::{GaussianEmission, GmmError, UpdateOptions};
 pub use hmm_core::{
     BestPaths, Chain, Discrete, Draw, Filtered, Fit, FitOptions, Hmm, HmmError, Method, Posteriors, Sequences, Stop,

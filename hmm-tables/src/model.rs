@@ -5,7 +5,7 @@ use crate::delimited::Words;
 use crate::error::check_size;
 use crate::{AnyHmm, Dataset, EmissionKind, MAX_OUTPUT_VALUES, Observations, ReadOptions, Result};
 use hmm_core::rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
-use hmm_core::{BestPaths, Chain, Filtered, Posteriors};
+use hmm_core::{BestPaths, Chain, Posteriors};
 use primitives::Matrix;
 use semitied::Sharing;
 
@@ -53,6 +53,7 @@ impl Model {
             (1, dim) => format!("a {form} Gaussian each, {dim} columns"),
             (_, dim) => format!("{each} {form} Gaussians each, {dim} columns"),
         };
+        let columns = if self.dim() == 1 { "1 column".into() } else { format!("{} columns", self.dim()) };
         let emission = match &self.hmm {
             AnyHmm::Discrete(_, symbols) => format!("{} symbols", symbols.len()),
             AnyHmm::Gaussian(hmm) => gaussians(hmm.emission().components(), &hmm.emission().kind().to_string()),
@@ -67,9 +68,9 @@ impl Model {
                         kinds.push(kind);
                     }
                 }
-                format!("{}, {} column{}", kinds.join(" and "), self.dim(), if self.dim() == 1 { "" } else { "s" })
+                format!("{}, {columns}", kinds.join(" and "))
             }
-            AnyHmm::Multinomial(_) => format!("multinomial, {} columns", self.dim()),
+            AnyHmm::Multinomial(_) => format!("multinomial, {columns}"),
         };
         let names: Vec<String> =
             self.columns.iter().take(MAX_COLUMNS_DESCRIBED).map(|name| name.escape_debug().to_string()).collect();
@@ -125,11 +126,6 @@ impl Model {
     /// The probability of each state at each frame.
     pub fn posteriors(&self, data: &Dataset) -> Result<Posteriors> {
         self.apply(data, |frames| self.hmm.posteriors(frames))
-    }
-
-    /// The probability of each state at each frame, given no later frame.
-    pub fn filter(&self, data: &Dataset) -> Result<Filtered> {
-        self.apply(data, |frames| self.hmm.filter(frames))
     }
 
     /// Draws sequences of one length, and returns them with the state of each frame.

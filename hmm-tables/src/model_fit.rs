@@ -4,7 +4,7 @@ use crate::dataset::Values;
 use crate::notes::Setting;
 use crate::{AnyHmm, Dataset, Design, EmissionKind, Error, Family, Model, Parameters, Recipe, Result, Topology};
 use gmm::UpdateOptions;
-use hmm_core::{Fit, START_FLOOR, bic};
+use hmm_core::{Fit, START_FLOOR};
 use std::ops::{ControlFlow, RangeInclusive};
 
 /// Where training starts.
@@ -30,7 +30,7 @@ impl Start {
 pub struct Selection {
     /// From the fewest states to the most.
     pub fits: Vec<Fit<Model>>,
-    /// The fit whose BIC is lowest once what it owes to [collapse](Fit::collapse) is taken from its likelihood.
+    /// The fit with the lowest [sound BIC](Fit::sound_bic).
     pub best: usize,
 }
 
@@ -108,9 +108,7 @@ impl Model {
         crate::parameters::new_chain(&Design { states: *states.end(), ..*design })?;
         let fit = |states| Self::fit(data, &Start::New(Design { states, ..*design }), recipe, tick);
         let fits = states.map(fit).collect::<Result<Vec<_>>>()?;
-        let criterion =
-            |index: &usize| bic(fits[*index].sound_log_likelihood(), fits[*index].parameters, data.num_frames());
-        let best = (0..fits.len()).min_by(|a, b| criterion(a).total_cmp(&criterion(b)));
+        let best = (0..fits.len()).min_by(|&a, &b| fits[a].sound_bic().total_cmp(&fits[b].sound_bic()));
         let best =
             best.ok_or_else(|| Error::Options("the range of states is empty; give the smaller number first".into()))?;
         Ok(Selection { fits, best })

@@ -4,14 +4,6 @@ use crate::outcome::Result;
 use hmm_tables::{CsvOptions, Dataset, Model, ReadOptions};
 use std::path::PathBuf;
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Emission {
-    /// One column of symbols, which may be words or numbers
-    Discrete,
-    /// Columns of numbers
-    Gaussian,
-}
-
 fn separator(text: &str) -> std::result::Result<u8, &'static str> {
     match text.as_bytes() {
         b"tab" | b"\\t" => Ok(b'\t'),
@@ -27,7 +19,7 @@ pub struct DataArgs {
     pub data: PathBuf,
     /// The columns to model, by name or by number from 1 [default: the model's, or all but indices, dates and times]
     #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Data")]
-    columns: Vec<String>,
+    pub columns: Vec<String>,
     /// The column that tells sequences apart [default: the model's, or one named `sequence`]
     #[arg(long, value_name = "COLUMN", help_heading = "Data")]
     sequence: Option<String>,
@@ -52,7 +44,8 @@ pub struct DataArgs {
 }
 
 impl DataArgs {
-    pub fn read(&self, model: Option<&Model>, emission: Option<Emission>) -> Result<Dataset> {
+    /// `options` hold what other flags have to say about reading.
+    pub fn read(&self, model: Option<&Model>, options: ReadOptions) -> Result<Dataset> {
         let csv = CsvOptions {
             separator: self.separator,
             header: (self.header || self.no_header).then_some(self.header),
@@ -61,13 +54,9 @@ impl DataArgs {
             keep_empty_rows: self.keep_empty_rows,
             ..CsvOptions::default()
         };
-        let kind = emission.map(|emission| match emission {
-            Emission::Discrete => hmm_tables::EmissionKind::Discrete,
-            Emission::Gaussian => hmm_tables::EmissionKind::Gaussian,
-        });
         let columns = self.columns.clone();
         let sequence = self.sequence.clone();
-        let options = ReadOptions { columns, sequence, kind, csv, ..ReadOptions::default() };
+        let options = ReadOptions { columns, sequence, csv, ..options };
         let options = match model {
             Some(model) => model.read_options(options),
             None => options,

@@ -1,13 +1,15 @@
 //! `senone hmm fit`.
 
-use super::data::{DataArgs, Emission};
+use super::data::DataArgs;
+use super::values::{self, Emission};
 use super::{check_output, summary};
 use crate::outcome::{Result, usage};
 use crate::progress::Display;
 use acoustic::Progress;
-use hmm_tables::{Design, FitOptions, Model, Recipe, Start, UpdateOptions};
-use serde_json::json;
+use hmm_tables::{Design, Fit, FitOptions, Model, ReadOptions, Recipe, Start};
+use serde_json::{Value, json};
 use std::num::NonZeroUsize;
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -42,6 +44,9 @@ enum Topology {
     Ergodic,
     /// Start in state 0 and never go back
     LeftToRight,
+    /// No order at all: a plain mixture, which clusters the rows
+    #[value(alias = "independent", alias = "none")]
+    Mixture,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -65,12 +70,12 @@ pub struct FitArgs {
     /// The model file to write
     #[arg(short, long, value_name = "MODEL.json")]
     output: PathBuf,
-    /// Hidden states
-    #[arg(long, value_name = "N", required_unless_present = "init")]
-    states: Option<NonZeroUsize>,
-    /// What a frame is [default: discrete for one column of words, else gaussian]
-    #[arg(long, value_enum, ignore_case = true)]
-    emission: Option<Emission>,
+    /// Hidden states. A range such as 2..6 fits each number and keeps the best by BIC
+    #[arg(long, value_name = "N", value_parser = values::states, required_unless_present = "init")]
+    states: Option<RangeInclusive<usize>>,
+    /// What the columns hold, as one KIND or as COLUMN=KIND,…: gaussian, discrete (symbols), poisson (counts), bernoulli (0 or 1), gamma (sizes, with zeros), von-mises (angles in radians), multinomial (a row of counts) [default: discrete for words, else gaussian]
+    #[arg(long, value_name = "KIND", value_parser = values::emission, value_delimiter = ',')]
+    emission: Vec<Emission>,
     /// Gaussians in each state
     #[arg(long, value_name = "K", default_value = "1")]
     mixtures: NonZeroUsize,
@@ -99,9 +104,9 @@ pub struct FitArgs {
     /// Stop when an update gains less, in nats a frame; 0 runs exactly --iterations
     #[arg(long, value_name = "X", value_parser = not_negative, default_value_t = FitOptions::default().tolerance, help_heading = "Training")]
     tolerance: f64,
-    /// Starts to train, keeping the likeliest result
-    #[arg(long, value_name = "N", default_value = "1", help_heading = "Training")]
-    restarts: NonZeroUsize,
+    /// Varied starts to try, keeping the best sound result [default: 32 on small data, down to 1 on large]
+    #[arg(long, value_name = "N", help_heading = "Training")]
+    restarts: Option<NonZeroUsize>,
     /// The seed of the starts
     #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Training")]
     seed: u64,
@@ -118,12 +123,41 @@ pub struct FitArgs {
     /// Added to the count of each possible start, transition and symbol
     #[arg(long, value_name = "X", value_parser = not_negative, default_value_t = 0.0, help_heading = "Training")]
     pseudo_count: f64,
-    /// The least variance, as a share of the column's
-    #[arg(long, value_name = "X", value_parser = not_negative, default_value_t = UpdateOptions::default().variance_floor, help_heading = "Training")]
-    variance_floor: f64,
+    /// The least variance, as a share of the column's [default: what the data's resolution allows, and 1e-8 at least]
+    #[arg(long, value_name = "X", value_parser = not_negative, help_heading = "Training")]
+    variance_floor: Option<f64>,
+}
+
+fn criteria(fit: &Fit<Model>) -> Value {
+    json!({
+        "states": fit.occupancy.len(), "log_likelihood": fit.log_likelihood, "parameters": fit.parameters,
+        "aic": fit.aic(), "bic": fit.bic(), "collapse": fit.collapse, "converged": fit.stop == hmm_tables::Stop::Converged,
+    })
 }
 
 impl FitArgs {
+    fn states(&self) -> RangeInclusive<usize> {
+        self.states.clone().unwrap_or(1..=1)
+    }
+
+    fn read_options(&self) -> Result<ReadOptions> {
+        let mut options = ReadOptions::default();
+        let is_in_order = self.emission.len() > 1 && self.emission.len() == self.data.columns.len();
+        for (index, Emission { column, kind }) in self.emission.iter().cloned().enumerate() {
+            match column {
+                Some(column) => options.kinds.push((column, kind)),
+                None if is_in_order => options.kinds.push((self.data.columns[index].clone(), kind)),
+                None if options.kind.is_none() => options.kind = Some(kind),
+                None => {
+                    return Err(usage(
+                        "--emission takes one kind for all columns, one for each of --columns, or COLUMN=KIND",
+                    ));
+                }
+            }
+        }
+        Ok(options)
+    }
+
     fn design(&self) -> Result<Design> {
         if self.classes.is_some() && self.covariance != Covariance::Semitied {
             return Err(usage("--classes needs --covariance semitied"));
@@ -132,7 +166,8 @@ impl FitArgs {
         let topology = match (self.topology, self.max_jump) {
             (Topology::LeftToRight, jump) => hmm_tables::Topology::LeftToRight(or_one(jump)),
             (Topology::Ergodic, None) => hmm_tables::Topology::Ergodic,
-            (Topology::Ergodic, Some(_)) => return Err(usage("--max-jump needs --topology left-to-right")),
+            (Topology::Mixture, None) => hmm_tables::Topology::Mixture,
+            (_, Some(_)) => return Err(usage("--max-jump needs --topology left-to-right")),
         };
         let covariance = match self.covariance {
             Covariance::Diagonal => hmm_tables::Covariance::Diagonal,
@@ -142,10 +177,11 @@ impl FitArgs {
             Covariance::Rotation => hmm_tables::Covariance::Rotation,
             Covariance::Semitied => hmm_tables::Covariance::Semitied,
         };
-        let states = or_one(self.states);
+        let states = *self.states().start();
+        let restarts = self.restarts.map_or(Design::AUTOMATIC, usize::from);
         let classes = or_one(self.classes);
         let mixtures = self.mixtures.get();
-        Ok(Design { states, topology, mixtures, covariance, classes, restarts: self.restarts.get(), seed: self.seed })
+        Ok(Design { states, topology, mixtures, covariance, classes, restarts, seed: self.seed })
     }
 
     fn recipe(&self) -> Recipe {
@@ -157,7 +193,10 @@ impl FitArgs {
         training.max_iterations = self.iterations;
         training.tolerance = self.tolerance;
         training.pseudo_count = self.pseudo_count;
-        gaussians.variance_floor = self.variance_floor;
+        if let Some(share) = self.variance_floor {
+            gaussians.variance_floor = share;
+            gaussians.resolution_floor = false;
+        }
         for part in &self.fix {
             let is_fixed = match part {
                 Part::Start => &mut training.fixed.start,
@@ -178,23 +217,45 @@ impl FitArgs {
         check_output(Some(&self.output), &inputs)?;
         Model::check_name(&self.output).map_err(|error| usage(&error.to_string()))?;
         let init = self.init.as_deref().map(Model::load).transpose()?;
-        let data = self.data.read(init.as_ref(), self.emission)?;
-        let start = init.map_or(Start::New(design), |model| Start::From(model.into()));
+        let data = self.data.read(init.as_ref(), self.read_options()?)?;
+        let mut text = format!("{}\n", data.describe());
+        let mut candidates = Value::Null;
         let fit = {
             let progress = Display::new(true);
-            progress
-                .begin("fitting", (self.iterations as u64).saturating_add(1).saturating_mul(design.restarts as u64));
-            Model::fit(&data, &start, &self.recipe(), &mut || progress.advance(1))?
+            progress.begin(
+                "fitting",
+                (self.iterations as u64).saturating_add(1).saturating_mul(self.states().count() as u64),
+            );
+            let tick = &mut || progress.advance(1);
+            if self.states().count() > 1 {
+                let mut selection = Model::select(&data, &design, self.states(), &self.recipe(), tick)?;
+                text += &format!("\n{}\n", selection.summary());
+                candidates = selection.fits.iter().map(criteria).collect();
+                selection.fits.swap_remove(selection.best)
+            } else {
+                Model::fit(
+                    &data,
+                    &init.map_or(Start::New(design), |model| Start::From(model.into())),
+                    &self.recipe(),
+                    tick,
+                )?
+            }
         };
         fit.model.save(&self.output)?;
-        let json = json!({
-            "model": self.output.to_string_lossy(), "states": fit.occupancy.len(), "columns": fit.model.columns(),
-            "iterations": fit.iterations(), "stop": fit.stop, "converged": fit.stop == hmm_tables::Stop::Converged,
-            "log_likelihood": fit.log_likelihood, "history": fit.history, "parameters": fit.parameters,
-            "aic": fit.aic(), "bic": fit.bic(), "occupancy": fit.occupancy, "starved": fit.starved, "warnings": fit.notes,
+        if design.mixtures > 1 && self.states() == (1..=1) {
+            eprintln!(
+                "note: every row is in the one state; to cluster rows, use --states {} --topology mixture",
+                design.mixtures
+            );
+        }
+        let training = json!({
+            "model": self.output.to_string_lossy(), "iterations": fit.iterations(), "stop": fit.stop, "history": fit.history,
+            "occupancy": fit.occupancy, "starved": fit.starved, "warnings": fit.notes, "candidates": candidates,
         });
-        let text =
-            format!("{}\n{}\n{}wrote {}", data.describe(), fit.model.describe(), fit.summary(), self.output.display());
-        Ok(summary(text, json, &data))
+        let parts = [fit.model.summary_json(), criteria(&fit), training];
+        let json = parts.iter().filter_map(Value::as_object).flat_map(|part| part.clone()).collect();
+        let states = fit.model.summary(Some(&fit.occupancy));
+        text += &format!("{}\n{}\n{states}\nwrote {}", fit.model.describe(), fit.summary(), self.output.display());
+        Ok(summary(text, Value::Object(json), &data))
     }
 }

@@ -3,11 +3,12 @@
 mod data;
 mod fit;
 mod flags;
+mod values;
 
 use crate::outcome::{Result, Summary, usage};
 use data::DataArgs;
 use fit::FitArgs;
-use hmm_tables::{Dataset, Model, Table};
+use hmm_tables::{Dataset, Keep, Model, ReadOptions, Table};
 use io_formats::guard::Guard;
 use serde_json::{Value, json};
 use std::num::NonZeroUsize;
@@ -15,25 +16,46 @@ use std::path::{Path, PathBuf};
 
 pub const EXAMPLES: &str = "Examples:
   senone hmm fit walks.csv --columns speed,turn --sequence animal --states 3 -o model.json
-  senone hmm decode walks.csv --model model.json -o states.csv
+  senone hmm fit elk.csv --emission step=gamma,angle=von-mises --sequence ID --states 2..5 -o model.json
+  senone hmm fit flowers.csv --topology mixture --states 3 -o clusters.json
+  senone hmm decode walks.csv --model model.json --with-input -o states.csv
+  senone hmm decode walks.csv --model model.json -o states.svg
+  senone hmm filter walks.csv --model model.json --forecast 10
   senone hmm sample --model model.json --length 500";
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Train a model and write it as JSON
     Fit(Box<FitArgs>),
+    /// Show a model's states: their parameters, transitions, dwell times and stationary shares
+    Info {
+        /// A model from `senone hmm fit`, or one written by hand
+        #[arg(value_name = "MODEL.json", required_unless_present = "model")]
+        file: Option<PathBuf>,
+        /// The same, as the other commands take it
+        #[arg(long, value_name = "MODEL.json", conflicts_with = "file")]
+        model: Option<PathBuf>,
+    },
     /// Give the log-likelihood of the data; with -o, of each sequence
     Score(ApplyArgs),
     /// Give the state of each frame
     Decode {
         #[command(flatten)]
-        apply: ApplyArgs,
+        apply: FrameArgs,
         /// What makes a state the best
         #[arg(long, value_enum, ignore_case = true, default_value = "viterbi")]
         method: Decoding,
     },
     /// Give the probability of each state at each frame
-    Posteriors(ApplyArgs),
+    Posteriors(FrameArgs),
+    /// Give the probability of each state at each frame from no later frame, and forecast what follows
+    Filter {
+        #[command(flatten)]
+        apply: FrameArgs,
+        /// Give the N frames after the end of each sequence instead
+        #[arg(long, value_name = "N", visible_alias = "ahead", conflicts_with_all = ["with_input", "keep"])]
+        forecast: Option<NonZeroUsize>,
+    },
     /// Draw sequences from a model
     Sample(SampleArgs),
 }
@@ -51,7 +73,7 @@ pub struct ModelArgs {
     /// A model from `senone hmm fit`, or one written by hand
     #[arg(long, value_name = "MODEL.json")]
     model: PathBuf,
-    /// Write the table here: CSV, or .tsv, .npy or .json by the name's ending
+    /// Write the table here: CSV, or .tsv, .npy, .json or a picture in .svg by the name's ending
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
 }
@@ -62,6 +84,19 @@ pub struct ApplyArgs {
     data: DataArgs,
     #[command(flatten)]
     files: ModelArgs,
+}
+
+/// The flags of a command that gives a result for each frame.
+#[derive(clap::Args)]
+pub struct FrameArgs {
+    #[command(flatten)]
+    apply: ApplyArgs,
+    /// Put each result beside its whole row of the input
+    #[arg(long, conflicts_with = "keep")]
+    with_input: bool,
+    /// Copy these columns of the input into the results
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    keep: Vec<String>,
 }
 
 #[derive(clap::Args)]
@@ -122,10 +157,11 @@ impl ModelArgs {
 }
 
 impl ApplyArgs {
-    fn load(&self) -> Result<(Model, Dataset)> {
+    fn load(&self, keep: Keep) -> Result<(Model, Dataset)> {
         self.files.check_output(&[&self.data.data, &self.files.model])?;
         let model = Model::load(&self.files.model)?;
-        let data = self.data.read(Some(&model), None)?;
+        let read_times = self.files.output.as_deref().is_some_and(Table::is_picture);
+        let data = self.data.read(Some(&model), ReadOptions { keep, read_times, ..ReadOptions::default() })?;
         Ok((model, data))
     }
 
@@ -139,7 +175,7 @@ impl ApplyArgs {
     }
 
     fn score(&self) -> Result {
-        let (model, data) = self.load()?;
+        let (model, data) = self.load(Keep::Nothing)?;
         let scores = model.log_likelihoods(&data)?;
         let total = scores.iter().sum::<f64>();
         let frames = data.num_frames();
@@ -147,6 +183,25 @@ impl ApplyArgs {
         let summary = self.deliver(Table::Scores(&scores), &model, &data, json, true)?;
         let line = format!("log-likelihood {total:.6} ({:.6} a frame, {frames} frames)", total / frames as f64);
         Ok(Summary { text: format!("{line}\n{}", summary.text), ..summary })
+    }
+}
+
+impl FrameArgs {
+    fn load(&self) -> Result<(Model, Dataset)> {
+        self.apply.load(match &self.keep[..] {
+            [] if self.with_input => Keep::All,
+            [] => Keep::Nothing,
+            names => Keep::Columns(names.to_vec()),
+        })
+    }
+
+    fn filter(&self, forecast: Option<NonZeroUsize>, as_json: bool) -> Result {
+        let (model, data) = self.load()?;
+        let table = match forecast {
+            Some(steps) => Table::Forecast(&model.forecast(&data, steps.get())?),
+            None => Table::Filtered(&model.filter(&data)?),
+        };
+        self.apply.deliver(table, &model, &data, json!({}), as_json)
     }
 
     fn decode(&self, method: Decoding, as_json: bool) -> Result {
@@ -158,14 +213,14 @@ impl ApplyArgs {
                 (paths.states, json!({ "log_probability": paths.log_probabilities.iter().sum::<f64>() }))
             }
         };
-        self.deliver(Table::States(&states), &model, &data, json, as_json)
+        self.apply.deliver(Table::States(&states), &model, &data, json, as_json)
     }
 
     fn posteriors(&self, as_json: bool) -> Result {
         let (model, data) = self.load()?;
         let posteriors = model.posteriors(&data)?;
         let json = json!({ "log_likelihood": posteriors.log_likelihoods.iter().sum::<f64>() });
-        self.deliver(Table::Posteriors(&posteriors.states), &model, &data, json, as_json)
+        self.apply.deliver(Table::Posteriors(&posteriors.states), &model, &data, json, as_json)
     }
 }
 
@@ -174,13 +229,24 @@ impl SampleArgs {
         self.files.check_output(&[&self.files.model])?;
         let model = Model::load(&self.files.model)?;
         let (data, states) = model.sample(self.sequences.get(), self.length.get(), self.seed)?;
-        self.files.deliver(Table::Frames(self.with_states.then_some(&states)), &model, &data, json!({}), as_json)
+        let with_states = self.with_states || self.files.output.as_deref().is_some_and(Table::is_picture);
+        self.files.deliver(Table::Frames(with_states.then_some(&states)), &model, &data, json!({}), as_json)
     }
+}
+
+/// What `info` says of a model file.
+pub fn info(path: &Path) -> Result {
+    let model = Model::load(path)?;
+    let mut json = model.summary_json();
+    json["kind"] = "HMM of a table".into();
+    Ok(Summary { text: format!("{}\n\n{}", model.describe(), model.summary(None).trim_end()), json, partial: false })
 }
 
 pub fn run(command: &Command, as_json: bool) -> Result {
     let result = match command {
         Command::Fit(args) => args.run(),
+        Command::Info { file, model } => info(file.as_ref().or(model.as_ref()).expect("clap requires one of the two")),
+        Command::Filter { apply, forecast } => apply.filter(*forecast, as_json),
         Command::Score(args) => args.score(),
         Command::Decode { apply, method } => apply.decode(*method, as_json),
         Command::Posteriors(args) => args.posteriors(as_json),

@@ -2,7 +2,7 @@
 
 use super::columns::{COUNTS, Unwanted, without_unwanted};
 use super::kinds::split_by_kind;
-use super::{Dataset, EmissionKind, ReadOptions};
+use super::{Dataset, EmissionKind, Kept, ReadOptions};
 use crate::counter::Trend;
 use crate::delimited::Words;
 use crate::error::{Result, fault};
@@ -69,6 +69,8 @@ fn from_numbers(numbers: Matrix<f64>, lengths: Vec<usize>, options: &ReadOptions
         return Err(fault("no column is left to model"));
     }
     let kinds = options.kinds_of(&chosen, column, |_| false)?;
+    let keep = |column: usize| Kept { name: format!("x{}", column + 1), cells: as_words(&numbers, column) };
+    let kept = options.keep.columns(width, column)?.into_iter().map(keep).collect();
     let (discrete, numeric) = split_by_kind(&chosen, &kinds);
     let words = discrete.iter().map(|&column| as_words(&numbers, column)).collect();
     let numbers = if numeric.iter().copied().eq(0..width) {
@@ -78,6 +80,7 @@ fn from_numbers(numbers: Matrix<f64>, lengths: Vec<usize>, options: &ReadOptions
     };
     let mut data = Dataset::of_columns(kinds, numbers, words, lengths);
     data.notes.extend(notes);
+    data.kept = kept;
     match keys {
         Some(keys) => data.group(keys),
         None => Ok(data),

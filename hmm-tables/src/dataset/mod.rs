@@ -30,6 +30,37 @@ const FOREIGN: [(&[u8], &str); 4] = [
     (b"\x89HDF", "an HDF5 file"),
 ];
 
+/// Which of a table's own columns its results carry.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Keep {
+    /// None: a result says only which sequence and frame it is about.
+    #[default]
+    Nothing,
+    /// All. Of FASTA, the letters.
+    All,
+    /// These, by name or by number from 1.
+    Columns(Vec<String>),
+}
+
+/// A column that is passed on to results, in the order of the source's rows.
+#[derive(Clone, Debug)]
+pub(crate) struct Kept {
+    pub name: String,
+    pub cells: Words,
+}
+
+impl Keep {
+    /// The columns that this means, among `width`, where `find` looks one up.
+    fn columns(&self, width: usize, find: impl Fn(&String) -> Result<usize>) -> Result<Vec<usize>> {
+        match self {
+            Self::Nothing => Ok(Vec::new()),
+            Self::All => Ok((0..width).collect()),
+            Self::Columns(names) => names.iter().map(find).collect(),
+        }
+    }
+}
+
 /// Which parts of a table to read, and how.
 ///
 /// Set the fields that you need and end with `..Default::default()`, since later versions may add more.
@@ -54,6 +85,10 @@ pub struct ReadOptions {
     pub model_dim: Option<usize>,
     /// The name of the sequence column that a model was fitted with.
     pub model_sequence: Option<String>,
+    /// The columns that results about each frame are to carry. Default: none.
+    pub keep: Keep,
+    /// Whether to read the table's dates or its counter, if it has any, to label a picture. Default: no.
+    pub read_times: bool,
     /// The layout of a text table.
     pub csv: CsvOptions,
 }
@@ -67,7 +102,7 @@ pub(crate) enum Values {
 /// Sequences of frames. Frames are held, and results are given, sequence by sequence.
 #[derive(Clone, Debug)]
 pub struct Dataset {
-    source: String,
+    pub(crate) source: String,
     pub(crate) values: Values,
     /// Of each column.
     pub(crate) kinds: Vec<EmissionKind>,
@@ -81,6 +116,11 @@ pub struct Dataset {
     pub(crate) ids: Vec<String>,
     /// The frame that each row of the source became; empty if sequences were not interleaved.
     pub(crate) frame_of_row: Vec<usize>,
+    pub(crate) kept: Vec<Kept>,
+    /// Whether the kept columns are a whole text table, and so say which row a result is about.
+    pub(crate) keeps_rows: bool,
+    /// The dates or the counter, if they were asked for and found.
+    pub(crate) times: Option<Kept>,
     /// The line of each frame of a text table.
     lines: Vec<usize>,
     notes: Vec<Note>,
@@ -118,7 +158,11 @@ impl Dataset {
         let text = io_formats::text::decode(bytes)?;
         let is_said_to_be_table = options.csv.separator.is_some() || options.csv.header.is_some();
         if !is_said_to_be_table && fasta::is_fasta(&text) {
-            fasta::read(&text, options)
+            let mut data = fasta::read(&text, options)?;
+            if let (Values::Symbols(letters), true) = (&data.values, options.keep != Keep::Nothing) {
+                data.kept.push(Kept { name: "symbol".into(), cells: letters.clone() });
+            }
+            Ok(data)
         } else if !is_said_to_be_table && fasta::is_fastq(&text) {
             Err(fault("this is FASTQ; convert it to FASTA"))
         } else {
@@ -159,6 +203,9 @@ impl Dataset {
             lengths,
             ids,
             frame_of_row: Vec::new(),
+            kept: Vec::new(),
+            keeps_rows: false,
+            times: None,
             lines: Vec::new(),
             notes: Vec::new(),
         }
@@ -253,6 +300,18 @@ impl Dataset {
             line += &format!("; left out: {}", left_out.join(", "));
         }
         line
+    }
+
+    /// The frame that a row of the source became.
+    pub(crate) fn frame(&self, row: usize) -> usize {
+        self.frame_of_row.get(row).copied().unwrap_or(row)
+    }
+
+    /// The row of the source that each frame came from.
+    pub(crate) fn rows_of_frames(&self) -> Vec<usize> {
+        let mut rows = vec![0; self.num_frames()];
+        (0..rows.len()).for_each(|row| rows[self.frame(row)] = row);
+        rows
     }
 
     /// Where the sequences lie, without their values.

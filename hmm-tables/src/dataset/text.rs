@@ -3,7 +3,7 @@
 use super::columns::{COUNTS, Unwanted, without_unwanted};
 use super::kinds::split_by_kind;
 use super::symbols::sorted_symbols;
-use super::{Dataset, EmissionKind, ReadOptions};
+use super::{Dataset, EmissionKind, Keep, Kept, ReadOptions};
 use crate::counter::Trend;
 use crate::delimited::{Csv, CsvOptions, Words, is_missing};
 use crate::error::{Result, fault};
@@ -80,6 +80,17 @@ fn default_columns(csv: &Csv, sequence: Option<usize>, options: &ReadOptions, no
     without_unwanted(columns, options, find_unwanted, notes)
 }
 
+/// The column that best says when a row was: the first of dates, or else the last counter, since row numbers come first.
+fn time_column(csv: &Csv, modelled: &[usize], sequence: Option<usize>) -> Option<usize> {
+    let is_other = |column: &usize| !modelled.contains(column) && Some(*column) != sequence;
+    let others: Vec<usize> = (0..csv.width()).filter(is_other).collect();
+    others
+        .iter()
+        .copied()
+        .find(|&column| csv.is_date_or_time(column))
+        .or_else(|| counters(csv, &others, sequence).pop())
+}
+
 /// Among numbers that are taken for symbols, NA and NaN are missing. Among words they may be words.
 fn symbols(words: Words, are_numbers: bool, options: &CsvOptions, notes: &mut Vec<Note>) -> Words {
     let looks_missing = |word: &str| is_missing(word) && !options.known_words.iter().any(|known| known == word);
@@ -128,7 +139,18 @@ pub fn read(text: &str, options: &ReadOptions) -> Result<Dataset> {
     let kind = |index| if is_choice(index) { EmissionKind::Discrete } else { asked_kinds[index] };
     let kinds: Vec<EmissionKind> = (0..chosen.len()).map(kind).collect();
     let (discrete, numeric) = split_by_kind(&chosen, &kinds);
-    let mut read = csv.read(&numeric, &[&discrete, sequence.as_slice()].concat())?;
+    let mut copied = options.keep.columns(csv.width(), |name| csv.column(name))?;
+    copied.retain(|&column| csv.name(column).is_some() || !csv.is_blank(column));
+    let times = options.read_times.then(|| time_column(&csv, &chosen, sequence)).flatten();
+    copied.extend(times);
+    let mut read = csv.read_copying(&numeric, &[&discrete, sequence.as_slice()].concat(), &copied)?;
+    let name = |column: usize| match csv.header() {
+        Some(_) => csv.name(column).unwrap_or_default().to_owned(),
+        None => format!("x{}", column + 1),
+    };
+    let cells = read.words.split_off(read.words.len() - copied.len());
+    let mut kept: Vec<Kept> =
+        copied.iter().zip(cells).map(|(&column, cells)| Kept { name: name(column), cells }).collect();
     notes.append(&mut read.notes);
     if let (Some(line), None) = (read.skipped.first(), sequence) {
         let count = read.skipped.len();
@@ -153,6 +175,9 @@ pub fn read(text: &str, options: &ReadOptions) -> Result<Dataset> {
     let mut data = Dataset::of_columns(kinds, read.numbers, words, vec![read.lines.len()]);
     data.columns = chosen.iter().map(|&column| findable_name(column)).collect::<Option<_>>().unwrap_or_default();
     data.sequence_column = sequence.and_then(findable_name);
+    data.times = times.and_then(|_| kept.pop());
+    data.kept = kept;
+    data.keeps_rows = options.keep == Keep::All;
     data.lines = read.lines;
     data.notes.splice(0..0, notes);
     match keys {

@@ -31,6 +31,11 @@ impl Words {
     /// The code of an empty cell.
     pub const EMPTY: u32 = u32::MAX;
 
+    /// The word in a row, which is empty if the cell is.
+    pub(crate) fn at(&self, row: usize) -> &str {
+        self.distinct.get(self.codes[row] as usize).map_or("", String::as_str)
+    }
+
     /// The column with a new code for each word. `choose` gets the word and the next free code, and gives that, an
     /// earlier one, or `None` for an empty cell.
     pub(crate) fn recoded(self, mut choose: impl FnMut(&str, u32) -> Option<u32>) -> Self {
@@ -99,6 +104,8 @@ struct WordColumn {
     column: usize,
     /// R quotes every word, and so tells the word NA from a missing one.
     bare_na_is_missing: bool,
+    /// Only a column that is passed on unread may have line breaks in a cell. In any other, a quote is missing.
+    is_copied: bool,
 }
 
 /// The rows of some whole lines.
@@ -187,7 +194,7 @@ impl Csv<'_> {
                 _ => return Err(self.not_a_number(column, text)),
             });
         }
-        for (interner, &WordColumn { column, bare_na_is_missing }) in part.words.iter_mut().zip(words) {
+        for (interner, &WordColumn { column, bare_na_is_missing, .. }) in part.words.iter_mut().zip(words) {
             let text = record.cell(column);
             let is_missing =
                 bare_na_is_missing && text == "NA" && record.quoted(self.separator).nth(column) == Some(false);
@@ -208,7 +215,7 @@ impl Csv<'_> {
             let breaks = if has_quotes { count_line_breaks(record.cells.as_slice()) } else { 0 };
             if breaks > 0 {
                 let is_unclosed = record.raw.matches('"').count() % 2 == 1;
-                if is_unclosed || words.iter().any(|word| record.cell(word.column).contains('\n')) {
+                if is_unclosed || words.iter().any(|word| !word.is_copied && record.cell(word.column).contains('\n')) {
                     return Err(
                         fault("a quotation mark opens a cell here and is not closed on this line").at_line(line)
                     );
@@ -296,15 +303,32 @@ impl Csv<'_> {
     /// # Panics
     /// If a column is not less than [`width`](Self::width).
     pub fn read(&self, numbers: &[usize], words: &[usize]) -> Result<Columns> {
-        assert!(numbers.iter().chain(words).all(|&column| column < self.width()));
-        let word_column = |&column: &usize| WordColumn { column, bare_na_is_missing: self.quotes_its_words(column) };
-        let words: Vec<WordColumn> = words.iter().map(word_column).collect();
+        self.read_copying(numbers, words, &[])
+    }
+
+    /// As [`read`](Self::read), with some columns `copied` after the words, as they stand but for decimal commas.
+    pub(crate) fn read_copying(&self, numbers: &[usize], words: &[usize], copied: &[usize]) -> Result<Columns> {
+        assert!(numbers.iter().chain(words).chain(copied).all(|&column| column < self.width()));
+        let word_column = |&column: &usize| WordColumn {
+            column,
+            bare_na_is_missing: self.quotes_its_words(column),
+            is_copied: false,
+        };
+        let copied_column = |&column: &usize| WordColumn { column, bare_na_is_missing: false, is_copied: true };
+        let words: Vec<WordColumn> = words.iter().map(word_column).chain(copied.iter().map(copied_column)).collect();
         let read = |&(text, first_line): &(&str, usize)| self.read_part(text, first_line, numbers, &words);
         // Collected in two steps, so that the error is the first in the file and not the first in time.
         let parts: Vec<Result<Part>> = self.split().par_iter().map(read).collect();
         let parts = parts.into_iter().collect::<Result<Vec<Part>>>()?;
 
         let mut columns = self.join(parts, numbers.len(), words.len())?;
+        if self.separator == b';' || self.options.decimal_comma {
+            let numeric =
+                words.iter().zip(&mut columns.words).filter(|(own, _)| own.is_copied && self.is_numeric(own.column));
+            for cell in numeric.flat_map(|(_, words)| &mut words.distinct).filter(|cell| Cell::of(cell).is_number()) {
+                *cell = cell.replace(',', ".");
+            }
+        }
         let doubts = numbers.iter().map(|&column| self.check_points(column)).collect::<Result<Vec<_>>>()?;
         columns.notes.extend(doubts.into_iter().flatten().take(1));
         if ends_in_sums(&columns.numbers) {

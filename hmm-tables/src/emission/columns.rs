@@ -181,7 +181,13 @@ impl Emission for ColumnEmission {
     }
 
     fn check(&self, frame: &[f64]) -> Result<(), String> {
-        self.distributions.iter().zip(frame).try_for_each(|(own, &value)| own.check(value))
+        for (column, (own, &value)) in self.distributions.iter().zip(frame).enumerate() {
+            let place = |problem| {
+                if self.dim == 1 { problem } else { format!("in modelled column {column} (from 0), {problem}") }
+            };
+            own.check(value).map_err(place)?;
+        }
+        Ok(())
     }
 
     fn log_likelihoods(&self, frame: &[f64], out: &mut [f64]) {

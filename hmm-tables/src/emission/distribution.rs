@@ -194,6 +194,23 @@ impl Distribution {
         }
     }
 
+    /// The variance, where a value is a quantity: symbols and angles have none.
+    pub fn variance(&self) -> Option<f64> {
+        match *self {
+            Self::Gaussian { variance, .. } | Self::Poisson(variance) => Some(variance),
+            Self::Bernoulli(chance) => Some(chance * (1.0 - chance)),
+            Self::Gamma { shape, scale, zero } => Some((1.0 - zero) * shape * scale * scale * (1.0 + zero * shape)),
+            Self::Discrete(_) | Self::VonMises { .. } => None,
+        }
+    }
+
+    /// The mean cosine and sine of an angle.
+    pub(crate) fn mean_vector(&self) -> Option<[f64; 2]> {
+        let Self::VonMises { mean, concentration } = *self else { return None };
+        let length = scaled_bessel(1, concentration) / scaled_bessel(0, concentration);
+        Some([length * mean.cos(), length * mean.sin()])
+    }
+
     /// The variance of the density, or near enough to compare widths. Probabilities, which cannot collapse, have none.
     pub(crate) fn width(&self) -> Option<f64> {
         match *self {

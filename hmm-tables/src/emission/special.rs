@@ -1,6 +1,7 @@
 //! The special functions behind gamma and von Mises densities.
 
 use std::f64::consts::TAU;
+use std::sync::LazyLock;
 
 /// From here on the asymptotic series of the digamma function is good to 1e-12 of its value.
 const DIGAMMA_SERIES_FROM: f64 = 16.0;
@@ -63,7 +64,9 @@ pub fn concentration(length: f64) -> f64 {
     })
 }
 
-/// ln n!
+/// ln n!, of a whole number.
 pub fn log_factorial(n: f64) -> f64 {
-    libm::lgamma(n + 1.0)
+    /// Most counts are small, and a look-up costs a tenth of the function.
+    static SMALL: LazyLock<[f64; 256]> = LazyLock::new(|| std::array::from_fn(|n| libm::lgamma(n as f64 + 1.0)));
+    SMALL.get(n as usize).copied().unwrap_or_else(|| libm::lgamma(n + 1.0))
 }

@@ -20,10 +20,8 @@ use trainable::Trainable;
 const HEAT: usize = 32;
 /// By default, there are as many starts as make this much [work](Hmm::work) in one pass of each.
 const SEARCH_WORK: usize = 4_000_000;
-/// By default, there is one more start for so many iterations that are allowed: a caller who wants few is in a hurry.
-const ITERATIONS_PER_START: usize = 3;
-/// A fit that owes more nats than this to collapse says so.
-const NOTABLE_COLLAPSE: f64 = 2.0;
+/// By default, there is at most one start for so many iterations that are allowed: a caller who wants few is in a hurry.
+const ITERATIONS_PER_START: usize = 4;
 
 /// Makes the emission model of the start with some index.
 type NewEmission<'a, E> = dyn Fn(usize, &mut dyn Rng) -> Result<E> + Sync + 'a;
@@ -43,7 +41,7 @@ fn noting_collapse<E>(mut fit: Fit<Hmm<E>>) -> Fit<AnyHmm>
 where
     AnyHmm: From<Hmm<E>>,
 {
-    if fit.collapse > NOTABLE_COLLAPSE {
+    if fit.has_collapsed() {
         fit.notes.push(format!(
             "{:.1} of the log-likelihood comes from a state that has shrunk onto a few or repeated values, which flatters \
              AIC and BIC; fewer states, or another kind of emission, may suit the data better.",
@@ -71,7 +69,7 @@ impl Search<'_, '_> {
         match self.design.restarts {
             _ if self.has_one_start => 1,
             Design::AUTOMATIC => {
-                (SEARCH_WORK / work).min(1 + self.options.max_iterations / ITERATIONS_PER_START).clamp(1, HEAT)
+                (SEARCH_WORK / work).min(self.options.max_iterations / ITERATIONS_PER_START).clamp(1, HEAT)
             }
             restarts => restarts,
         }

@@ -8,10 +8,6 @@ fn fit(data: &Dataset, design: Design) -> Fit<Model> {
     Model::fit(data, &Start::New(design), &Recipe { training, ..Recipe::default() }, &mut || ()).unwrap()
 }
 
-fn read(table: &str) -> Dataset {
-    Dataset::from_bytes("data.csv", table.as_bytes(), &ReadOptions::default()).unwrap()
-}
-
 #[test]
 fn every_covariance_finds_the_states_and_survives_its_file() {
     use Covariance::*;
