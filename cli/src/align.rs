@@ -35,6 +35,12 @@ const FORMATS: &[Named<Option<Format>>] = &[
     named(Format::Html, "report.html: spectrograms, tiers and sound in a browser, worst utterance first"),
 ];
 
+/// Whether the transcripts are phones.
+const UNITS: &[Named<bool>] = &[
+    Named(false, "words", "Text as it is typed"),
+    Named(true, "phones", "The model's phones with spaces between them, as for speech synthesis"),
+];
+
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -66,6 +72,10 @@ pub struct Args {
     /// Take every transcript on trust: plain forced alignment, which never passes over a word or over speech
     #[arg(long)]
     strict: bool,
+    /// What the transcripts are made of
+    #[arg(long, value_parser = named::parser(UNITS), action = clap::ArgAction::Set,
+        default_value = named::name_of(UNITS, Options::default().text_is_phones))]
+    units: bool,
 }
 
 impl Args {
@@ -100,6 +110,7 @@ pub fn run(args: &Args, cluster: &dyn Cluster) -> Result {
     let mut options = Options::default();
     options.beam = args.beam;
     options.strict = args.strict;
+    options.text_is_phones = args.units;
     options.transition_ids = formats.contains(&Format::Ali);
     let reading = ReadOptions { text: args.text.clone(), transcript: args.transcript.clone(), ..Default::default() };
     let (corpus, model) =

@@ -8,6 +8,7 @@ mod demo;
 mod eval;
 mod export;
 mod features;
+mod g2p;
 mod hmm;
 mod info;
 mod launch;
@@ -78,6 +79,9 @@ enum Command {
     /// Score the times of words and phones against a reference
     #[command(after_help = "Examples:\n  senone eval corrected aligned\n  senone eval phones.ctm aligned/phones.ctm")]
     Eval(eval::Args),
+    /// Print pronunciations as lexicon lines, with guesses for the words that the lexicon lacks
+    #[command(after_help = g2p::EXAMPLES)]
+    G2p(g2p::Args),
 }
 
 impl Command {
@@ -95,6 +99,7 @@ impl Command {
             Self::Decode(args) => decode::run(&args, cluster),
             Self::Wer(args) => wer::run(&args),
             Self::Eval(args) => eval::run(&args),
+            Self::G2p(args) => g2p::run(&args),
         }
     }
 }

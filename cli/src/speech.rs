@@ -29,7 +29,7 @@ pub struct CorpusArgs {
     features: bool,
 }
 
-fn print_notes(notes: &[String]) {
+pub fn print_notes(notes: &[String]) {
     notes.iter().for_each(|note| eprintln!("note: {note}"));
 }
 

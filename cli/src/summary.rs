@@ -26,7 +26,7 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-fn first_few(items: impl ExactSizeIterator<Item = impl AsRef<str>>) -> String {
+pub fn first_few(items: impl ExactSizeIterator<Item = impl AsRef<str>>) -> String {
     let more = items.len().saturating_sub(SHOWN);
     let shown: Vec<_> = items.take(SHOWN).map(|item| item.as_ref().to_owned()).collect();
     if more == 0 { shown.join(", ") } else { format!("{} and {more} more", shown.join(", ")) }

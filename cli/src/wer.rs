@@ -2,7 +2,7 @@
 
 use crate::outcome::{Result, Summary};
 use crate::summary::count;
-use acoustic::wer::{Matching, Score};
+use acoustic::wer::{Matching, Score, Unit};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -14,16 +14,21 @@ pub struct Args {
     /// Count differences in letter case and punctuation as errors, as Kaldi's compute-wer does
     #[arg(long)]
     exact: bool,
+    /// Count characters and not words, as is usual for Chinese, Japanese and Thai. Spaces do not count
+    #[arg(long)]
+    characters: bool,
 }
 
 pub fn run(args: &Args) -> Result {
     let matching = if args.exact { Matching::Exact } else { Matching::Plain };
-    let score = Score::of_files(&args.reference, &args.hypothesis, matching)?;
+    let unit = if args.characters { Unit::Characters(matching) } else { Unit::Words(matching) };
+    let (rate, noun) = if args.characters { ("CER", "character") } else { ("WER", "word") };
+    let score = Score::of_files(&args.reference, &args.hypothesis, unit)?;
     let mut text = format!(
-        "WER {:.2}%: {} in {} ({}, {}, {}).\n{} of {} had an error.\n",
+        "{rate} {:.2}%: {} in {} ({}, {}, {}).\n{} of {} had an error.\n",
         score.percent(),
         count(score.edits.total(), "error"),
-        count(score.words, "word"),
+        count(score.words, noun),
         count(score.edits.substitutions, "substitution"),
         count(score.edits.deletions, "deletion"),
         count(score.edits.insertions, "insertion"),
@@ -37,7 +42,11 @@ pub fn run(args: &Args) -> Result {
         text.extend(ids.first().map(|id| format!("{fate}: {}, such as {id}.\n", count(ids.len(), "utterance"))));
     }
     let mut json = serde_json::to_value(&score)?;
-    json["wer"] = score.percent().into();
+    json[rate.to_lowercase()] = score.percent().into();
+    if let Some(fields) = json.as_object_mut().filter(|_| args.characters) {
+        fields.remove("words");
+        fields.insert("characters".into(), score.words.into());
+    }
     json["errors"] = score.edits.total().into();
     Ok(Summary { text, json, partial: !(score.without_hypothesis.is_empty() && score.without_reference.is_empty()) })
 }

@@ -19,6 +19,7 @@ mod recordings;
 mod snapshots;
 mod subtitles;
 mod train;
+mod typed;
 
 use serde_json::Value;
 use std::ffi::OsStr;

@@ -29,7 +29,7 @@ impl Content {
             Self::Value(value) => value.describe(),
             Self::Table(table) => of_table(table)?,
             Self::DataDir(dir) => of_data_dir(&dir),
-            Self::Lexicon(LexiconFile { entries, undecodable }) => Description::new(Kind::Lexicon)
+            Self::Lexicon(LexiconFile { entries, undecodable, .. }) => Description::new(Kind::Lexicon)
                 .count("words", distinct(entries.iter().map(|entry| &*entry.word)))
                 .count("pronunciations", entries.len())
                 .count("with a probability", entries.iter().filter(|entry| entry.probability.is_some()).count())

@@ -1,5 +1,5 @@
 //! Word error rate: the fewest substitutions, deletions and insertions that turn references into hypotheses,
-//! over the number of words in the references.
+//! over the number of words in the references. The character error rate is the same for characters.
 
 use crate::{Corpus, Error, ReadOptions, Result, folder, guard};
 use io_formats::data_dir::DataDir;
@@ -10,7 +10,7 @@ use std::path::Path;
 
 pub use primitives::Edits;
 
-/// The most words that an utterance may have: about ten hours of speech.
+/// The most words that an utterance may have, or characters if those are counted: about ten hours of speech, or two.
 pub const MAX_WORDS: usize = 100_000;
 
 /// The text of each utterance, by id.
@@ -19,7 +19,7 @@ pub type Texts = BTreeMap<String, String>;
 /// The errors of a set of hypotheses.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Score {
-    /// The words of the references.
+    /// The words of the references, or their characters if those are counted.
     pub words: usize,
     /// Summed over the utterances.
     #[serde(flatten)]
@@ -44,21 +44,50 @@ pub enum Matching {
     Exact,
 }
 
-impl Matching {
-    fn words(self, text: &str) -> Vec<String> {
+/// What is counted, and when two of those are the same. A [`Matching`] alone counts words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unit {
+    /// What stands between spaces.
+    Words(Matching),
+    /// Unicode code points other than spaces, so that it makes no difference where words are divided.
+    Characters(Matching),
+}
+
+impl From<Matching> for Unit {
+    fn from(matching: Matching) -> Self {
+        Self::Words(matching)
+    }
+}
+
+impl Unit {
+    fn split(self, text: &str) -> Vec<String> {
         match self {
-            Self::Plain => senone_text::plain_words(text).collect(),
-            Self::Exact => text.split_ascii_whitespace().map(String::from).collect(),
+            Self::Words(Matching::Plain) => senone_text::plain_words(text).collect(),
+            Self::Words(Matching::Exact) => text.split_ascii_whitespace().map(String::from).collect(),
+            Self::Characters(Matching::Plain) => senone_text::plain_characters(text).collect(),
+            Self::Characters(Matching::Exact) => {
+                text.chars().filter(|c| !c.is_whitespace()).map(String::from).collect()
+            }
+        }
+    }
+
+    fn check_lengths(self, path: &Path, texts: Texts) -> Result<Texts> {
+        let is_too_long = |text: &str| text.len() > MAX_WORDS && self.split(text).len() > MAX_WORDS;
+        let units = if matches!(self, Self::Words(_)) { "words" } else { "characters" };
+        match texts.iter().find(|(_, text)| is_too_long(text)) {
+            Some((id, _)) => Err(Error::input(path, format!("{id:?} has over {MAX_WORDS} {units}; cut it into parts"))),
+            None => Ok(texts),
         }
     }
 }
 
 impl Score {
     /// Compares each reference with the hypothesis of the same id.
-    pub fn new(references: &Texts, hypotheses: &Texts, matching: Matching) -> Self {
+    pub fn new(references: &Texts, hypotheses: &Texts, unit: impl Into<Unit>) -> Self {
+        let unit = unit.into();
         let compare = |(id, reference): (&String, &String)| {
-            let said = matching.words(reference);
-            let heard = matching.words(hypotheses.get(id).map_or("", String::as_str));
+            let said = unit.split(reference);
+            let heard = unit.split(hypotheses.get(id).map_or("", String::as_str));
             (said.len(), Edits::between(&said, &heard))
         };
         let only = |own: &Texts, other: &Texts| own.keys().filter(|&id| !other.contains_key(id)).cloned().collect();
@@ -77,10 +106,11 @@ impl Score {
     }
 
     /// Scores [`read_hypotheses`] against [`read_references`]. Fails if they have no utterance in common.
-    pub fn of_files(reference: &Path, hypothesis: &Path, matching: Matching) -> Result<Self> {
-        let references = read_references(reference)?;
-        let hypotheses = read_hypotheses(hypothesis)?;
-        let score = Self::new(&references, &hypotheses, matching);
+    pub fn of_files(reference: &Path, hypothesis: &Path, unit: impl Into<Unit>) -> Result<Self> {
+        let unit = unit.into();
+        let references = unit.check_lengths(reference, read_references(reference)?)?;
+        let hypotheses = unit.check_lengths(hypothesis, read_hypotheses(hypothesis)?)?;
+        let score = Self::new(&references, &hypotheses, unit);
         if score.words == 0 {
             return Err(Error::input(reference, format!("has no words; {LAYOUT}")));
         }
@@ -91,7 +121,7 @@ impl Score {
         Ok(score)
     }
 
-    /// The word error rate, in per cent.
+    /// The error rate, in per cent.
     pub fn percent(&self) -> f64 {
         100.0 * self.edits.total() as f64 / self.words.max(1) as f64
     }
@@ -127,16 +157,9 @@ pub fn read_hypotheses(path: &Path) -> Result<Texts> {
     if table.is_file() { read_table(&table) } else { read_references(path) }
 }
 
-fn check_lengths(path: &Path, texts: Texts) -> Result<Texts> {
-    match texts.iter().find(|(_, text)| text.split_whitespace().nth(MAX_WORDS).is_some()) {
-        Some((id, _)) => Err(Error::input(path, format!("{id:?} has over {MAX_WORDS} words; cut it into parts"))),
-        None => Ok(texts),
-    }
-}
-
 fn read_corpus(path: &Path) -> Result<Texts> {
     let corpus = Corpus::read(path, &ReadOptions::default())?;
-    check_lengths(path, corpus.utterances.into_iter().map(|utterance| (utterance.id, utterance.text)).collect())
+    Ok(corpus.utterances.into_iter().map(|utterance| (utterance.id, utterance.text)).collect())
 }
 
 fn read_table(path: &Path) -> Result<Texts> {
@@ -147,7 +170,7 @@ fn read_table(path: &Path) -> Result<Texts> {
             return Err(Error::input(path, format!("line {number}: the id {id:?} occurs twice; {LAYOUT}")));
         }
     }
-    check_lengths(path, texts)
+    Ok(texts)
 }
 
 #[cfg(test)]
@@ -160,5 +183,16 @@ mod tests {
         let (said, heard) = (texts("“Well, it’s here — <unk>.”"), texts("WELL IT'S HERE <unk>"));
         let errors = |matching| Score::new(&said, &heard, matching).edits.total();
         assert_eq!((errors(Matching::Plain), errors(Matching::Exact)), (0, 5));
+    }
+
+    #[test]
+    fn characters_are_counted_without_spaces() {
+        let texts = |text: &str| Texts::from([("u".into(), text.into())]);
+        let (said, heard) = (texts("今天，天气很好。Ok น้ำ"), texts("今天 天汽 好 ok น้ำ"));
+        let counts = |matching| {
+            let score = Score::new(&said, &heard, Unit::Characters(matching));
+            (score.edits.total(), score.words)
+        };
+        assert_eq!([counts(Matching::Plain), counts(Matching::Exact)], [(2, 11), (5, 13)]);
     }
 }

@@ -109,7 +109,7 @@ impl<'a> GraphCompiler<'a> {
                         continue;
                     }
                     for (id, to) in self.transition_model.transitions(tied_states[state as usize]) {
-                        let log_weight = self.log_weights[id.index()];
+                        let log_weight = self.log_weights[id.index()] - lattice.slots[slot].frame_penalty;
                         match to {
                             Some(to) => builder.add_arc(StateId(state), StateId(entry + to), log_weight, id.0),
                             None => leave(&mut builder, state, column, log_weight, id.0),
@@ -180,7 +180,7 @@ impl TranscriptGraph {
         &self.graph
     }
 
-    /// Reads a path as an alignment, in which a word that was passed over has no phones. A path that does not reach the end loses its last frame.
+    /// Reads a path as an alignment, in which a word that was passed over or left unsaid has no phones. A path that does not reach the end loses its last frame.
     pub fn alignment(&self, path: &Path) -> Alignment {
         let mut alignment = Alignment { transitions: Vec::with_capacity(path.arcs.len()), phones: Vec::new() };
         let mut current = u32::MAX;

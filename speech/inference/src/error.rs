@@ -41,6 +41,9 @@ pub enum Error {
          transcribed speech, even with no lexicon"
     )]
     OtherLanguage(String),
+    /// A transcript of phones has a symbol that is not one.
+    #[error("the model has no phone {0:?}; write the model's own phones, with spaces between them")]
+    UnknownPhone(String),
     /// No path got through the widest beam.
     #[error("no alignment was found ({0}); check the transcript, or cut the recording into parts")]
     Search(#[from] SearchError),

@@ -37,7 +37,7 @@ fn odds(words: &[TranscriptWord<'_>], confidence: f32) -> f32 {
             _ => weight * lacked,
         }
     };
-    words.iter().map(of_word).sum()
+    words.iter().filter(|word| !word.is_optional).map(of_word).sum()
 }
 
 /// Replaces with an error the `results` of those of one person's `transcripts` that are plainly not in `language`. A

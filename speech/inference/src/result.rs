@@ -20,11 +20,11 @@ pub struct AlignedPhone {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
-    /// The lexicon.
+    /// The lexicon, which has it or the words that it is read as.
     Known,
     /// Its spelling.
     Guessed,
-    /// Nowhere: it is aligned as spoken noise.
+    /// Nowhere: it is aligned as spoken noise, as a note is.
     Unknown,
 }
 
@@ -62,7 +62,7 @@ pub struct AlignedWord {
     pub status: Status,
     /// Where it stands in the transcript or, if it was recognised, in the utterance's words with a space between each two.
     pub span: TextSpan,
-    /// Its phones, with no gaps between them.
+    /// Its phones. There is a gap between two only where it is read as several words, and the speaker paused.
     pub phones: Vec<AlignedPhone>,
 }
 
@@ -91,7 +91,8 @@ pub struct Flag {
     pub words: String,
 }
 
-/// One utterance. Every word of its transcript is there, in order. Times count from the start of the recording.
+/// One utterance. Every word of its transcript is there, in order, and a note that was not said is one word. Times count
+/// from the start of the recording.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct AlignedUtterance {
@@ -113,9 +114,10 @@ pub struct AlignedUtterance {
     pub transition_ids: Vec<i32>,
 }
 
-pub(crate) fn mean_confidence(words: &[AlignedWord]) -> Option<f32> {
-    let sum: f64 = words.iter().map(|word| f64::from(word.confidence)).sum();
-    (!words.is_empty()).then(|| ((1e4 * sum / words.len() as f64).round() / 1e4) as f32)
+pub(crate) fn mean_confidence<'w>(words: impl Iterator<Item = &'w AlignedWord> + Clone) -> Option<f32> {
+    let count = words.clone().count();
+    let sum: f64 = words.map(|word| f64::from(word.confidence)).sum();
+    (count > 0).then(|| ((1e4 * sum / count as f64).round() / 1e4) as f32)
 }
 
 impl AlignedUtterance {

@@ -1,7 +1,6 @@
 //! What a model knows before it has heard anything: phones, the shapes of their HMMs, and words.
 
 use crate::error::{Error, Result};
-use io_formats::lexicon::LexiconFile;
 use speech_graph::{Entry, Lexicon, Pauses, PhoneSet, Topology, Units};
 use std::path::Path;
 
@@ -25,9 +24,9 @@ impl Language {
 
     /// From a lexicon file in Kaldi's, CMUdict's or MFA's form.
     pub fn read(path: &Path) -> Result<Self> {
-        let LexiconFile { entries, undecodable, .. } = io_formats::lexicon::read(path)?;
-        let language = Self::from_entries(&entries).map_err(|error| Error::input(path, error.to_string()))?;
-        Ok(Self { notes: undecodable.iter().map(|lost| lost.note(path.display())).collect(), ..language })
+        let file = io_formats::lexicon::read(path)?;
+        let language = Self::from_entries(&file.entries).map_err(|error| Error::input(path, error.to_string()))?;
+        Ok(Self { notes: file.notes(path.display()), ..language })
     }
 
     /// From the entries of a lexicon, with all the phones that they use.

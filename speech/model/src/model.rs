@@ -6,7 +6,6 @@ use crate::history::TrainingRecord;
 use crate::missing_phone::MissingPhone;
 use crate::settings::Settings;
 use gmm::{DiagGmm, FullGmm};
-use io_formats::lexicon::LexiconFile;
 use primitives::Matrix;
 use serde::{Deserialize, Serialize};
 use speech_graph::{Entry, Lexicon, Scales, TransitionModel};
@@ -205,10 +204,11 @@ impl Model {
 
     /// The same with the entries of a lexicon file. Also returns a line about each thing that was left out.
     pub fn with_lexicon(self, path: &Path) -> Result<(Self, Vec<String>)> {
-        let LexiconFile { entries, undecodable, .. } = io_formats::lexicon::read(path)?;
-        let (model, missing) = self.with_entries(&entries).map_err(|error| Error::input(path, error.to_string()))?;
+        let file = io_formats::lexicon::read(path)?;
+        let (model, missing) =
+            self.with_entries(&file.entries).map_err(|error| Error::input(path, error.to_string()))?;
         let mut notes: Vec<_> = missing.iter().map(|phone| phone.note(path)).collect();
-        notes.extend(undecodable.map(|lost| lost.note(path.display())));
+        notes.extend(file.notes(path.display()));
         Ok((model, notes))
     }
 

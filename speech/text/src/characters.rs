@@ -11,8 +11,12 @@ const TYPOGRAPHIC_HYPHEN: char = '\u{2010}';
 const BYTE_ORDER_MARK: char = '\u{feff}';
 
 const APOSTROPHES: [char; 5] = ['\'', '’', '‘', 'ʼ', '`'];
-const PUNCTUATION: &str = ".,;:!?\"()…“”„«»‹›¿¡–—。，、！？；：،؟।";
-const NOTE_BRACKETS: [(char, char); 3] = [('[', ']'), ('<', '>'), ('{', '}')];
+const PUNCTUATION: &str = ".,;:!?\"()…“”„«»‹›¿¡–—―。，、！？；：（）「」『』《》・،؟।";
+/// Those that are read aloud, besides those of currencies.
+const SIGNS: &str = "&%+=@#§¶°×÷±≤≥≈≠‰√∞©℃℉№";
+/// Letters that are not a plainer one with an accent, and how English writes them.
+const LIGATURES: [(char, &str); 9] =
+    [('ß', "ss"), ('æ', "ae"), ('œ', "oe"), ('ø', "o"), ('ł', "l"), ('đ', "d"), ('ð', "d"), ('þ', "th"), ('ı', "i")];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Class {
@@ -51,15 +55,49 @@ pub(crate) fn is_word_break(c: char) -> bool {
     matches!(class(c), Class::Punctuation | Class::Symbol)
 }
 
-/// `[noise]`, `<laugh>` or `{cough}`: a sound, and not a word to be spelled out.
-pub(crate) fn is_note(text: &str) -> bool {
-    NOTE_BRACKETS.iter().any(|&(open, close)| text.starts_with(open) && text.ends_with(close))
+pub(crate) fn is_punctuation(c: char) -> bool {
+    class(c) == Class::Punctuation
+}
+
+pub(crate) fn is_currency(c: char) -> bool {
+    matches!(c, '$' | '¢'..='¥' | '฿' | '₠'..='₿' | '￠' | '￡' | '￥')
+}
+
+/// Whether a mark stands for a word, as `&`, `%` and `$` do.
+pub(crate) fn is_sign(c: char) -> bool {
+    let narrow = if ('！'..='～').contains(&c) { c.nfkc().next().unwrap_or(c) } else { c };
+    is_currency(narrow) || SIGNS.contains(narrow)
+}
+
+pub(crate) fn is_dash(c: char) -> bool {
+    matches!(c, '-' | '−' | TYPOGRAPHIC_HYPHEN..='―')
+}
+
+/// A note of music or an emoji, which stands for a sound if for anything.
+pub(crate) fn is_pictograph(c: char) -> bool {
+    matches!(c, '♩'..='♬' | '☺' | '❤' | '\u{1f300}'..='\u{1faff}')
+}
+
+/// Whether a letter is of a script that puts no spaces between words: Thai, Lao, Burmese, Khmer, kana or Chinese characters.
+pub(crate) fn is_unspaced(c: char) -> bool {
+    let is_of_script = matches!(c,
+        '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}' | '々'..='〇' | '\u{3040}'..='\u{30ff}'
+        | '\u{31f0}'..='\u{31ff}' | '\u{3400}'..='\u{9fff}' | '\u{f900}'..='\u{faff}' | '\u{ff66}'..='\u{ff9f}'
+        | '\u{20000}'..='\u{323af}');
+    is_of_script && is_letter(c)
+}
+
+/// Whether a text has letters, and none of them in lower case.
+pub(crate) fn is_capitals(text: &str) -> bool {
+    text.contains(char::is_uppercase) && !text.contains(char::is_lowercase)
 }
 
 /// A spelling without letter case or typography.
 pub fn fold(spelling: &str) -> String {
     let plain = |c| match c {
         TYPOGRAPHIC_HYPHEN => '-',
+        // Turkish. Unicode's own lower case keeps the dot as an accent.
+        'İ' => 'i',
         _ if is_apostrophe(c) => '\'',
         _ => c,
     };
@@ -69,6 +107,24 @@ pub fn fold(spelling: &str) -> String {
     }
     let visible = spelling.nfkc().filter(|c| ![SOFT_HYPHEN, ZERO_WIDTH_SPACE, BYTE_ORDER_MARK].contains(c));
     visible.map(plain).collect::<String>().to_lowercase()
+}
+
+/// A spelling [folded](fold) and without accents, as an English lexicon has it.
+pub fn unaccented(spelling: &str) -> String {
+    let mut plain = String::new();
+    for c in fold(spelling).nfd().filter(|&c| !is_combining_mark(c)) {
+        match LIGATURES.iter().find(|&&(ligature, _)| ligature == c) {
+            Some((_, letters)) => plain.push_str(letters),
+            None => plain.push(c),
+        }
+    }
+    plain
+}
+
+/// The characters by which two texts are compared: all but spaces and punctuation, each [folded](fold).
+pub fn plain_characters(text: &str) -> impl Iterator<Item = String> {
+    let visible = text.nfc().filter(|&c| !c.is_whitespace() && !is_punctuation(c));
+    visible.map(|c| fold(c.encode_utf8(&mut [0; 4]))).filter(|folded| !folded.is_empty())
 }
 
 /// What stands between the spaces of a text, [folded](fold) and without punctuation at its ends: the words by which
@@ -88,6 +144,8 @@ mod tests {
             ("DON`T", "don't"),
             ("Don’t", "don't"),
             ("CAFE\u{301}", "café"),
+            ("İki", "iki"),
+            ("I\u{307}ki", "iki"),
             ("ﬁ\u{ad}ne", "fine"),
             ("\u{feff}Ｘ\u{2011}ray", "x-ray"),
         ];
@@ -100,6 +158,11 @@ mod tests {
     fn plain_words_lose_punctuation_and_keep_symbols() {
         let words: Vec<_> = plain_words("“Well, it’s — (th-) $5 'em… <unk>. 好。").collect();
         assert_eq!(words, ["well", "it's", "th-", "$5", "'em", "<unk>", "好"]);
+    }
+
+    #[test]
+    fn english_spellings_have_no_accents() {
+        assert_eq!(unaccented("José Strauß, Łódź, Ærø"), "jose strauss, lodz, aero");
     }
 
     #[test]

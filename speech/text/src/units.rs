@@ -1,8 +1,7 @@
 //! Pronunciations where there is no lexicon.
 
-use crate::characters::{fold, is_letter};
-use crate::tokens::{Token, split_at_spaces, tokenize};
-use primitives::WordId;
+use crate::characters::{fold, is_letter, is_punctuation};
+use crate::{Token, Tokenizer, Vocabulary};
 use serde::{Deserialize, Serialize};
 use unicode_normalization::char::is_combining_mark;
 
@@ -25,12 +24,19 @@ impl Units {
         }
     }
 
-    /// As [`tokenize`]. Any character may be part of a phone's symbol, so only spaces separate phones.
-    pub fn tokenize(self, text: &str, find: impl Fn(&str) -> Option<WordId>) -> Vec<Token<'_>> {
-        match self {
-            Self::Letters => tokenize(text, find),
-            Self::Phones => split_at_spaces(text, find),
+    /// As [`Tokenizer::tokenize`]. Any character may be part of a phone's symbol, so only spaces separate phones. Where
+    /// that finds none, braces, slashes and punctuation come off, as in `{HH AY1}, | …`.
+    pub fn tokenize<'a>(self, text: &'a str, tokenizer: &Tokenizer<'_, impl Vocabulary + ?Sized>) -> Vec<Token<'a>> {
+        if self == Self::Letters {
+            return tokenizer.tokenize(text);
         }
+        let look_up = |symbol| Token::new(text, symbol, tokenizer.find(symbol));
+        let phone = |symbol: &'a str| {
+            let bare = symbol.trim_matches(|c| is_punctuation(c) || "{}[]/|#_-'ˈˌ".contains(c));
+            let found = [symbol, bare].into_iter().map(look_up).find(|token| token.word.is_some());
+            found.or_else(|| (!bare.is_empty()).then(|| look_up(symbol)))
+        };
+        text.split_whitespace().filter_map(phone).collect()
     }
 }
 
@@ -59,8 +65,8 @@ mod tests {
 
     #[test]
     fn phones_keep_their_marks() {
-        let tokens = Units::Phones.tokenize(" a:  @ t_h", |_| None);
+        let tokens = Units::Phones.tokenize(" a:  @ t_h | {@},", &Tokenizer::new(&["a:", "@"][..]));
         let found: Vec<_> = tokens.iter().map(|token| (token.offset, token.text)).collect();
-        assert_eq!(found, [(1, "a:"), (5, "@"), (7, "t_h")]);
+        assert_eq!(found, [(1, "a:"), (5, "@"), (7, "t_h"), (14, "@")]);
     }
 }

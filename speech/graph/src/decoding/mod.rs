@@ -35,7 +35,7 @@ pub struct DecodingGraph {
 
 impl DecodingGraph {
     /// The most phones that a pronunciation may have. It bounds the depth of the recursion.
-    pub const MAX_WORD_PHONES: usize = 256;
+    pub const MAX_WORD_PHONES: usize = crate::lexicon::MAX_WORD_PHONES;
 
     /// The graph of an n-gram model. Words that `lexicon` lacks are left out; see [`missing`](Self::missing).
     pub fn new(

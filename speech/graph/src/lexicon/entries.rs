@@ -62,7 +62,7 @@ impl Lexicon {
         let (mut variants, left_out) = find_phones(entries, phones);
         variants.sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
         variants.dedup_by(|a, b| a.sort_key() == b.sort_key());
-        let mut unknown = Word { spelling: UNKNOWN_WORD.into(), pronunciations: Vec::new() };
+        let mut unknown = Word::new(UNKNOWN_WORD.into(), Vec::new());
         let mut words = Vec::new();
         for variants in variants.chunk_by_mut(|a, b| a.entry.word == b.entry.word) {
             let word = self.word_of(variants);
@@ -100,7 +100,7 @@ impl Lexicon {
             set_pause_figures(&mut pronunciation, variant.entry);
             pronunciations.push(pronunciation);
         }
-        Word { spelling, pronunciations }
+        Word::new(spelling, pronunciations)
     }
 }
 

@@ -1,17 +1,18 @@
 //! Words, their pronunciations, and how likely a pause is between them.
 
 mod entries;
+mod of_units;
 mod stats;
 mod word;
 
 pub use stats::PronunciationStats;
-pub use word::{Pauses, Pronunciation, Word};
+pub(crate) use word::MAX_WORD_PHONES;
+pub use word::{Form, Pauses, Pronunciation, Word};
 
 use crate::{Error, PhoneSet};
 use primitives::WordId;
-use senone_text::{Token, Units, fold};
+use senone_text::{Token, Tokenizer, Units, Vocabulary, fold};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeSet;
 use unicode_normalization::UnicodeNormalization;
 
 /// The word that stands for any word without a pronunciation. Every lexicon has it.
@@ -32,8 +33,21 @@ struct Stored {
 #[serde(try_from = "Stored", into = "Stored")]
 pub struct Lexicon {
     stored: Stored,
-    /// Every word under its spelling without case or typography, sorted.
+    /// Every word under its [`index_key`], sorted.
     index: Vec<(String, WordId)>,
+}
+
+/// A spelling without case or typography. `I` is the capital of `i`, but in Turkish of `ı`, so those two are one here.
+fn index_key(spelling: &str) -> String {
+    let folded = fold(spelling);
+    if folded.is_ascii() { folded } else { folded.replace('ı', "i") }
+}
+
+/// Whether two spellings differ only in letter case as Turkish has it, and one has a letter that shows this.
+fn is_same_in_turkish(spellings: [&str; 2]) -> bool {
+    let composed = spellings.map(|spelling| spelling.nfc().collect::<String>());
+    let [one, other] = composed.each_ref().map(|spelling| fold(&spelling.replace('I', "ı")));
+    one == other && composed.iter().any(|spelling| spelling.contains(['ı', 'İ']))
 }
 
 impl From<Lexicon> for Stored {
@@ -80,29 +94,12 @@ impl Lexicon {
     /// A lexicon of nothing but [`UNKNOWN_WORD`].
     pub fn empty(phones: &PhoneSet, pauses: Pauses) -> Result<Self, Error> {
         let pronunciations = vec![Pronunciation::new(vec![phones.unknown()])];
-        Self::new(vec![Word { spelling: UNKNOWN_WORD.into(), pronunciations }], pauses, None)
-    }
-
-    /// A phone set and a lexicon for all that `transcripts` hold, with each word made of its own `units`.
-    pub fn from_units<'a>(
-        transcripts: impl IntoIterator<Item = &'a str>,
-        units: Units,
-    ) -> Result<(PhoneSet, Self), Error> {
-        // The silences have the same ids in every such set, so this `<unk>` fits the full one too.
-        let mut lexicon = Self::empty(&PhoneSet::for_bases([])?, Pauses::default())?;
-        lexicon.stored.units = Some(units);
-        let tokens = transcripts.into_iter().flat_map(|text| lexicon.tokenize(text));
-        let spellings: BTreeSet<_> = tokens.filter_map(|token| lexicon.new_spelling(&token)).collect();
-        let bases: Vec<_> = spellings.iter().map(|spelling| units.spell(spelling)).collect();
-        let phones = PhoneSet::for_bases(bases.iter().flatten().map(String::as_str))?;
-        let words = spellings.into_iter().zip(&bases);
-        lexicon.extend(words.filter_map(|(spelling, bases)| Word::from_bases(spelling, bases, &phones)));
-        Ok((phones, lexicon))
+        Self::new(vec![Word::new(UNKNOWN_WORD.into(), pronunciations)], pauses, None)
     }
 
     fn index_from(&mut self, first: usize) {
         let words = self.stored.words.iter().zip((1..).map(WordId)).skip(first);
-        self.index.extend(words.map(|(word, id)| (fold(&word.spelling), id)));
+        self.index.extend(words.map(|(word, id)| (index_key(&word.spelling), id)));
         self.index.sort();
     }
 
@@ -156,7 +153,7 @@ impl Lexicon {
         self.stored.pauses
     }
 
-    /// What words are made of, if this lexicon came from [`from_units`](Self::from_units).
+    /// What words are made of, if this lexicon came from [`from_units`](Self::from_units) or [`of_phones`](Self::of_phones).
     pub fn units(&self) -> Option<Units> {
         self.stored.units
     }
@@ -166,41 +163,62 @@ impl Lexicon {
         self.units() == Some(Units::Phones)
     }
 
+    /// The index from the first key that is not before `key`.
+    fn index_at(&self, key: &str) -> &[(String, WordId)] {
+        &self.index[self.index.partition_point(|(other, _)| other.as_str() < key)..]
+    }
+
     /// The word with this spelling or, failing that, one that differs only in letter case or typography.
     pub fn find(&self, spelling: &str) -> Option<WordId> {
-        let folded = fold(spelling);
-        let first = self.index.partition_point(|(other, _)| *other < folded);
-        let count = self.index[first..].iter().take_while(|(other, _)| *other == folded).count();
-        let alike = self.index[first..][..count].iter().map(|&(_, id)| id);
-        let spelled = |spelling: &str| alike.clone().find(|&id| self.word(id).spelling.nfc().eq(spelling.nfc()));
-        let any = alike.clone().next();
+        let key = index_key(spelling);
+        let alike = self.index_at(&key).iter().take_while(|(other, _)| *other == key).map(|&(_, id)| id);
+        let first = alike.clone().next()?;
+        let such_that = |holds: &dyn Fn(&str) -> bool| alike.clone().find(|&id| holds(&self.word(id).spelling));
+        let spelled = |spelling: &str| such_that(&|other| other.nfc().eq(spelling.nfc()));
         if self.is_of_phones() {
-            spelled(spelling)
-        } else if count <= 1 {
-            any
-        } else {
-            spelled(spelling).or_else(|| spelled(&folded)).or(any)
+            return spelled(spelling);
+        }
+        if alike.clone().count() == 1 && spelling.is_ascii() && self.word(first).spelling.is_ascii() {
+            return Some(first);
+        }
+        let folded = fold(spelling);
+        spelled(spelling)
+            .or_else(|| such_that(&|other| is_same_in_turkish([spelling, other])))
+            .or_else(|| spelled(&folded))
+            .or_else(|| such_that(&|other| fold(other) == folded))
+    }
+
+    /// A function that splits transcripts into words, as a [`Tokenizer`] does with this vocabulary.
+    pub fn tokenizer(&self) -> impl for<'a> Fn(&'a str) -> Vec<Token<'a>> + Sync {
+        let tokenizer = Tokenizer::new(self);
+        move |transcript| match self.units() {
+            Some(units) => units.tokenize(transcript, &tokenizer),
+            None => tokenizer.tokenize(transcript),
         }
     }
 
-    /// Splits a transcript into words, as [`senone_text::tokenize`] does with this vocabulary.
+    /// The words of one transcript.
     pub fn tokenize<'a>(&self, transcript: &'a str) -> Vec<Token<'a>> {
-        let find = |spelling: &str| self.find(spelling);
-        match self.units() {
-            Some(units) => units.tokenize(transcript, find),
-            None => senone_text::tokenize(transcript, find),
-        }
+        self.tokenizer()(transcript)
     }
 
-    /// The spelling under which an unknown token could be given a pronunciation; `None` for known words and
-    /// for notes such as `[noise]`.
-    pub fn new_spelling(&self, token: &Token<'_>) -> Option<String> {
-        if token.word.is_some() || token.is_note() {
-            None
-        } else if self.is_of_phones() {
-            Some(token.text.nfc().collect())
-        } else {
-            Some(fold(token.text))
-        }
+    /// The spelling under which an unknown word could be given a pronunciation.
+    pub fn new_spelling(&self, text: &str) -> String {
+        if self.is_of_phones() { text.nfc().collect() } else { fold(text) }
+    }
+}
+
+impl Vocabulary for Lexicon {
+    fn find(&self, spelling: &str) -> Option<WordId> {
+        self.find(spelling)
+    }
+
+    fn has_prefix(&self, prefix: &str) -> bool {
+        let key = index_key(prefix);
+        self.index_at(&key).first().is_some_and(|(other, _)| other.starts_with(&key))
+    }
+
+    fn num_words(&self) -> usize {
+        self.num_words()
     }
 }

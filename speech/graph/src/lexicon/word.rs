@@ -2,10 +2,17 @@
 
 use crate::PhoneSet;
 use primitives::PhoneId;
+use senone_text::{Aside, Readings, Said, enclosing};
 use serde::{Deserialize, Serialize};
+use std::ops::RangeInclusive;
 
 /// Far beyond any real log-weight, and small enough that sums along a path stay finite.
 const MAX_LOG_WEIGHT: f32 = 1e6;
+
+/// The most phones that a pronunciation may have in a decoding graph.
+pub(crate) const MAX_WORD_PHONES: usize = 256;
+/// So many of a word's readings stand for them all where it is recognised.
+const SAMPLED_READINGS: usize = 12;
 
 /// One way to say a word.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,20 +42,99 @@ impl Pronunciation {
     }
 }
 
-/// A word of a lexicon.
+/// What a word is in the graph of a transcript. A lexicon's own words are all plain, and a model file stores no others.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Form {
+    /// One of its pronunciations.
+    #[default]
+    Plain,
+    /// Any of these runs of words, with optional pauses between them. Its pronunciations are a sample of those.
+    Read(Box<Readings<Pronunciation>>),
+    /// A way past the words that follow it, through spoken noise or through nothing.
+    Aside(Box<Aside>),
+}
+
+/// A word of a lexicon, or of a transcript.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Word {
     /// As the lexicon spells it.
     pub spelling: String,
     /// Never empty.
     pub pronunciations: Vec<Pronunciation>,
+    /// What else there is to it.
+    pub form: Form,
 }
 
 impl Word {
+    /// A plain word.
+    pub fn new(spelling: String, pronunciations: Vec<Pronunciation>) -> Self {
+        Self { spelling, pronunciations, form: Form::Plain }
+    }
+
     /// A word with one pronunciation, if there are `bases` and `phones` has them all.
     pub fn from_bases(spelling: String, bases: &[impl AsRef<str>], phones: &PhoneSet) -> Option<Self> {
         let phones = phones.in_word(bases).filter(|phones| !phones.is_empty())?;
-        Some(Self { spelling, pronunciations: vec![Pronunciation::new(phones)] })
+        Some(Self::new(spelling, vec![Pronunciation::new(phones)]))
+    }
+
+    /// A word that is read as others, unless nothing is said in any of its `readings`.
+    pub fn from_readings(spelling: String, readings: Readings<Pronunciation>) -> Option<Self> {
+        let mut pronunciations = Vec::new();
+        for reading in readings.sample(SAMPLED_READINGS) {
+            let phones = reading.iter().flat_map(|word| &word.phones).copied().take(MAX_WORD_PHONES);
+            let joined = Pronunciation::new(phones.collect());
+            if !joined.phones.is_empty() && !pronunciations.contains(&joined) {
+                pronunciations.push(joined);
+            }
+        }
+        (!pronunciations.is_empty()).then(|| Self { spelling, pronunciations, form: Form::Read(readings.into()) })
+    }
+
+    /// The word that starts an aside. Its noise sounds as the `unknown` word does.
+    pub fn from_aside(spelling: String, aside: Aside, unknown: &Self) -> Self {
+        Self { spelling, pronunciations: unknown.pronunciations.clone(), form: Form::Aside(aside.into()) }
+    }
+
+    /// The aside that it starts, if it does.
+    pub fn aside(&self) -> Option<Aside> {
+        match &self.form {
+            Form::Aside(aside) => Some(**aside),
+            Form::Plain | Form::Read(_) => None,
+        }
+    }
+
+    /// Whether it is read as other words.
+    pub fn has_readings(&self) -> bool {
+        matches!(self.form, Form::Read(_))
+    }
+
+    /// Whether it may be left unsaid, wherever it stands.
+    pub fn is_optional(&self) -> bool {
+        match &self.form {
+            Form::Plain => false,
+            Form::Read(readings) => readings.is_optional(),
+            Form::Aside(_) => true,
+        }
+    }
+
+    /// About the fewest and the most phones that each of a transcript's `words` takes.
+    pub fn phone_counts<'w>(words: &'w [&Self]) -> impl Iterator<Item = RangeInclusive<usize>> + 'w {
+        words.iter().zip(enclosing(words.iter().map(|word| word.aside()))).map(|(word, aside)| {
+            let counted = if word.has_readings() { &word.pronunciations[..] } else { &word.pronunciations[..1] };
+            let lengths = counted.iter().map(|pronunciation| pronunciation.phones.len());
+            let fewest = lengths.clone().min().filter(|_| aside.is_none() && !word.is_optional());
+            fewest.unwrap_or(0)..=lengths.max().unwrap_or(0)
+        })
+    }
+
+    /// Those of a transcript's `words` that were probably said, for when there is no model yet to tell.
+    pub fn probably_said<'w>(words: &[&'w Self]) -> Vec<&'w Self> {
+        let is_said = |word: &Self, inside: Option<Said>| {
+            let is_sound = word.aside().is_none_or(|aside| aside.is_noise && aside.said != Said::Often);
+            is_sound && inside.is_none_or(|said| said == Said::Often)
+        };
+        let placed = words.iter().zip(enclosing(words.iter().map(|word| word.aside())));
+        placed.filter(|&(word, inside)| is_said(word, inside)).map(|(&word, _)| word).collect()
     }
 
     pub(super) fn is_valid(&self) -> bool {

@@ -1,5 +1,7 @@
 //! Transcript graphs against the enumeration of all the ways to say a transcript, and text against what people type.
 
+mod forms;
+
 use hmm_core::sparse::{Beam, Search};
 use primitives::{Matrix, PdfId, PhoneId};
 use rand::{RngExt, SeedableRng, rngs::SmallRng};
@@ -136,15 +138,21 @@ fn topologies_without_a_way_out_are_refused() {
 
 #[test]
 fn text_is_looked_up_before_anything_is_stripped() {
-    let (_, lexicon) =
-        lexicon("a: x\na y\n'em x\nwell x\nknown y\nx-ray x\ndon't x\nl' x\nhomme y\ncafé x\nUS x\nus y\nmr. x\n");
+    let (_, lexicon) = lexicon(
+        "a: x\na y\n'em x\nwell x\nknown y\nx-ray x\ndon't x\nl' x\nhomme y\ncafé x\nUS x\nus y\nmr. x\n\
+        iki x\nırmak x\nsık x\nsik y\nilik x\nIŞIK x\n",
+    );
     let cases = [
-        ("a: a, (a:)", "a:=a: a=a a:=a:"),
+        ("a: a, “a:”", "a:=a: a=a a:=a:"),
         ("“'Em,” DON’T!", "'Em='em DON’T=don't"),
         ("Well-known X-ray… -- well…known", "Well=well known=known X-ray=x-ray well=well known=known"),
         ("l'homme CAFE\u{301} Mr.,", "l'=l' homme=homme CAFE\u{301}=café Mr.=mr."),
         ("US us Us", "US=US us=us Us=us"),
-        ("[noise], <unk> 3.14 'new'", "[noise]=? <unk>=<unk> 3.14=? new=?"),
+        ("[noise], <unk> 3.14 'new'", "[noise]=? noise=? <unk>=<unk> 3.14=? new=?"),
+        (
+            "İki İKİ IRMAK Sık SIK SİK ılık ışık ilik",
+            "İki=iki İKİ=iki IRMAK=ırmak Sık=sık SIK=sık SİK=sik ılık=? ışık=IŞIK ilik=ilik",
+        ),
     ];
     for (text, expected) in cases {
         let entry = |word: Option<_>| word.map_or("?", |word| &lexicon.word(word).spelling);

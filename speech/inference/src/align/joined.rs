@@ -65,7 +65,7 @@ fn make_room(words: &mut [(AlignedWord, Verdict)], run: Range<usize>, seconds: &
 
 fn flag_kind(verdict: Verdict) -> Option<FlagKind> {
     match verdict {
-        Verdict::Heard => None,
+        Verdict::Heard | Verdict::Omitted => None,
         Verdict::OddDuration => Some(FlagKind::OddDuration),
         Verdict::Replaced | Verdict::Unplaced => Some(FlagKind::Unheard),
     }
@@ -118,8 +118,9 @@ impl Timed {
 
     /// Fails if the words are another recording's: most were not heard, and no long run of them was.
     pub fn check_transcript(&self) -> Result<()> {
-        let runs = self.words.split(|(_, verdict)| !verdict.is_heard()).map(<[_]>::len);
-        let (heard, words) = (runs.clone().sum(), self.words.len());
+        let verdicts: Vec<_> = self.words.iter().map(|it| it.1).filter(|&it| it != Verdict::Omitted).collect();
+        let runs = verdicts.split(|verdict| !verdict.is_heard()).map(<[_]>::len);
+        let (heard, words) = (runs.clone().sum(), verdicts.len());
         let is_other = words >= LEAST_WORDS && 2 * heard < words && runs.max() < Some(CONVINCING_RUN);
         if is_other { Err(Error::Mismatch { heard, words }) } else { Ok(()) }
     }
@@ -128,18 +129,19 @@ impl Timed {
     pub fn finish(mut self, speech: &Speech<'_>, front: &FrontEnd) -> AlignedUtterance {
         let seconds = speech.seconds();
         let mut start = 0;
-        while let Some(passed) = self.words[start..].iter().position(|(_, verdict)| *verdict == Verdict::Unplaced) {
+        while let Some(passed) = self.words[start..].iter().position(|(_, verdict)| !verdict.has_times()) {
             start += passed;
-            let len = self.words[start..].iter().take_while(|(_, verdict)| *verdict == Verdict::Unplaced).count();
+            let len = self.words[start..].iter().take_while(|(_, verdict)| !verdict.has_times()).count();
             make_room(&mut self.words, start..start + len, &seconds);
             start += len;
         }
         let flags = flags(&self.words, self.untranscribed);
+        let confidence = mean_confidence(self.words.iter().filter(|it| it.1 != Verdict::Omitted).map(|it| &it.0));
         let words: Vec<_> = self.words.into_iter().map(|(word, _)| word).collect();
         let mut whole = AlignedUtterance {
             start: seconds.start,
             end: seconds.end,
-            confidence: mean_confidence(&words).unwrap_or(f32::from(flags.is_empty())),
+            confidence: confidence.unwrap_or(f32::from(flags.is_empty())),
             words,
             flags,
             poor_audio: self.poor_frames as f64 > POOR_SHARE * self.frames as f64,

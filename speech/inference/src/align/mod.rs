@@ -4,6 +4,7 @@
 //! on trust, and where its words fit worse than the rest of it gives reason to expect, that stretch is searched again with
 //! the freedom to pass over words and over speech.
 
+mod asides;
 mod confidence;
 mod joined;
 mod pauses;
@@ -21,19 +22,21 @@ use crate::segment::{self, Segment, Segmenter};
 use crate::speaker::Speaker;
 use crate::transcript::entries;
 use crate::{
-    Adaptation, AlignedUtterance, Error, Guesser, Progress, Result, Sample, SpeakerResults, Speech, Transcript,
+    Adaptation, AlignedUtterance, Error, Guesser, Progress, Result, Sample, SpeakerResults, Speech, Status, Transcript,
     TranscriptWord, Transcripts,
 };
 use frontend::Mfcc;
 use gmm::DiagGmm;
 use rayon::prelude::*;
 use senone_model::{Densities, Model};
-use speech_graph::{TransitionId, Word};
+use speech_graph::{Lexicon, TransitionId, Word};
 use std::sync::{Mutex, PoisonError};
 use timed::{Clock, Describer};
 
 /// Adaptation is harmed only by errors that are this many times plainer than those which the last pass looks into.
 const FIRST_PASS_PATIENCE: f32 = 4.0;
+/// Phones that do not know their places in words fit a little worse, so it takes this many times the doubt to look into them.
+const PHONES_PATIENCE: f32 = 3.0;
 /// A minute of each speaker is enough to adapt on.
 const ADAPTATION_FRAMES: usize = 6_000;
 
@@ -49,6 +52,8 @@ pub struct Options {
     pub transition_ids: bool,
     /// Whether to take every transcript on trust: plain forced alignment, in which every word is heard and all else is pause.
     pub strict: bool,
+    /// Whether transcripts are strings of the model's phones, with spaces between them. Each phone is then a word.
+    pub text_is_phones: bool,
 }
 
 /// Finds the times of words and phones. Build it once; any number of threads can then share it.
@@ -57,6 +62,8 @@ pub struct Aligner {
     options: Options,
     mfcc: Option<Mfcc>,
     guesser: Guesser,
+    /// Stands in for the model's lexicon if transcripts are phones.
+    phone_lexicon: Option<Lexicon>,
     states: StateAligner,
     /// For the features of the last pass.
     background: Background,
@@ -77,6 +84,7 @@ impl Aligner {
             options: Options::default(),
             mfcc: model.front.mfcc().expect("a model's front end has been checked"),
             guesser: Guesser::of(model),
+            phone_lexicon: None,
             states: StateAligner::new(model, model.scales),
             background,
             first_background,
@@ -88,7 +96,8 @@ impl Aligner {
         if options.beam.is_some_and(|beam| beam.is_nan() || beam <= 0.0) {
             return Err(Error::Options("the beam must be a positive number".into()));
         }
-        Ok(Self { options, ..self })
+        let of_phones = || Lexicon::of_phones(self.model.transition_model.phones(), self.model.lexicon.pauses());
+        Ok(Self { phone_lexicon: options.text_is_phones.then(of_phones), options, ..self })
     }
 
     /// The model that it aligns with.
@@ -114,7 +123,8 @@ impl Aligner {
     /// The words of many texts, and a list of those that the lexicon lacks.
     pub fn transcripts<'a>(&'a self, texts: &[&'a str]) -> Transcripts<'a> {
         let guesser = self.model.settings().guess_pronunciations.then_some(&self.guesser);
-        Transcripts::read(texts, &self.model.lexicon, self.model.transition_model.phones(), guesser)
+        let lexicon = self.phone_lexicon.as_ref().unwrap_or(&self.model.lexicon);
+        Transcripts::read(texts, lexicon, self.model.transition_model.phones(), guesser)
     }
 
     /// Aligns several utterances of one person, which are normalised and adapted together unless an earlier call's
@@ -148,7 +158,10 @@ impl Aligner {
                 progress.advance(segment.frames.len() as u64);
                 timed
             });
-            if review::is_careless(results.iter().filter_map(|(_, timed)| timed.as_ref().ok())) {
+            // One phone is too short to be tried against rivals.
+            if !self.options.text_is_phones
+                && review::is_careless(results.iter().filter_map(|(_, timed)| timed.as_ref().ok()))
+            {
                 let rivals = review::rivals(utterances.iter().flat_map(|(_, words)| entries(words)));
                 results.par_iter_mut().with_max_len(1).for_each(|(index, timed)| {
                     let segment = &segments[*index];
@@ -174,13 +187,19 @@ impl Aligner {
         let (results, adaptations): (Vec<_>, Vec<_>) = voices.par_iter().with_max_len(1).map(align_voice).unzip();
         proceed(progress)?;
 
-        let finish = |(segments, speech): (Result<Vec<Timed>>, &Speech<'_>)| {
-            let whole = Timed::concatenated(segments?);
+        let finish = |(segments, (speech, words)): (Result<Vec<Timed>>, &(Speech<'_>, &[TranscriptWord<'_>]))| {
+            if let Some(symbol) =
+                words.iter().find(|word| self.options.text_is_phones && word.status == Status::Unknown)
+            {
+                return Err(Error::UnknownPhone(symbol.text.into()));
+            }
+            let mut whole = Timed::concatenated(segments?);
+            whole.settle_asides(words, speech, &model.front);
             whole.check_transcript()?;
             Ok(whole.finish(speech, &model.front))
         };
         let results = segment::by_utterance(&segments, results.into_iter().flatten().collect());
-        let mut results: Vec<_> = results.into_iter().zip(speech.iter().copied()).map(finish).collect();
+        let mut results: Vec<_> = results.into_iter().zip(utterances).map(finish).collect();
         if let Some(language) = model.settings().language.as_ref().filter(|_| !self.options.strict) {
             other_language::refuse(language, utterances.iter().map(|(_, words)| *words), &mut results);
         }
@@ -282,7 +301,8 @@ impl Aligner {
                 let fit = on_trust()?;
                 (describe(&fit, pass.calibrate(observations, &entries, Some(&fit))), Some(fit))
             } else {
-                let verified = pass.verified(observations, &entries, self.beam(), 1.0, speaker.calibration())?;
+                let patience = if self.options.text_is_phones { PHONES_PATIENCE } else { 1.0 };
+                let verified = pass.verified(observations, &entries, self.beam(), patience, speaker.calibration())?;
                 (describe(verified.best(), verified.calibration), verified.forced)
             };
             for doubtful in segment.doubtful.iter().filter(|_| !strict) {

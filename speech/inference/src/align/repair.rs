@@ -236,12 +236,10 @@ impl Pass<'_> {
             let frames = units[window.start].frames.start..units[window.end - 1].frames.end;
             let indices: Vec<_> = units[window.clone()].iter().filter_map(|unit| unit.role.word()).collect();
             let first_word = indices.first().copied().unwrap_or(0);
-            let found = self.search_again(
-                observations.slice(frames.clone()),
-                &words[first_word..][..indices.len()],
-                calibration,
-                beam,
-            )?;
+            // Words that need not be said may be missing between them.
+            let end_word = indices.last().map_or(0, |last| last + 1);
+            let found =
+                self.search_again(observations.slice(frames.clone()), &words[first_word..end_word], calibration, beam)?;
             let heard = found.units().iter().filter(|unit| unit.role.word().is_some()).count();
             let departs = heard < indices.len() || !found.alignment.is_whole();
             // The wider beam may also have mended an error of the search. In noise a higher score is no sign of that.

@@ -27,7 +27,8 @@ pub(super) fn is_careless<'t>(segments: impl Iterator<Item = &'t Timed>) -> bool
     let (mut slips, mut words) = (0, 0);
     for timed in segments.filter(|timed| timed.poor_frames == 0) {
         let unheard = timed.words.split(|(_, verdict)| verdict.is_heard());
-        slips += unheard.filter(|run| (1..=SLIP_WORDS).contains(&run.len())).count();
+        let missed = unheard.map(|run| run.iter().filter(|(_, verdict)| *verdict != Verdict::Omitted).count());
+        slips += missed.filter(|words| (1..=SLIP_WORDS).contains(words)).count();
         slips += timed.untranscribed.iter().filter(|seconds| seconds.end - seconds.start < SLIP_SECONDS).count();
         words += timed.words.iter().filter(|(_, verdict)| verdict.is_heard()).count();
     }
@@ -73,7 +74,8 @@ impl Timed {
             let is_it = |it: &Spotted| it.symbol == symbol && overlap(&seconds(&it.frames), &(word.start..word.end));
             match spotted.iter().position(is_it) {
                 Some(at) => drop(spotted.remove(at)),
-                None if is_spoken_noise(words[index], pass.phones()) => {
+                // The spotter knows only some of a word's readings.
+                None if is_spoken_noise(words[index], pass.phones()) || words[index].has_readings() => {
                     spotted.retain(|it| !overlap(&seconds(&it.frames), &(word.start..word.end)))
                 }
                 None => *verdict = Verdict::Replaced,

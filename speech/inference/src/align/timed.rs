@@ -34,11 +34,17 @@ pub(crate) enum Verdict {
     Replaced,
     /// It has no times yet.
     Unplaced,
+    /// The same, but it need not have been said.
+    Omitted,
 }
 
 impl Verdict {
     pub fn is_heard(self) -> bool {
         matches!(self, Self::Heard | Self::OddDuration)
+    }
+
+    pub fn has_times(self) -> bool {
+        !matches!(self, Self::Unplaced | Self::Omitted)
     }
 }
 
@@ -85,6 +91,7 @@ impl<'a> Clock<'a> {
 pub(crate) fn unplaced(word: &TranscriptWord<'_>, phones: &PhoneSet) -> (AlignedWord, Verdict) {
     let phone = |&phone| AlignedPhone { phone: phones.base(phone).into(), start: 0.0, end: 0.0, confidence: 0.0 };
     let phones = word.entry.pronunciations[0].phones.iter().map(phone).collect();
+    let verdict = if word.is_optional { Verdict::Omitted } else { Verdict::Unplaced };
     let word = AlignedWord {
         word: word.text.into(),
         start: 0.0,
@@ -94,7 +101,7 @@ pub(crate) fn unplaced(word: &TranscriptWord<'_>, phones: &PhoneSet) -> (Aligned
         span: word.span.clone(),
         phones,
     };
-    (word, Verdict::Unplaced)
+    (word, verdict)
 }
 
 impl Timed {
@@ -150,7 +157,16 @@ impl Describer<'_> {
         edges.into_iter().map(|edge| self.clock.time(frames.start as f64 + edge)).collect()
     }
 
+    /// The phones of a word's `unit`, without the pauses between the words that it is read as.
+    fn own_phones(&self, word: &TranscriptWord<'_>, fit: &Fit, unit: &Unit) -> Vec<usize> {
+        let is_inside = |index: usize| index > unit.phones.start && word.entry.has_readings();
+        let is_pause = |index: usize| fit.alignment.phones[index].phone == self.pass.phones().pause();
+        unit.phones.clone().filter(|&index| !(is_inside(index) && is_pause(index))).collect()
+    }
+
     fn word(&self, word: &TranscriptWord<'_>, fit: &Fit, unit: &Unit, times: &[f64]) -> AlignedWord {
+        let own = self.own_phones(word, fit, unit);
+        let spans: Vec<_> = own.iter().map(|&index| fit.alignment.phones[index].clone()).collect();
         let phone = |index: usize| {
             let span = &fit.alignment.phones[index];
             let phone = self.pass.phones().base(span.phone).into();
@@ -165,15 +181,17 @@ impl Describer<'_> {
             word: word.text.into(),
             start: times[unit.phones.start],
             end: times[unit.phones.end],
-            confidence: confidence(&fit.alignment.phones[unit.phones.clone()], &fit.ratios),
+            confidence: confidence(&spans, &fit.ratios),
             status: word.status,
             span: word.span.clone(),
-            phones: unit.phones.clone().map(phone).collect(),
+            phones: own.into_iter().map(phone).collect(),
         }
     }
 
     fn has_odd_duration(&self, word: &TranscriptWord<'_>, fit: &Fit, unit: &Unit) -> bool {
-        let longest = fit.alignment.phones[unit.phones.clone()].iter().map(|span| span.frames.len()).max().unwrap_or(0);
+        let lengths =
+            self.own_phones(word, fit, unit).into_iter().map(|index| fit.alignment.phones[index].frames.len());
+        let longest = lengths.max().unwrap_or(0);
         let against = self.calibration.midpoint() * unit.frames.len() as f32 - fit.gain(&unit.frames);
         let fits_badly =
             against > self.calibration.nats(ODD_LOG_ODDS) && !is_spoken_noise(&word.entry, self.pass.phones());
@@ -182,7 +200,7 @@ impl Describer<'_> {
     }
 
     /// `words` forced into `frames` of other speech, if they fit there.
-    fn replaced(&self, words: &[TranscriptWord<'_>], frames: Range<usize>) -> Option<Vec<AlignedWord>> {
+    fn replaced(&self, words: &[TranscriptWord<'_>], frames: Range<usize>) -> Option<Vec<(AlignedWord, Verdict)>> {
         let phones: usize = words.iter().map(|word| word.entry.pronunciations[0].phones.len()).sum();
         if frames.len() > MOST_FRAMES_A_PHONE * (phones + 1) {
             return None;
@@ -190,34 +208,36 @@ impl Describer<'_> {
         let beams = widening(FORCING_BEAM);
         let fit = self.pass.forced(self.observations.slice(frames.clone()), &entries(words), &beams).ok()?;
         let times = self.times(&fit, frames);
-        Some(
-            fit.units()
-                .iter()
-                .filter_map(|unit| Some(self.word(&words[unit.role.word()?], &fit, unit, &times)))
-                .collect(),
-        )
+        let mut placed: Vec<_> = words.iter().map(|word| unplaced(word, self.pass.phones())).collect();
+        for unit in fit.units() {
+            if let Some(index) = unit.role.word() {
+                placed[index] = (self.word(&words[index], &fit, &unit, &times), Verdict::Replaced);
+            }
+        }
+        Some(placed)
     }
 
     /// Adds to `timed` what lies between two heard words: some `units`, and the `unheard` words.
     fn between(&self, units: &[Unit], unheard: &[TranscriptWord<'_>], times: &[f64], timed: &mut Timed) {
+        let is_missed = unheard.iter().any(|word| !word.is_optional);
         let is_speech = |unit: &&Unit| {
             let is_audible = self.observations.count_loud(unit.frames.clone()) >= LEAST_LOUD_FRAMES;
             // The frames in which music gives way to speech are like neither.
             let around = unit.frames.start.saturating_sub(1)..self.observations.len().min(unit.frames.end + 1);
             let is_transition = unit.frames.len() < MOST_FRAMES_A_PHONE
                 && around.into_iter().any(|frame| self.observations.is_non_speech(frame));
-            unit.role == Role::Untranscribed && (!unheard.is_empty() || (is_audible && !is_transition))
+            unit.role == Role::Untranscribed && (is_missed || (is_audible && !is_transition))
         };
         let mut replaced = None;
         if let Some((first, last)) = units.iter().find(is_speech).zip(units.iter().rfind(is_speech)) {
             let frames = first.frames.start..last.frames.end;
-            replaced = if unheard.is_empty() { None } else { self.replaced(unheard, frames.clone()) };
+            replaced = if is_missed { self.replaced(unheard, frames.clone()) } else { None };
             if replaced.is_none() || frames.len() > MOST_FRAMES_REPLACED {
                 timed.untranscribed.push(times[first.phones.start]..times[last.phones.end]);
             }
         }
         match replaced {
-            Some(words) => timed.words.extend(words.into_iter().map(|word| (word, Verdict::Replaced))),
+            Some(words) => timed.words.extend(words),
             None => timed.words.extend(unheard.iter().map(|word| unplaced(word, self.pass.phones()))),
         }
     }

@@ -21,7 +21,7 @@ use crate::{
 use hmm_core::sparse::Beam;
 use rayon::prelude::*;
 use senone_model::Model;
-use speech_graph::{Scales, Token, TransitionId};
+use speech_graph::{Scales, TransitionId};
 
 /// How to search. What is `None` comes from the model's [`Settings`](senone_model::Settings).
 #[derive(Clone, Debug, serde::Deserialize)]
@@ -210,8 +210,8 @@ impl Recogniser {
     /// The times of recognised words. Where the lexicon's phones for them do not fit, they are placed like unheard ones.
     fn time(&self, speaker: &Speaker<'_>, speech: &Speech<'_>, segment: &Segment, words: &[&str]) -> Timed {
         let model = self.model();
-        let tokens = words.iter().map(|&text| Token { text, offset: 0, word: model.lexicon.find(text) });
-        let words: Vec<_> = tokens.map(|token| TranscriptWord::from_token(&model.lexicon, token)).collect();
+        let listed = |&text| TranscriptWord::listed(&model.lexicon, text, model.lexicon.find(text));
+        let words: Vec<_> = words.iter().map(listed).collect();
         self.aligner.time(speaker, speech, segment, &words, true).unwrap_or_else(|_| Timed {
             words: words.iter().map(|word| unplaced(word, model.transition_model.phones())).collect(),
             ..Timed::default()

@@ -97,6 +97,12 @@ pub fn widening(width: f32) -> [Beam; 4] {
     })
 }
 
+/// Those of `beams` that are worth trying on `words`. A path past the words of an aside may lead for longer than the narrowest
+/// allows.
+fn beams_for<'b>(words: &[&Word], beams: &'b [Beam]) -> &'b [Beam] {
+    if beams.len() > 1 && words.iter().any(|word| word.aside().is_some()) { &beams[1..] } else { beams }
+}
+
 /// The result of `search` under the first of `beams` that lets a path through `graph`, over so many `frames`.
 fn retry<T>(
     graph: &Graph,
@@ -132,13 +138,14 @@ impl ScoredFrames<'_> {
     /// The best alignment that has every word, and nothing else but pauses.
     pub fn align(&mut self, words: &[&Word], beams: &[Beam]) -> Result<Alignment> {
         let graph = self.compiler.compile(words, None);
-        Ok(graph.alignment(&self.best_path(graph.graph(), beams)?))
+        Ok(graph.alignment(&self.best_path(graph.graph(), beams_for(words, beams))?))
     }
 
     /// The best such alignment, and every frame's posterior over transitions.
     pub fn align_softly(&mut self, words: &[&Word], beams: &[Beam]) -> Result<(Alignment, Vec<Posterior>)> {
         let Self { compiler, search, scorer, .. } = self;
         let graph = compiler.compile(words, None);
+        let beams = beams_for(words, beams);
         let found =
             retry(graph.graph(), scorer.num_frames(), beams, |beam| search.posteriors(graph.graph(), scorer, beam))?;
         let posteriors = found.arcs.iter().filter(|arc| arc.frame > 0).map(|arc| Posterior {

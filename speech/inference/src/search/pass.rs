@@ -117,7 +117,7 @@ impl<'a> Pass<'a> {
     /// The best alignment that has every word, and nothing else but pauses. There are at least two `beams`.
     pub(crate) fn forced(&self, observations: Observations<'_>, words: &[&Word], beams: &[Beam]) -> Result<Fit> {
         // An unlikely pause is at the edge of a narrow beam, and a path that misses one here is caught inside a word.
-        let beams = if observations.pause_floor.is_empty() { beams } else { &beams[1..] };
+        let beams = if observations.pause_floor.is_empty() { super::beams_for(words, beams) } else { &beams[1..] };
         self.with(observations, &[], |scored| scored.fit_words(words, beams))
     }
 

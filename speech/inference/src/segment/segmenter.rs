@@ -55,16 +55,17 @@ pub(super) struct Search<'a> {
     pub segmenter: Segmenter<'a>,
     pub speech: &'a Speech<'a>,
     pub words: &'a [&'a Word],
-    /// By word, the phones before it; one more entry closes the last.
-    phones_before: Vec<usize>,
+    /// By word, the fewest and the most phones before it; one more entry closes the last.
+    phones_before: Vec<(usize, usize)>,
     pub chunks: Vec<Chunk>,
 }
 
 impl<'a> Search<'a> {
     pub fn new(segmenter: Segmenter<'a>, speech: &'a Speech<'a>, words: &'a [&'a Word]) -> Self {
-        let mut phones_before = vec![0];
-        for word in words {
-            phones_before.push(phones_before[phones_before.len() - 1] + word.pronunciations[0].phones.len());
+        let mut phones_before = vec![(0, 0)];
+        for phones in Word::phone_counts(words) {
+            let (fewest, most) = phones_before[phones_before.len() - 1];
+            phones_before.push((fewest + phones.start(), most + phones.end()));
         }
         Self { segmenter, speech, words, phones_before, chunks: Vec::new() }
     }
@@ -76,8 +77,12 @@ impl<'a> Search<'a> {
         self.fill(whole, probed, 0)
     }
 
-    fn phones(&self, gap: &Gap) -> usize {
-        self.phones_before[gap.words.end] - self.phones_before[gap.words.start]
+    fn fewest_phones(&self, gap: &Gap) -> usize {
+        self.phones_before[gap.words.end].0 - self.phones_before[gap.words.start].0
+    }
+
+    fn most_phones(&self, gap: &Gap) -> usize {
+        self.phones_before[gap.words.end].1 - self.phones_before[gap.words.start].1
     }
 
     fn speech_frames(&self, gap: &Gap) -> usize {
@@ -94,12 +99,12 @@ impl<'a> Search<'a> {
     /// Whether the speech has no time for the words.
     pub fn is_too_fast(&self, gap: &Gap) -> bool {
         // Between two anchors a word or two more are a slip, which the last pass will find.
-        self.speech_frames(gap) + SLACK / 4 < FASTEST * self.phones(gap)
+        self.speech_frames(gap) + SLACK / 4 < FASTEST * self.fewest_phones(gap)
     }
 
     /// Whether a gap that is not ordinary is left to the last pass, whose adapted features may yet find its words.
     pub fn is_worth_a_search(&self, gap: &Gap) -> bool {
-        let has_room = 2 * gap.frames.len() >= FASTEST * self.phones(gap);
+        let has_room = 2 * gap.frames.len() >= FASTEST * self.fewest_phones(gap);
         self.segmenter.strict || (!gap.words.is_empty() && has_room && gap.frames.len() <= LONG)
     }
 
@@ -110,7 +115,7 @@ impl<'a> Search<'a> {
 
     /// The most frames that its words take at a usual pace.
     pub fn longest(&self, gap: &Gap) -> usize {
-        SLOWEST * self.phones(gap)
+        SLOWEST * self.most_phones(gap)
     }
 
     fn is_well_paced(&self, gap: &Gap) -> bool {
@@ -277,10 +282,11 @@ impl<'a> Search<'a> {
                 let (passed, beyond) = (rest.between(None, Some(anchor)), rest.between(Some(anchor), None));
                 let (passed, beyond) = if forward { (passed, beyond) } else { (beyond, passed) };
                 let is_cut_off = window.frames.len() < gap.frames.len() && beyond.frames.len() < PHRASE_BREAK / 2;
-                if is_cut_off || passed.words.len() > LEAST_RUN {
+                let misses_words = self.fewest_phones(&passed) > 0;
+                if is_cut_off || (misses_words && passed.words.len() > LEAST_RUN) {
                     break;
                 }
-                let departs = !passed.words.is_empty() || self.sounding_frames(&passed) > PHRASE_BREAK;
+                let departs = misses_words || self.sounding_frames(&passed) > PHRASE_BREAK;
                 evidence += anchor.gain - calibration.midpoint() * anchor.frames.len() as f32;
                 evidence -= if departs { calibration.nats(LEAST_ODDS) } else { 0.0 };
                 best = if evidence > best.0 { (evidence, index + 1) } else { best };

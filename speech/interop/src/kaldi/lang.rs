@@ -39,9 +39,7 @@ fn words(lang: &Path, phones: &PhoneSet) -> Result<Lexicon> {
         None if has_oov_file && !table.ids().contains_key(oov.as_str()) => {
             return Err(Error::input(&oov_path, format!("expected one word of words.txt, found \"{oov:.40}\"")));
         }
-        None => {
-            Word { spelling: UNKNOWN_WORD.into(), pronunciations: vec![Pronunciation::new(vec![phones.unknown()])] }
-        }
+        None => Word::new(UNKNOWN_WORD.into(), vec![Pronunciation::new(vec![phones.unknown()])]),
     };
     words.retain(|word| word.spelling != unknown.spelling);
     Lexicon::from_words(unknown, words, pauses).map_err(|error| unreadable(&error))

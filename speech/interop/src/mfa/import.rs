@@ -96,7 +96,7 @@ fn read_dictionary(
     let (lexicon, left_out) =
         Lexicon::from_entries(&dictionary.entries, phones, pauses).map_err(Error::within(&path))?;
     let mut notes: Vec<_> = MissingPhone::of_entries(&left_out, phones).iter().map(|phone| phone.note(&path)).collect();
-    notes.extend(dictionary.undecodable.map(|lost| lost.note(path.display())));
+    notes.extend(dictionary.notes(path.display()));
     Ok((lexicon, notes))
 }
 

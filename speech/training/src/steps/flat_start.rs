@@ -10,7 +10,7 @@ use crate::subset::Subset;
 use frontend::Expansion;
 use primitives::{MatrixView, PhoneId, WordId};
 use senone_model::Parts;
-use speech_graph::{Alignment, TransitionId, TransitionModel};
+use speech_graph::{Alignment, TransitionId, TransitionModel, Word};
 
 /// In frames. Shorter quiet stretches are the closures of stops, and shorter loud ones are clicks.
 const LEAST_PAUSE: usize = 15;
@@ -56,9 +56,9 @@ fn states_of(transition_model: &TransitionModel, phone: PhoneId) -> impl Iterato
 fn equal_alignment(model: &Parts, words: &[WordId], statics: MatrixView<'_, f32>) -> Alignment {
     let transition_model = &model.transition_model;
     let mut speech = Vec::new();
-    for (index, &word) in words.iter().enumerate() {
+    for (index, word) in Word::probably_said(&model.lexicon.words(words)).into_iter().enumerate() {
         // Stepping through the variants lets a phone that only a second pronunciation has get frames too.
-        let variants = &model.lexicon.word(word).pronunciations;
+        let variants = if word.has_readings() { &word.pronunciations[..1] } else { &word.pronunciations };
         for &phone in &variants[(index + statics.rows()) % variants.len()].phones {
             speech.extend(states_of(transition_model, phone));
         }

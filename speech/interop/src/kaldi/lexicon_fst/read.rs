@@ -145,7 +145,7 @@ impl<'a> Reader<'a> {
             };
             match words.last_mut() {
                 Some(word) if word.spelling == spelling => word.pronunciations.push(pronunciation),
-                _ => words.push(Word { spelling: spelling.into(), pronunciations: vec![pronunciation] }),
+                _ => words.push(Word::new(spelling.into(), vec![pronunciation])),
             }
         }
         Ok(words)

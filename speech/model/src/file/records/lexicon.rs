@@ -67,7 +67,7 @@ impl Word {
 
     fn build(self) -> speech_graph::Word {
         let pronunciations = self.pronunciations.into_iter().map(Pronunciation::build).collect();
-        speech_graph::Word { spelling: self.spelling, pronunciations }
+        speech_graph::Word::new(self.spelling, pronunciations)
     }
 }
 

@@ -23,6 +23,7 @@ use primitives::{Matrix, Moments};
 use rayon::prelude::*;
 use senone_model::Parts;
 use sounds::Sounds;
+use speech_graph::Word;
 use std::ops::Range;
 use window::{Recording, WINDOW_FRAMES, Window};
 
@@ -53,7 +54,7 @@ const LEAST_FRAMES: usize = 1_500;
 /// The transcript of a segment as sounds, with a pause before and after each word. A sound is a family of phones.
 fn sounds_of(data: &Data<'_>, model: &Parts, sound_of: &[usize], segment: &Segment) -> Vec<usize> {
     let mut sounds = vec![PAUSE];
-    for word in model.lexicon.words(data.words(segment)) {
+    for word in Word::probably_said(&model.lexicon.words(data.words(segment))) {
         sounds.extend(word.pronunciations[0].phones.iter().map(|phone| sound_of[phone.index()]));
         sounds.push(PAUSE);
     }

@@ -11,18 +11,19 @@
 //!   of four.
 //! - A spreadsheet's commas or semicolons between the cells, its quotes around them, and a header such as
 //!   `word,pronunciation` make no difference.
+//! - Lines of prose above the entries are a title. They are left out and reported.
 //! - An entry of a file that is not UTF-8 text, as one line of CMUdict 0.7b is not, is left out and reported.
+
+mod title;
 
 use crate::error::{ensure, excerpt};
 use crate::text::{self, Undecodable};
 use crate::{Input, Result, spreadsheet};
 use serde::{Deserialize, Serialize};
+use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::Path;
 
-/// What a header calls the columns of words and of phones. No phone set has such names.
-const WORD_HEADINGS: [&str; 4] = ["word", "words", "orthography", "spelling"];
-const PHONE_HEADINGS: [&str; 7] = ["phones", "phonemes", "pronunciation", "pron", "transcription", "ipa", "arpabet"];
 /// A probability, the probability of silence after, and two corrections.
 const MAX_NUMBERS: usize = 4;
 
@@ -53,6 +54,18 @@ pub struct LexiconFile {
     pub entries: Vec<Entry>,
     /// The entries that were left out, if any were.
     pub undecodable: Option<Undecodable>,
+    /// The lines above the entries that were taken for a title, with their numbers.
+    pub title: Vec<(usize, String)>,
+}
+
+impl LexiconFile {
+    /// A sentence on each thing that was left out of the `file`.
+    pub fn notes(&self, file: impl Display) -> Vec<String> {
+        let title = |(number, line): &(usize, String)| {
+            format!("{file}, line {number}: {} is taken for a title; if it is an entry, move it down", excerpt(line))
+        };
+        self.title.iter().map(title).chain(self.undecodable.iter().map(|lost| lost.note(&file))).collect()
+    }
 }
 
 /// Reads a lexicon file, plain or gzipped. See [`decode`].
@@ -86,7 +99,8 @@ pub fn decode(bytes: &[u8]) -> Result<LexiconFile> {
         undecodable.check(entries.len())?;
     }
     ensure!(!entries.is_empty(), "the lexicon has no entry; each line needs a word and then its phones");
-    Ok(LexiconFile { entries, undecodable })
+    let title = lines(&text).take(title::count(lines(&text))).filter(|(_, line)| !title::is_header(line));
+    Ok(LexiconFile { entries, undecodable, title: title.map(|(number, line)| (number, line.into())).collect() })
 }
 
 /// Parses the text of a lexicon, in its own order and with any repeats.
@@ -94,10 +108,14 @@ pub fn parse(text: &str) -> Result<Vec<Entry>> {
     parse_lines(&spreadsheet::as_plain_lines(text, is_comment)).map(|(_, _, entry)| entry).collect()
 }
 
-/// The number, the text and the entry of each line that is not a comment.
+/// The lines that are not comments, with their numbers.
+fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> + Clone {
+    text::lines(text).filter(|(_, line)| !is_comment(line))
+}
+
+/// The number, the text and the entry of each of those below any title.
 fn parse_lines(text: &str) -> impl Iterator<Item = (usize, &str, Result<Entry>)> {
-    let mut lines = text::lines(text).filter(|(_, line)| !is_comment(line)).peekable();
-    lines.next_if(|(_, line)| is_header(line));
+    let lines = lines(text).skip(title::count(lines(text)));
     let mut second_fields = lines.clone().filter_map(|(_, line)| line.split_whitespace().nth(1));
     let weighted = second_fields.clone().any(is_fraction) || second_fields.all(|field| field == "1");
     let mut fields = Vec::new();
@@ -129,12 +147,6 @@ pub fn write(out: &mut dyn Write, entries: &[Entry]) -> io::Result<()> {
 fn is_comment(line: &str) -> bool {
     let after_hashes = line.trim_start_matches('#');
     line.starts_with(";;;") || after_hashes.chars().next().is_none_or(char::is_whitespace)
-}
-
-fn is_header(line: &str) -> bool {
-    let mut names = line.split_whitespace().map(str::to_lowercase);
-    names.next().is_some_and(|name| WORD_HEADINGS.contains(&&*name))
-        && names.any(|name| PHONE_HEADINGS.contains(&&*name))
 }
 
 fn is_whole(field: &str) -> bool {
