@@ -1,11 +1,12 @@
 #!/usr/bin/env python3
 """Aligns recordings as people really have them, and prints a line of JSON for each case.
 
-    recordings.py SENONE MODEL CORPORA WORK [--seed N] [--strict] [--music DIR] [CASE ...]
+    recordings.py SENONE MODEL CORPORA WORK [--seed N] [--strict] [--alone] [--music DIR] [CASE ...]
 
 CORPORA holds `timit` (`all` and `words.ctm`) and `libri` (`test` and `train`), as folders of 16 kHz WAV files by
-speaker. MODEL has not heard `timit` or `libri/test`. It needs numpy and ffmpeg, and a folder of music such as that of
-Debian's asterisk-moh-opsound-wav. A case that WORK already holds is not built again.
+speaker. MODEL has not heard `timit` or, for the `text` cases, `libri/test`. It needs numpy and ffmpeg, and a folder of
+music such as that of Debian's asterisk-moh-opsound-wav. A case that WORK already holds is not built again. With --alone
+each file is a speaker of its own.
 
 In a `sound` case every transcript is right, and the truth is TIMIT's word times. A `text` case joins LibriSpeech
 utterances into one recording, and the truth is the aligner's own result on them apart.
@@ -105,6 +106,15 @@ def score(case: Case, found: dict[str, Json]) -> Json:
     return {**result, "other_flags": on_damage.count(False)}
 
 
+def apart(corpus: Path, folder: Path) -> Path:
+    """Links the files of a corpus into a folder for each utterance."""
+    shutil.rmtree(folder, ignore_errors=True)
+    for path in corpus.rglob("*.*"):
+        (folder / path.stem).mkdir(parents=True, exist_ok=True)
+        (folder / path.stem / path.name).symlink_to(path.resolve())
+    return folder
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     for place in ("senone", "model", "corpora", "work"):
@@ -112,6 +122,7 @@ def main() -> None:
     parser.add_argument("cases", nargs="*", default=[*SOUND, *(name for name in TEXT if not name.endswith("h"))])
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--strict", action="store_true")
+    parser.add_argument("--alone", action="store_true")
     parser.add_argument("--music", type=Path, default=Path("/usr/share/asterisk/moh"))
     args = parser.parse_intermixed_args()
     aligner = Aligner(args.senone, args.model, ["--strict"] if args.strict else [])
@@ -121,7 +132,7 @@ def main() -> None:
         if not truth.exists():
             maker = Maker(args.corpora, args.music, args.seed, lambda corpus: aligner(corpus, work / "apart.out")[0])
             truth.write_text(json.dumps(maker.make(name, folder)))
-        found, cost = aligner(folder, work / f"{name}.out")
+        found, cost = aligner(apart(folder, work / "alone") if args.alone else folder, work / f"{name}.out")
         minutes = sum(utterance["end"] - utterance["start"] for utterance in found.values()) / 60
         result = score(json.loads(truth.read_text()), found)
         print(json.dumps({"case": name, **result, "minutes": round(minutes), **cost}), flush=True)

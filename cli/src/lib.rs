@@ -54,8 +54,8 @@ enum Command {
     Adapt(adapt::Args),
     /// Find the time of every word and phone
     #[command(after_help = "Examples:\n  senone align corpus --model speech.senone -o aligned\n  \
-        senone align talk.mp4 --transcript talk.srt --model speech.senone -o aligned --format srt,textgrid\n  \
-        senone align one.wav --text \"hello there\" --model speech.senone -o aligned")]
+        senone align talk.mp4 --transcript talk.srt -o aligned --format srt,textgrid\n  \
+        senone align one.wav --text \"hello there\" -o aligned")]
     Align(align::Args),
     /// Fit hidden Markov models to any table of numbers or symbols, and apply them
     #[command(subcommand, after_help = hmm::EXAMPLES)]

@@ -26,6 +26,9 @@ use speech_graph::TransitionModel;
 
 /// What a Gaussian's old weight, mean and variances are worth.
 const PRIOR_FRAMES: f32 = 10.0;
+/// The same in a model that does not adapt to speakers. It has no transform to take up what sets the corpus's speakers
+/// and noise apart, and would otherwise learn that too.
+const UNADAPTED_PRIOR_FRAMES: f32 = 30.0;
 /// The most new frames that count, for each Gaussian of a mixture.
 const MOST_FRAMES: f64 = 10.0;
 /// The same for silence, as a share of the frames that the mean Gaussian has. With twice as many, pauses take the quiet
@@ -153,10 +156,11 @@ fn statistics<'m>(
 fn update<M: Send>(
     mixtures: &mut [M],
     stats: &[DiagStats],
+    prior_frames: f32,
     adapted: fn(&M, &DiagStats, MapOptions) -> Result<M, GmmError>,
 ) -> Result<()> {
     mixtures.par_iter_mut().zip(stats).try_for_each(|(mixture, stats)| {
-        let options = MapOptions { mean_prior: PRIOR_FRAMES, weight_prior: PRIOR_FRAMES * stats.len() as f32 };
+        let options = MapOptions { mean_prior: prior_frames, weight_prior: prior_frames * stats.len() as f32 };
         *mixture = adapted(mixture, stats, options)?;
         Ok(())
     })
@@ -172,15 +176,16 @@ pub(crate) fn adapt_first_pass(fitter: Fitter<'_>, model: &mut Parts, unadapted:
         (mixture.len() == first_pass[pdf].len()).then_some(mixture as &dyn Mixture)
     };
     let stats = statistics(fitter, first_pass, &kinds(&model.transition_model), Some(unadapted), twin)?;
-    update(first_pass, &stats, DiagGmm::fully_adapted)
+    update(first_pass, &stats, PRIOR_FRAMES, DiagGmm::fully_adapted)
 }
 
 /// Adapts the model's own mixtures, and any with richer covariances. Leaves `groups` unfit for further use.
 pub(crate) fn adapt(data: &Data<'_>, model: &mut Parts, groups: &mut Groups, report: &mut RoundReport) -> Result<()> {
+    let prior_frames = if model.unadapted.is_some() { PRIOR_FRAMES } else { UNADAPTED_PRIOR_FRAMES };
     let mut kinds = kinds(&model.transition_model);
     let fitter = Fitter { data, groups };
     let stats = statistics(fitter, &model.mixtures, &kinds, None, |_| None)?;
-    update(&mut model.mixtures, &stats, DiagGmm::fully_adapted)?;
+    update(&mut model.mixtures, &stats, prior_frames, DiagGmm::fully_adapted)?;
     let log_likelihood: f64 = fitter.diagonal_stats(&model.mixtures)?.iter().map(DiagStats::log_likelihood).sum();
     report.log_likelihood = log_likelihood / report.frames.max(1.0);
 
@@ -189,13 +194,13 @@ pub(crate) fn adapt(data: &Data<'_>, model: &mut Parts, groups: &mut Groups, rep
         Some(Refinement::Full(mixtures)) => {
             let diagonal = mixtures.iter().map(FullGmm::to_diag).collect::<Result<Vec<_>, _>>()?;
             let stats = statistics(fitter, &diagonal, &kinds, None, |pdf| Some(&mixtures[pdf]))?;
-            update(mixtures, &stats, FullGmm::fully_adapted)
+            update(mixtures, &stats, prior_frames, FullGmm::fully_adapted)
         }
         Some(Refinement::Classes { classes, class_of, mixtures }) => {
             groups.transform(&data.cancellation, |pdf| classes[class_of[pdf] as usize].transform.view())?;
             kinds.iter_mut().zip(&*class_of).for_each(|(kind, &class)| kind.class = class);
             let stats = statistics(Fitter { data, groups }, mixtures, &kinds, None, |_| None)?;
-            update(mixtures, &stats, DiagGmm::fully_adapted)
+            update(mixtures, &stats, prior_frames, DiagGmm::fully_adapted)
         }
     }
 }
@@ -222,7 +227,7 @@ mod tests {
         stats[0].add_moments(0, &moments);
         stats[3].add_moments(0, &moments);
         balance(&mut stats, &mixtures, &[0, 0, 1, 2].map(kind));
-        update(&mut mixtures, &stats, DiagGmm::fully_adapted).unwrap();
+        update(&mut mixtures, &stats, PRIOR_FRAMES, DiagGmm::fully_adapted).unwrap();
         mixtures.iter().map(|gmm| [gmm.means()[(0, 0)], gmm.variances()[(0, 0)]]).collect()
     }
 
