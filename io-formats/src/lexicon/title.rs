@@ -27,10 +27,8 @@ pub(super) fn is_header(line: &str) -> bool {
 
 /// What follows the word and any probabilities.
 fn phones_of(line: &str) -> impl Iterator<Item = &str> {
-    line.split_whitespace()
-        .skip(1)
-        .skip_while(|field| field.contains('.') && field.parse::<f32>().is_ok())
-        .take_while(|field| !field.starts_with('#'))
+    let is_probability = |field: &&str| *field == "1" || (field.contains('.') && field.parse::<f32>().is_ok());
+    line.split_whitespace().skip(1).skip_while(is_probability).take_while(|field| !field.starts_with('#'))
 }
 
 /// The longest run of letters in `field`.
