@@ -206,6 +206,12 @@ def test_a_lexicon_adds_to_the_built_in_models_words(samples: Samples, text: str
     assert {word.status for word in result.words} == {"known"}
 
 
+def test_a_transcript_of_phones(model: senone.Model, samples: Samples, text: str) -> None:
+    phones = [phone.text for phone in senone.Aligner(model).align(samples, text, 16000).phones]
+    result = senone.Aligner(model, units="phones").align(samples, " ".join(phones), 16000)
+    assert [phone.text for phone in result.phones] == phones
+
+
 def test_recognition_is_the_commands(model: senone.Model, demo: Path, samples: Samples) -> None:
     recogniser = pickle.loads(pickle.dumps(senone.Recogniser(model, demo / "lm.arpa")))
     lines = [f"{id} {found.text}" for id, found in recogniser.recognise_corpus(demo / "test").items()]

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _native
-from .._arguments import Path, existing, given, whole
+from .._arguments import Path, existing, given, one_of, whole
 from ._input import (
     AnyCorpus,
     Audio,
@@ -66,7 +66,13 @@ class Aligner:
     ) -> None:
         self.model = as_model(model, lexicon, wordless=units is not None)
         self._options = given(beam=beam, strict=strict, units=units, transition_ids=transition_ids)
-        self._native = _native.Aligner(self.model._native, self._options)
+        self._native = self._build()
+
+    def _build(self, **changes: object) -> _native.Aligner:
+        options = self._options | changes
+        if "units" in options:
+            options["text_is_phones"] = one_of("units", options.pop("units"), ["phones"]) == "phones"
+        return _native.Aligner(self.model._native, options)
 
     def align(
         self,
@@ -119,9 +125,7 @@ class Aligner:
             progress: Called ten times a second with the present task and the share of it that is done.
         """
         formats = [name.lower() for name in (format.split(",") if isinstance(format, str) else format)]
-        native = self._native
-        if "ali" in formats:
-            native = _native.Aligner(self.model._native, self._options | {"transition_ids": True})
+        native = self._build(transition_ids=True) if "ali" in formats else self._native
         folder = _folder(output, overwrite)
         many = native.align_corpus(native_corpus(corpus), folder, formats, native_hop(hop, rate), progress)
         results = results_of(many, recognised=False)
