@@ -41,7 +41,7 @@ fn odds(words: &[TranscriptWord<'_>], confidence: f32) -> f32 {
 }
 
 /// Replaces with an error the `results` of those of one person's `transcripts` that are plainly not in `language`. A
-/// sentence says little alone. So where they are not all together, each needs evidence for that language to be kept.
+/// sentence says little alone, so the person's others count too, up to the odds that make it plain.
 pub(crate) fn refuse<'a>(
     language: &str,
     transcripts: impl Iterator<Item = &'a [TranscriptWord<'a>]>,
@@ -49,8 +49,9 @@ pub(crate) fn refuse<'a>(
 ) {
     let confidences = results.iter().map(|result| result.as_ref().map_or(0.0, |aligned| aligned.confidence));
     let each: Vec<_> = transcripts.zip(confidences).map(|(words, confidence)| odds(words, confidence)).collect();
-    let least = if each.iter().sum::<f32>() >= PLAIN_ODDS { 0.0 } else { PLAIN_ODDS };
-    for (result, _) in results.iter_mut().zip(each).filter(|(_, odds)| *odds >= least) {
+    let all: f32 = each.iter().sum();
+    let is_plain = |own: f32| own + (all - own).clamp(-PLAIN_ODDS, PLAIN_ODDS) >= PLAIN_ODDS;
+    for (result, _) in results.iter_mut().zip(each).filter(|(_, odds)| is_plain(*odds)) {
         *result = Err(Error::OtherLanguage(language.into()));
     }
 }
