@@ -208,8 +208,9 @@ impl Pass<'_> {
             return false;
         }
         let reversed: Vec<_> = words.iter().rev().copied().collect();
-        let spoken: usize =
-            best.units().iter().filter(|unit| unit.role.word().is_some()).map(|unit| unit.frames.len()).sum();
+        // A held note fits the decoy as well, and says nothing.
+        let in_words = best.units().into_iter().filter(|unit| unit.role.word().is_some()).flat_map(|unit| unit.frames);
+        let spoken = in_words.filter(|&frame| !observations.is_non_speech(frame)).count();
         let decoy = self.forced(observations, &reversed, &widening(beam)[1..]);
         decoy.is_ok_and(|decoy| best.gain(&all) - decoy.gain(&all) < LEAD_OVER_DECOY * spoken as f32)
     }

@@ -219,7 +219,9 @@ impl<'a> Search<'a> {
             last = self.follow(&gap, after, false);
             gap = gap.between(None, last.first());
         }
-        if !is_done(&gap) && depth < MAX_DEPTH {
+        // A word or two are said in any long speech, and are far likelier to be next to the others.
+        let can_be_told = beside.is_empty() || gap.words.len() >= LEAST_RUN;
+        if !is_done(&gap) && can_be_told && depth < MAX_DEPTH {
             let expected = if beside.is_empty() { WRONG_RATIO } else { mean_ratio(&beside).min(FOLLOW_RATIO) };
             let windows = |is_speech: bool| -> Vec<_> {
                 let from = self.chunks.partition_point(|chunk| chunk.frames.end <= gap.frames.start);
