@@ -211,7 +211,7 @@ fn a_word_without_a_pronunciation_keeps_its_own_speech() {
         let text = clip.text();
         let mut words: Vec<_> = text.split(' ').collect();
         let longest = (0..words.len()).max_by_key(|&index| words[index].len()).unwrap();
-        words[longest] = "55";
+        words[longest] = "жук";
         work.write(&format!("corpus/{}.lab", clip.id), words.join(" "));
     }
     let summary = work.run("align corpus --model MODEL -o out --format json --json").expect(0).json();

@@ -12,9 +12,9 @@ const LEAST_LETTERS: usize = 4;
 const LACKED_OF_OWN: f32 = 0.08;
 const LACKED_OF_OTHER: f32 = 0.65;
 /// An unknown word counts for nothing in an utterance of this confidence or more, and twice at the other or less.
-/// Clear English has about 0.9, and Spanish, French and Italian have 0.3 to 0.7.
-const SURELY_OWN: f32 = 0.95;
-const SURELY_OTHER: f32 = 0.55;
+/// Clear English has about 0.75, and Spanish, French and Italian have 0.1 to 0.4.
+const SURELY_OWN: f32 = 0.8;
+const SURELY_OTHER: f32 = 0.4;
 /// The log-odds for another language that make it plain. It takes three unknown words at the least.
 const PLAIN_ODDS: f32 = 9.0;
 /// A script without spaces has a word for every few letters.

@@ -133,7 +133,7 @@ fn its_tables_give_the_same_guesses_and_damaged_ones_never_a_panic() {
     let g2p = train(&lexicon(300));
     let tables = g2p.to_tables();
     let back = G2p::from_tables(&tables).unwrap();
-    assert_eq!(format!("{:?}", back.model.as_ref().unwrap().1), format!("{:?}", g2p.model.as_ref().unwrap().1));
+    assert_eq!(back.to_tables(), tables);
     let unseen = words(20, 5);
     assert!(unseen.iter().all(|word| back.guess(word).is_some() && back.guess(word) == g2p.guess(word)));
 
