@@ -66,7 +66,7 @@ pub struct Args {
     #[arg(long, value_name = "R", requires = "hop")]
     rate: Option<NonZeroU32>,
     #[arg(long, value_name = "X", help = format!(
-        "The first beam; a search that fails is tried again with wider ones [default: {}, or {} for a Kaldi or MFA model]",
+        "The first beam; a search that fails is tried again with wider ones [default: {}, or {} for a Kaldi, MFA or augmented model]",
         Settings::senone().alignment_beam, Settings::kaldi().alignment_beam))]
     beam: Option<f32>,
     /// Take every transcript on trust: plain forced alignment, which never passes over a word or over speech

@@ -26,6 +26,9 @@ const NOTABLE_SHRINKING: usize = 2;
 /// and refuses if it will be this many.
 const REFUSED_SHRINKING: usize = 10;
 
+/// Under a model that has heard noise, a wrong path can lead for longer, so its alignments need a wider beam.
+const AUGMENTED_BEAM: f32 = 10.0;
+
 /// A model and its report.
 #[derive(Clone, Debug)]
 pub struct Trained {
@@ -71,6 +74,9 @@ pub fn train(corpus: &Corpus, start: Start, options: &Options, job: &Job<'_>) ->
     let Finished { model, report, lenience } = run(corpus, initial, channel, options, job, plan)?;
     let mut settings = Settings::senone();
     settings.lenience = lenience;
+    if options.augment > 0 {
+        settings.alignment_beam = AUGMENTED_BEAM;
+    }
     Ok(Trained { model: Model::new(model)?.with_settings(settings)?.with_history(history.finish(&report)), report })
 }
 
