@@ -152,8 +152,10 @@ impl<'a> Pass<'a> {
         let fit = self.with(observations, &filler_gains, |scored| {
             scored.fit_words(&framed, &super::widening(f32::INFINITY)[..1])
         });
-        let spoken: Vec<_> = fit.ok()?.units().into_iter().filter(|unit| unit.role.word().is_some()).collect();
-        Some(spoken[1].frames.start..spoken[words.len()].frames.end)
+        // A note or a label that was not said has no unit.
+        let is_own = |unit: &Unit| unit.role.word().is_some_and(|index| (1..=words.len()).contains(&index));
+        let spoken: Vec<_> = fit.ok()?.units().into_iter().filter(is_own).collect();
+        Some(spoken.first()?.frames.start..spoken.last()?.frames.end)
     }
 
     pub(crate) fn is_judged(&self, unit: &Unit, words: &[&Word]) -> bool {
