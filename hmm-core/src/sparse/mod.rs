@@ -3,8 +3,9 @@
 //! A [`Graph`] has emitting states, each of which consumes one frame when it is entered, and
 //! non-emitting ones. A path runs from [`Graph::START`] to [`Graph::END`], and its score is the sum of
 //! its arcs' log-weights and its frames' log-likelihoods. Weights may be positive, and arcs may lead
-//! anywhere. One [`Search`] finds the best path, and on request the posterior of every arc within the
-//! beam. It asks a [`FrameScores`] only for the densities that it needs.
+//! anywhere. One [`Search`] finds the best path, and on request a [`Lattice`] of those that are nearly as good.
+//! That gives the posterior of every arc, and a [`WordLattice`] of the paths' labels with its N best. The search
+//! asks a [`FrameScores`] only for the densities that it needs.
 //!
 //! ```
 //! use hmm_core::sparse::{Beam, Graph, GraphBuilder, Search};
@@ -22,13 +23,17 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod determinise;
 mod graph;
 mod history;
 mod lattice;
 mod path;
+mod rivals;
 mod search;
+mod word_lattice;
 
 pub use graph::{Arc, ArcId, Graph, GraphBuilder, GraphError};
-pub use lattice::{ArcPosterior, Posteriors};
+pub use lattice::{ArcPosterior, Lattice, Posteriors};
 pub use path::Path;
 pub use search::{Beam, FrameScores, Search, SearchError};
+pub use word_lattice::{Sentence, Visit, WordArc, WordLattice};

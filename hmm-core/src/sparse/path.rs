@@ -22,3 +22,10 @@ impl Path {
         self.arcs.iter().map(|&id| graph.arc(id)).filter(|arc| arc.pdf().is_some()).map(|arc| arc.to)
     }
 }
+
+/// The last arc of a partial path, and where in the search's history the path before it is.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Link {
+    pub arc: u32,
+    pub before: u32,
+}

@@ -1,7 +1,8 @@
 //! Frame-synchronous beam search.
 
-use super::history::{History, Link};
-use super::lattice::{Lattice, Posteriors, Step};
+use super::history::History;
+use super::lattice::{Lattice, NEGLIGIBLE, Posteriors};
+use super::path::Link;
 use super::{Graph, Path};
 use primitives::{MatrixView, PdfId, StateId};
 
@@ -94,10 +95,14 @@ struct Arrivals {
 impl Arrivals {
     /// Keeps the better of `token` and its state's present one. Returns its index, and whether it is new.
     #[inline(always)]
-    fn offer(&mut self, token: Token) -> (u32, bool) {
+    fn offer<const LATTICE: bool>(&mut self, token: Token, history: &mut History) -> (u32, bool) {
         let newest = &mut self.newest[token.state.index()];
         let index = newest.wrapping_sub(self.first_number);
         if let Some(rival) = self.tokens.get_mut(index as usize) {
+            if LATTICE {
+                let loser = std::hint::select_unpredictable(token.score > rival.score, *rival, token);
+                history.push_rival(token.state, loser.link, loser.score);
+            }
             *rival = std::hint::select_unpredictable(token.score > rival.score, token, *rival);
             return (index, false);
         }
@@ -117,33 +122,22 @@ impl Arrivals {
     }
 }
 
-/// A token that survived pruning, with its node in the lattice.
-#[derive(Clone, Copy, Debug)]
-struct Survivor {
-    token: Token,
-    node: u32,
-}
-
 /// The search, as scratch space to keep and reuse: one per thread.
 #[derive(Debug, Default)]
 pub struct Search {
-    active: Vec<Survivor>,
+    active: Vec<Token>,
     arrivals: Arrivals,
     history: History,
-    lattice: Lattice,
     /// Indices of the arrivals that do not emit.
     passed: Vec<u32>,
     scores: Vec<f32>,
     /// By frame, what was taken off every score to bring the best to 0.
     offsets: Vec<f32>,
-    /// Nodes made before the present step.
-    nodes: u32,
 }
 
 /// What one step in time needs to prune. Scores are relative to that of the most promising path of the frame before.
 #[derive(Default)]
 struct Cutoffs {
-    frame: usize,
     width: f32,
     look_ahead: f32,
     silent: f32,
@@ -155,7 +149,7 @@ struct Cutoffs {
 impl Search {
     /// The best path that the beam lets through.
     pub fn best_path(&mut self, graph: &Graph, scores: &mut impl FrameScores, beam: Beam) -> Result<Path, SearchError> {
-        self.run::<false>(graph, scores, beam).map(|(path, _)| path)
+        self.run::<false>(graph, scores, beam, 0.0).map(|(path, _)| path)
     }
 
     /// Forward-backward over the paths that the beam lets through.
@@ -165,8 +159,20 @@ impl Search {
         scores: &mut impl FrameScores,
         beam: Beam,
     ) -> Result<Posteriors, SearchError> {
-        let (path, end) = self.run::<true>(graph, scores, beam)?;
-        Ok(self.lattice.posteriors(self.nodes as usize, end, path))
+        Ok(self.lattice(graph, scores, beam, NEGLIGIBLE)?.posteriors(NEGLIGIBLE, 1.0))
+    }
+
+    /// The paths that the beam lets through, and that end less than `width` behind the best. Where those would take
+    /// too much of [`Beam::max_bytes`], the [width](Lattice::width) is less.
+    pub fn lattice(
+        &mut self,
+        graph: &Graph,
+        scores: &mut impl FrameScores,
+        beam: Beam,
+        width: f32,
+    ) -> Result<Lattice, SearchError> {
+        let (best, last) = self.run::<true>(graph, scores, beam, width)?;
+        Ok(self.history.lattice(best, last, graph, &self.offsets))
     }
 
     fn run<const LATTICE: bool>(
@@ -174,15 +180,15 @@ impl Search {
         graph: &Graph,
         scores: &mut impl FrameScores,
         beam: Beam,
-    ) -> Result<(Path, u32), SearchError> {
+        lattice_width: f32,
+    ) -> Result<(Path, Link), SearchError> {
         assert!(beam.width > 0.0, "a beam has a positive width");
         assert!((0.0..=100.0).contains(&beam.look_ahead), "a beam looks from 0 to 100 frames ahead");
-        self.reset(graph);
+        self.reset(graph, lattice_width);
         let mut width = beam.width;
         for frame in 0..scores.num_frames() {
             // Widening a little from the last effective width lets a capped search find its way back to the beam.
             let mut cutoffs = Cutoffs {
-                frame,
                 width: beam.width.min(width * 1.05 + 0.1),
                 look_ahead: beam.look_ahead,
                 silent: -beam.width,
@@ -196,47 +202,38 @@ impl Search {
             self.offsets.push(cutoffs.best_score);
             width = self.prune(&cutoffs, beam.max_active);
             if self.history.is_due() {
-                self.history.collect(self.active.iter_mut().map(|survivor| &mut survivor.token.link));
+                let live = self.active.iter_mut().map(|token| &mut token.link);
+                self.history.collect(live, graph, &self.offsets, beam.max_bytes);
             }
-            let bytes = self.history.len() * (size_of::<Link>() + 8) + self.lattice.len() * (size_of::<Step>() + 16);
-            if bytes as u64 > (beam.max_bytes as u64).min(16 << 30) {
+            if self.history.bytes() as u64 > (beam.max_bytes as u64).min(16 << 30) {
                 return Err(SearchError::OutOfMemory(frame));
             }
         }
         let frame = scores.num_frames();
-        let mut cutoffs = Cutoffs { frame, silent: f32::NEG_INFINITY, ..Cutoffs::default() };
+        let mut cutoffs = Cutoffs { silent: f32::NEG_INFINITY, ..Cutoffs::default() };
         self.step::<LATTICE>(graph, &mut cutoffs, |_| f32::NEG_INFINITY);
-        let mut arrived = self
-            .arrivals
-            .tokens
-            .iter()
-            .zip(0..)
-            .map(|(&token, index)| Survivor { token, node: self.nodes.wrapping_add(index) });
-        let end = arrived.find(|survivor| survivor.token.state == Graph::END);
-        self.nodes = self.nodes.wrapping_add(self.arrivals.tokens.len() as u32);
+        let end = self.arrivals.tokens.iter().copied().find(|token| token.state == Graph::END);
         let last = end.or((beam.allow_partial && frame > 0).then(|| self.active[0])).ok_or(SearchError::Unfinished)?;
-        let (arcs, scores) = self.history.trace(last.token.link, last.token.score);
+        let (arcs, scores) = self.history.trace(last.link, last.score);
         let gains = arcs
             .iter()
             .zip(scores.iter().zip([0.0].iter().chain(&scores)))
             .map(|(&id, (after, before))| (graph.arc(id), after - before));
         let emitting = gains.filter(|(arc, _)| arc.pdf().is_some()).zip(&self.offsets);
         let log_likelihoods = emitting.map(|((arc, gain), offset)| gain + offset - arc.log_weight).collect();
-        let score = self.offsets.iter().chain([&last.token.score]).copied().map(f64::from).sum();
-        Ok((Path { arcs, log_likelihoods, score, complete: end.is_some() }, last.node))
+        let score = self.offsets.iter().chain([&last.score]).copied().map(f64::from).sum();
+        Ok((Path { arcs, log_likelihoods, score, complete: end.is_some() }, last.link))
     }
 
-    fn reset(&mut self, graph: &Graph) {
-        self.history.clear();
-        self.lattice.clear();
+    fn reset(&mut self, graph: &Graph, lattice_width: f32) {
+        self.history.clear(lattice_width);
         self.offsets.clear();
         let Arrivals { newest, silent, .. } = &mut self.arrivals;
         newest.resize(newest.len().max(graph.num_states()), 0);
         silent.resize(silent.len().max(graph.depths()), Vec::new());
         let root = Token { state: Graph::START, score: 0.0, promise: 0.0, link: Link { arc: 0, before: 0 } };
         self.active.clear();
-        self.active.push(Survivor { token: root, node: 0 });
-        self.nodes = 1;
+        self.active.push(root);
     }
 
     /// Follows the arcs out of the active states, and on through non-emitting ones.
@@ -244,42 +241,41 @@ impl Search {
     fn step<const LATTICE: bool>(&mut self, graph: &Graph, cutoffs: &mut Cutoffs, mut score: impl FnMut(PdfId) -> f32) {
         self.arrivals.start_step();
         self.passed.clear();
+        if LATTICE {
+            self.history.start_step(self.active.len());
+        }
         for index in 0..self.active.len() {
             self.expand::<LATTICE>(graph, self.active[index], cutoffs, &mut score);
         }
         let mut depth = 0;
         while depth < self.arrivals.deepest {
             while let Some(index) = self.arrivals.silent[depth].pop() {
-                let from =
-                    Survivor { token: self.arrivals.tokens[index as usize], node: self.nodes.wrapping_add(index) };
+                let from = self.arrivals.tokens[index as usize];
                 self.expand::<LATTICE>(graph, from, cutoffs, &mut score);
                 self.passed.push(index);
             }
             depth += 1;
         }
         self.arrivals.deepest = 0;
-        if LATTICE {
-            self.lattice.settle(|node| self.arrivals.tokens[(node - self.nodes) as usize].score);
-        }
     }
 
     #[inline(always)]
     fn expand<const LATTICE: bool>(
         &mut self,
         graph: &Graph,
-        from: Survivor,
+        from: Token,
         cutoffs: &mut Cutoffs,
         log_likelihood: &mut impl FnMut(PdfId) -> f32,
     ) {
-        let before = self.history.push(from.token.link, from.token.score);
-        for (id, arc) in graph.arcs(from.token.state) {
+        let before = self.history.push(from.link, from.score);
+        for (id, arc) in graph.arcs(from.state) {
             let mut token = Token {
                 state: arc.to,
-                score: from.token.score + arc.log_weight,
+                score: from.score + arc.log_weight,
                 promise: 0.0,
                 link: Link { arc: id.0, before },
             };
-            let index = match arc.entry.get() {
+            match arc.entry.get() {
                 Ok(pdf) => {
                     let gain = log_likelihood(pdf);
                     token.score += gain;
@@ -289,24 +285,17 @@ impl Search {
                         let is_best = token.promise > cutoffs.best;
                         cutoffs.best_score = if is_best { token.score } else { cutoffs.best_score };
                         cutoffs.best = if is_best { token.promise } else { cutoffs.best };
-                        self.arrivals.offer(token).0
-                    } else {
-                        continue;
+                        self.arrivals.offer::<LATTICE>(token, &mut self.history);
                     }
                 }
                 Err(depth) if token.score > cutoffs.silent => {
-                    let (index, is_new) = self.arrivals.offer(token);
+                    let (index, is_new) = self.arrivals.offer::<LATTICE>(token, &mut self.history);
                     if is_new {
                         self.arrivals.silent[depth].push(index);
                         self.arrivals.deepest = self.arrivals.deepest.max(depth + 1);
                     }
-                    index
                 }
-                Err(_) => continue,
-            };
-            if LATTICE {
-                let (to, frame) = (self.nodes + index, cutoffs.frame as u32);
-                self.lattice.push(Step { from: from.node, to, arc: id.0, frame, score: token.score });
+                Err(_) => {}
             }
         }
     }
@@ -328,15 +317,14 @@ impl Search {
         }
         self.active.resize(tokens.len(), self.active[0]);
         let (mut kept, mut best) = (0, 0);
-        for (token, index) in tokens.iter().zip(0..) {
+        for token in tokens.iter() {
             let token = Token { score: token.score - cutoffs.best_score, ..*token };
-            self.active[kept] = Survivor { token, node: self.nodes.wrapping_add(index) };
+            self.active[kept] = token;
             best = if token.promise >= cutoffs.best { kept } else { best };
             kept += usize::from(cutoffs.best - token.promise < width);
         }
         self.active.truncate(kept);
         self.active.swap(0, best);
-        self.nodes = self.nodes.wrapping_add(tokens.len() as u32);
         width
     }
 }

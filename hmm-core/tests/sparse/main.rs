@@ -1,5 +1,7 @@
 //! The sparse search against the enumeration of all paths.
 
+mod lattices;
+
 use hmm_core::sparse::{ArcId, Beam, FrameScores, Graph, GraphBuilder, GraphError, Search, SearchError};
 use primitives::{Matrix, PdfId, StateId};
 use rand::{RngExt, SeedableRng, rngs::SmallRng};
