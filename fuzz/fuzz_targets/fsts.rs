@@ -1,6 +1,6 @@
-//! FSTs and symbol tables.
+//! FSTs, lattices and symbol tables.
 #![no_main]
 
 use io_formats::any::Kind::*;
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| senone_fuzz::read_as(bytes, [Fst, Symbols]));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| senone_fuzz::read_as(bytes, [Fst, Lattice, Symbols]));

@@ -4,7 +4,7 @@
 //! | --- | --- |
 //! | [`kaldi`] | Matrices, models, trees, statistics and Kaldi's other objects, binary and text |
 //! | [`table`], [`script`], [`data_dir`] | Archives and scripts, in order or by key; data directories |
-//! | [`fst`], [`symbols`] | OpenFst's transducers and symbol tables |
+//! | [`fst`], [`symbols`], [`lattice`] | OpenFst's transducers and symbol tables; Kaldi's lattices |
 //! | [`lexicon`], [`arpa`] | Pronunciations and n-gram models |
 //! | [`textgrid`], [`ctm`] | Alignments |
 //! | [`any`] | Recognising, describing and converting all of these |
@@ -45,6 +45,7 @@ pub mod fst;
 pub mod guard;
 mod input;
 pub mod kaldi;
+pub mod lattice;
 pub mod lexicon;
 pub mod limits;
 mod openfst;

@@ -10,7 +10,7 @@ file. Binary, text and gzip are recognised, and so is the kind of the values:
     posterior                                   for each frame, a list of (id, weight)
     integer, float, words                       an int, a float, a list of str; a lone number needs its kind
     wave                                        (rate, an int16 array)
-    model, tree, fst and the rest               an `Object`: a dict of fields, with arrays among them
+    model, tree, fst, lattice and the rest      an `Object`: a dict of fields, with arrays among them
 
 A matrix in a plain binary archive is not copied: the array is a read-only view of the mapped file, and keeps it mapped
 after its reader is gone. No other program may shorten or rewrite that file in place meanwhile. Senone's writers never

@@ -134,6 +134,7 @@ impl Value {
             Self::Words(words) => ("words", words.len(), None),
             Self::Wave(wave) => ("bytes", wave.bytes.len(), None),
             Self::Fst(fst) => ("states", fst.num_states(), None),
+            Self::Lattice(lattice) => ("states", lattice.states.len(), None),
             Self::Symbols(table) => ("symbols", table.symbols.len(), None),
             _ => return None,
         })
@@ -201,6 +202,10 @@ impl Value {
                 .count("input epsilons", fst.arcs.iter().filter(|arc| arc.input == 0).count())
                 .count("output epsilons", fst.arcs.iter().filter(|arc| arc.output == 0).count())
                 .text("layout", if fst.layout == Layout::Const { "const" } else { "vector" }),
+            Self::Lattice(lattice) => it
+                .count("final states", lattice.final_weights().count())
+                .count("arcs", lattice.arcs().count())
+                .text("compact", if lattice.compact { "yes" } else { "no" }),
         }
     }
 }

@@ -3,6 +3,7 @@
 use crate::error::excerpt;
 use crate::fst::Fst;
 use crate::kaldi::{self, Codec, Decoder, Encoder, Format};
+use crate::lattice::Lattice;
 use crate::script::Range;
 use crate::symbols::SymbolTable;
 use crate::table::TableWriter;
@@ -118,6 +119,7 @@ kinds! {
         LdaAccs "lda-accs" kaldi::LdaAccs, "LDA statistics";
         Fst "fst" Fst, "An OpenFst transducer, vector or const";
         Symbols "symbols" SymbolTable, "A symbol table, such as words.txt";
+        Lattice "lattice" Lattice, "A Kaldi lattice, compact or not";
     }
     documents {
         Lexicon "lexicon" "A pronunciation lexicon";

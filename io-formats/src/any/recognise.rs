@@ -7,6 +7,7 @@ use super::{Kind, Value};
 use crate::error::ensure;
 use crate::fst::{self, Fst};
 use crate::kaldi::{Decoder, Object};
+use crate::lattice::Lattice;
 use crate::script::Range;
 use crate::symbols::{self, SymbolTable};
 use crate::table::archive;
@@ -86,13 +87,30 @@ fn opens_object(input: &mut Decoder) -> bool {
     found
 }
 
-/// Whether an FST starts here: a binary one, or in an archive a line break and then numbers between tabs.
+/// Whether an FST or a lattice starts here: a binary one, or in an archive a line break and then a line of one.
 fn opens_fst(input: &mut Decoder) -> bool {
     let start = input.position;
-    let found = input.ahead(4) == fst::MAGIC
-        || (input.in_archive && input.line_ends() && input.index().is_ok() && input.peek() == Some(b'\t'));
+    let found = input.ahead(4) == fst::MAGIC || (input.in_archive && input.line_ends() && has_fst_line(input));
     input.position = start;
     found
+}
+
+/// Whether the next line is numbers between tabs, or has a lattice's weight, or is one state and then the end of its value.
+fn has_fst_line(input: &mut Decoder) -> bool {
+    // A value with no states says nothing, so the next one speaks for it.
+    while input.position < SAMPLE_BYTES && input.line_ends() {
+        if !matches!(archive::key(input), Ok(Some(_))) || !input.line_ends() {
+            return false;
+        }
+    }
+    if input.index().is_err() {
+        return false;
+    }
+    match input.line(SAMPLE_BYTES) {
+        Ok([]) => input.peek().is_some() && input.line_ends(),
+        Ok([b'\t', ..]) | Err(_) => true,
+        Ok(line) => line.contains(&b',') && line.iter().all(|byte| b"0123456789 \t,._+-e".contains(byte)),
+    }
 }
 
 /// `name` is the file's name in lower case. It decides only between texts that look alike.
@@ -154,19 +172,21 @@ fn text_shape(sample: &str, name: &str, given: Option<Kind>) -> Shape {
     }
     Shape::Single(Some(match given {
         Some(Kind::Fst) => Kind::Fst,
+        Some(Kind::Lattice) if !rest.is_empty() || first.parse::<u32>().is_ok() => Kind::Lattice,
         Some(_) => return Shape::Archive,
         None if first.contains("\"ooTextFile") || name.contains(".textgrid") => Kind::TextGrid,
         None if is_lexicon => Kind::Lexicon,
         None if name.contains(".ctm") || (rest.contains('.') && ctm::parse(sample).is_ok()) => Kind::Ctm,
         None if rest == "0" && (first.starts_with("<eps>") || SymbolTable::parse(sample).is_ok()) => Kind::Symbols,
-        None if (name.contains("fst") || first.matches('\t').count() > 2) && is_fst(sample) => Kind::Fst,
+        None if (name.contains("fst") || first.matches('\t').count() > 2) && is_start_of::<Fst>(sample) => Kind::Fst,
+        None if rest.contains(',') && rest.contains('\t') && is_start_of::<Lattice>(sample) => Kind::Lattice,
         None => return Shape::Archive,
     }))
 }
 
 /// A sample may name states far beyond its own lines.
-fn is_fst(sample: &str) -> bool {
-    Fst::from_bytes(sample.as_bytes()).err().is_none_or(|error| error.kind() == ErrorKind::Limit)
+fn is_start_of<T: Object>(sample: &str) -> bool {
+    T::from_bytes(sample.as_bytes()).err().is_none_or(|error| error.kind() == ErrorKind::Limit)
 }
 
 /// Decodes a value of `kind`, or of the sister kind that its binary token names, so that nothing is converted.
@@ -193,7 +213,8 @@ fn best<T>(
     is_fst: bool,
     mut trial: impl FnMut(Kind, &mut Decoder) -> Result<T>,
 ) -> (Kind, Result<T>) {
-    let candidates = if is_fst { &[Kind::Fst] } else { &CANDIDATES[..CANDIDATES.len() - usize::from(!plain)] };
+    let candidates =
+        if is_fst { &[Kind::Fst, Kind::Lattice] } else { &CANDIDATES[..CANDIDATES.len() - usize::from(!plain)] };
     let start = input.position;
     let mut failures = Vec::new();
     for &kind in candidates {

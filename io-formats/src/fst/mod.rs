@@ -4,9 +4,10 @@
 //! (version 1.3.1, on 400,000 states and 1.2 million arcs).
 
 mod binary;
-mod text;
+pub(crate) mod header;
+pub(crate) mod text;
 
-pub(crate) use binary::MAGIC;
+pub(crate) use header::MAGIC;
 
 use crate::Result;
 use crate::error::ensure;

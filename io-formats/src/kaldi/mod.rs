@@ -15,6 +15,7 @@
 //! | `tree`, `treeacc`, `questions.qst` | [`Tree`], [`TreeStats`], [`Questions`] |
 //! | accumulators | [`GmmAccs`], [`MlltAccs`], [`LdaAccs`] |
 //! | `L.fst`, `HCLG.fst`; `words.txt` | [`Fst`](crate::fst::Fst); [`SymbolTable`](crate::symbols::SymbolTable) |
+//! | `lat.1.gz` | [`Lattice`](crate::lattice::Lattice) |
 //!
 //! A matrix or vector of any stored type can be read as either float type.
 

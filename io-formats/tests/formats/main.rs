@@ -4,6 +4,7 @@ mod damage;
 mod documents;
 mod elan;
 mod guard;
+mod lattices;
 mod live_kaldi;
 mod objects;
 mod subtitles;
@@ -16,10 +17,11 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 /// The fixtures that exist both in binary and, with `.txt` added, in text.
-const PAIRS: [(&str, Kind); 24] = [
+const PAIRS: [(&str, Kind); 26] = [
     ("ali.ark", Kind::Integers),
     ("chain.trans", Kind::TransitionModel),
     ("cmvn.ark", Kind::DoubleMatrix),
+    ("compact.ark", Kind::Lattice),
     ("diag.acc", Kind::PdfAccs),
     ("diag.ubm", Kind::DiagGmm),
     ("feats.ark", Kind::Matrix),
@@ -28,6 +30,7 @@ const PAIRS: [(&str, Kind); 24] = [
     ("full.ubm", Kind::FullGmm),
     ("gmm.acc", Kind::GmmAccs),
     ("graphs.ark", Kind::Fst),
+    ("lattices.ark", Kind::Lattice),
     ("lda.acc", Kind::LdaAccs),
     ("lda.mat", Kind::Matrix),
     ("lengths.ark", Kind::Integer),
