@@ -8,6 +8,7 @@ use acoustic::decode::{self, Graph, Options, Report};
 use acoustic::interop::OpenOptions;
 use acoustic::model::Settings;
 use acoustic::{Cluster, Model, Recogniser};
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -40,6 +41,12 @@ pub struct Args {
     #[arg(long, value_name = "N", help = with_defaults(
         "Keep at most this many states at each frame", |it| it.recognition.max_active))]
     max_active: Option<usize>,
+    /// Also write word lattices for Kaldi's programs: lat.ark and words.txt
+    #[arg(long)]
+    lattices: bool,
+    /// Also list the N best sequences of words of each utterance, with their scores: nbest.txt
+    #[arg(long, value_name = "N")]
+    nbest: Option<NonZeroUsize>,
 }
 
 /// The help of a flag whose default is one of a model's settings.
@@ -57,6 +64,8 @@ impl Args {
         options.beam = self.beam;
         options.max_active = self.max_active;
         options.word_penalty = self.word_penalty;
+        options.lattices = self.lattices;
+        options.nbest = self.nbest.map_or(0, NonZeroUsize::get);
         options.check()?;
         Ok(options)
     }
@@ -78,6 +87,10 @@ fn describe(report: &Report) -> String {
         duration(report.seconds()),
         report.text_path.display()
     );
+    if !report.other_paths.is_empty() {
+        let paths: Vec<_> = report.other_paths.iter().map(|path| path.display().to_string()).collect();
+        text += &format!("Also wrote {}.\n", paths.join(", "));
+    }
     if let Some(example) = report.missing_words.first() {
         let words = count(report.missing_words.len(), "word");
         text +=

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from .speech import (
         Aligner,
         Alignment,
+        Alternative,
         Corpus,
         Flag,
         Model,
@@ -39,6 +40,7 @@ __version__ = _native.VERSION
 __all__ = [
     "Aligner",
     "Alignment",
+    "Alternative",
     "Corpus",
     "Flag",
     "Model",

@@ -219,6 +219,21 @@ def test_recognition_is_the_commands(model: senone.Model, demo: Path, samples: S
     assert "old man found" in recogniser.recognise(samples, 16000).text
 
 
+def test_lattices_and_alternatives_are_the_commands(model: senone.Model, demo: Path, tmp_path: Path) -> None:
+    corpus, lm = demo / "test/slt3", demo / "lm.arpa"
+    model.save(tmp_path / "model")
+    command("decode", corpus, "-m", tmp_path / "model", "--lm", lm, "--lattices", "--nbest", 3, "-o", tmp_path / "cli")
+    recogniser = pickle.loads(pickle.dumps(senone.Recogniser(model, lm, lattices=True, nbest=3)))
+    results = pickle.loads(pickle.dumps(recogniser.recognise_corpus(corpus)))
+    senone.kaldi.write(tmp_path / "lat.ark", {id: found.lattice for id, found in results.items()})
+    assert (tmp_path / "lat.ark").read_bytes() == (tmp_path / "cli/lat.ark").read_bytes()
+    assert senone.kaldi.read(tmp_path / "lat.ark") == {id: found.lattice for id, found in results.items()}
+    listed = [line.split(" ", 5)[5] for line in (tmp_path / "cli/nbest.txt").read_text().splitlines()]
+    assert [it.text for found in results.values() for it in found.alternatives] == listed
+    words = [f"{word} {id}" for id, word in recogniser.lattice_words.items()]
+    assert words == (tmp_path / "cli/words.txt").read_text().splitlines()
+
+
 def test_training_is_the_commands(demo: Path, tmp_path: Path) -> None:
     corpus, lexicon = demo / "train/slt1", demo / "lexicon.txt"
     command("train", corpus, "--lexicon", lexicon, "--until", "tri", "--covariance", "semitied", "-o", tmp_path / "cli")

@@ -24,7 +24,7 @@ static SHARED: LazyLock<PathBuf> = LazyLock::new(|| {
 });
 
 /// Defines what Kaldi's recipes do around their programs, and leaves normalised features in `cmvn.ark`.
-const KALDI: &str = r#"
+pub const KALDI: &str = r#"
     PATH="${KALDI_BIN:?set it to the folder of the Kaldi programs}:$PATH"
     align() { gmm-align-compiled --acoustic-scale=0.1 --self-loop-scale=0.1 --beam=100 "$@"; }
     awk '{ all[$2] = all[$2] " " $1 } END { for (name in all) print name all[name] }' data/utt2spk > spk2utt
@@ -33,6 +33,13 @@ const KALDI: &str = r#"
     compute-cmvn-stats --spk2utt=ark:spk2utt scp:data/feats.scp ark:stats
     apply-cmvn $(cat exp/cmvn_opts) --utt2spk=ark:data/utt2spk ark:stats scp:data/feats.scp ark:cmvn.ark
     splice-feats $(cat exp/splice_opts) ark:cmvn.ark ark:- | transform-feats exp/final.mat ark:- ark:plain.ark
+    make_graph() {
+        arpa2fst --disambig-symbol='#0' --read-symbol-table=exp/lang/words.txt "$DEMO/lm.arpa" G.fst
+        fsttablecompose exp/lang/L_disambig.fst G.fst | fstdeterminizestar --use-log=true | fstminimizeencoded |
+            fstcomposecontext --read-disambig-syms=exp/lang/phones/disambig.int labels | fstarcsort > CLG.fst
+        make-h-transducer --disambig-syms-out=markers labels exp/tree exp/final.mdl | fsttablecompose - CLG.fst |
+            fstrmsymbols markers | add-self-loops --self-loop-scale=0.1 exp/final.mdl > HCLG.fst
+    }
     adapt() {
         ali-to-post "$1" ark:- | weight-silence-post 0 $(cat exp/lang/phones/silence.csl) exp/final.mdl ark:- ark:- |
             gmm-post-to-gpost exp/final.alimdl ark:plain.ark ark:- ark:gpost
@@ -42,7 +49,7 @@ const KALDI: &str = r#"
 "#;
 
 /// A place to run shell scripts in.
-struct Folder(PathBuf);
+pub struct Folder(PathBuf);
 
 impl Folder {
     fn new(name: &str) -> Self {
@@ -53,7 +60,7 @@ impl Folder {
     }
 
     /// With a copy of what is [`SHARED`].
-    fn prepared(name: &str) -> Self {
+    pub fn prepared(name: &str) -> Self {
         let folder = Self::new(name);
         assert!(Command::new("cp").arg("-R").arg(SHARED.join(".")).arg(&folder.0).status().unwrap().success());
         folder
@@ -67,7 +74,7 @@ impl Folder {
     }
 
     #[track_caller]
-    fn run(&self, script: &str) -> String {
+    pub fn run(&self, script: &str) -> String {
         let output = self.output(script);
         assert!(output.status.success(), "{script}\n{}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout).unwrap()
@@ -229,11 +236,7 @@ fn kaldi_scores_aligns_and_decodes_with_an_export() {
         align exp/final.mdl ark:graphs ark:adapted.ark ark:ali.ark
         senone align data -m exp --format ali --beam 100 -o ours
 
-        arpa2fst --disambig-symbol='#0' --read-symbol-table=exp/lang/words.txt "$DEMO/lm.arpa" G.fst
-        fsttablecompose exp/lang/L_disambig.fst G.fst | fstdeterminizestar --use-log=true | fstminimizeencoded |
-            fstcomposecontext --read-disambig-syms=exp/lang/phones/disambig.int labels | fstarcsort > CLG.fst
-        make-h-transducer --disambig-syms-out=markers labels exp/tree exp/final.mdl | fsttablecompose - CLG.fst |
-            fstrmsymbols markers | add-self-loops --self-loop-scale=0.1 exp/final.mdl > HCLG.fst
+        make_graph
         gmm-decode-faster --beam=10 exp/final.alimdl HCLG.fst ark:plain.ark ark:/dev/null ark:first
         adapt ark:first
         gmm-decode-faster --beam=13 exp/final.mdl HCLG.fst ark:adapted.ark ark,t:heard

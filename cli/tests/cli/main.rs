@@ -10,6 +10,7 @@ mod eval;
 mod inputs;
 mod jobs;
 mod kaldi;
+mod lattices;
 mod long;
 mod mfa;
 mod models;

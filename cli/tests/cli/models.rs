@@ -109,6 +109,8 @@ fn a_graph_that_the_first_release_saved_still_decodes() {
     }
     work.run_with(&format!("{decode} --graph graph -o none --model"), &[version_1("mono")])
         .fails_with(1, "another model");
+    work.run_with(&format!("{decode} --graph graph -o none --lattices --model"), &[version_1("tri")])
+        .fails_with(1, "build it again");
 }
 
 #[test]

@@ -3,11 +3,12 @@
 from ._inference import Aligner, Recogniser, features, read_audio
 from ._input import Corpus, Utterance
 from ._model import Model, adapt, train
-from ._results import Alignment, Flag, Phone, Results, Word
+from ._results import Alignment, Alternative, Flag, Phone, Results, Word
 
 __all__ = [
     "Aligner",
     "Alignment",
+    "Alternative",
     "Corpus",
     "Flag",
     "Model",

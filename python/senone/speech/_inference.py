@@ -152,9 +152,12 @@ class Recogniser:
         lm_weight: How many times as much the language model counts as the audio.
         word_penalty: A cost for each word; more gives fewer words.
         beam, max_active: How far behind the best a path may fall, and the most states to keep at each frame.
+        nbest: How many `alternatives` each result is to list.
+        lattices: Whether each result is to have its `lattice`.
 
     Attributes:
         missing_words: Words of the language model that the lexicon lacks, and that cannot be recognised.
+        lattice_words: The word of each id in its lattices.
     """
 
     def __init__(
@@ -168,6 +171,8 @@ class Recogniser:
         word_penalty: float | None = None,
         beam: float | None = None,
         max_active: int | None = None,
+        nbest: int | None = None,
+        lattices: bool = False,
     ) -> None:
         sources = given(lm=lm, graph=graph)
         if len(sources) != 1:
@@ -176,8 +181,10 @@ class Recogniser:
         path = os.path.abspath(existing(path))
         self.model = as_model(model, lexicon, wordless=source == "graph")
         options = given(lm_weight=lm_weight, word_penalty=word_penalty, beam=beam, max_active=max_active)
+        options |= given(nbest=nbest, lattices=lattices)
         self._native = _native.Recogniser(self.model._native, path, source == "graph", options)
         self._options = given(**options, **{source: path})
+        self.lattice_words = {id: word for word, id in self._native.lattice_words()}
         notes, self.missing_words = self._native.left_out()
         warn(notes)
 

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from .. import _native
 from .._arguments import Path, one_of, packed, whole
+from ..kaldi import Object
 from ._input import Audio, NativeAudio, native_audio
 
 # As many words as a table prints.
@@ -62,6 +63,16 @@ class Flag:
     words: str
 
 
+@dataclass(slots=True)
+class Alternative:
+    """Words that may have been said. `score` is -(`graph_cost` + `acoustic_cost` / the language model's weight)."""
+
+    text: str
+    score: float
+    graph_cost: float
+    acoustic_cost: float
+
+
 @dataclass(repr=False)
 class Alignment:
     """The words and phones of one utterance. It prints as a table, and a notebook shows it as a picture.
@@ -76,6 +87,8 @@ class Alignment:
         file: Its audio, if that is a file.
         transition_ids: Kaldi's, for each frame, if the aligner was asked for them.
         adaptation: What was learnt of the speaker, to pass to later calls.
+        alternatives: The best sequences of words, this one first, if the recogniser was given `nbest`.
+        lattice: For `senone.kaldi.write`, if the recogniser was asked for `lattices`.
     """
 
     text: str
@@ -90,6 +103,8 @@ class Alignment:
     file: str | None = None
     transition_ids: NDArray[np.int32] | None = field(default=None, compare=False)
     adaptation: bytes | None = field(default=None, compare=False)
+    alternatives: list[Alternative] = field(default_factory=list, compare=False)
+    lattice: Object | None = field(default=None, compare=False)
 
     @property
     def phones(self) -> list[Phone]:
@@ -190,7 +205,7 @@ def native_hop(hop: int | None, rate: int | None) -> tuple[int, int] | None:
 
 def alignment_of(result: _native.One, text: str | None, **origin: Any) -> Alignment:
     """Without a `text`, the words were recognised."""
-    serialised, transition_ids, adaptation = result
+    serialised, transition_ids, adaptation, (alternatives, lattice) = result
     found = json.loads(serialised)
     words = [
         Word(
@@ -215,6 +230,8 @@ def alignment_of(result: _native.One, text: str | None, **origin: Any) -> Alignm
         found["poor_audio"],
         transition_ids=np.array(transition_ids, np.int32) if transition_ids else None,
         adaptation=adaptation,
+        alternatives=[Alternative(**it) for it in alternatives],
+        lattice=None if lattice is None else Object("lattice", lattice),
         **origin,
     )
 

@@ -2,7 +2,7 @@
 
 use super::input::{Audio, CorpusInput, Folder, Listener, parse_channel};
 use super::model::Model;
-use super::result::{Many, One, only, parse_adaptation};
+use super::result::{Many, One, Others, only, parse_adaptation};
 use crate::errors::from_plain;
 use crate::workers::{run, run_with_progress};
 use acoustic::decode::{self, Graph, Options};
@@ -51,6 +51,10 @@ impl Recogniser {
         (graph.notes().to_vec(), graph.missing().to_vec())
     }
 
+    fn lattice_words(&self) -> Vec<(String, u32)> {
+        self.recogniser.lattice_words().map_or(Vec::new(), |table| table.symbols.clone())
+    }
+
     fn recognise(
         &self,
         py: Python<'_>,
@@ -65,7 +69,7 @@ impl Recogniser {
             let (recognised, adaptation) = audio.with_speech(channel, &*recogniser, watch, |speech| {
                 only(recogniser.recognise_speaker(&[speech], adaptation.as_ref(), watch)?)
             })?;
-            One::new(recognised.aligned, adaptation)
+            Ok(One::new(recognised.aligned, adaptation)?.with(Others(recognised.alternatives, recognised.lattice)))
         })
     }
 
@@ -84,7 +88,10 @@ impl Recogniser {
             output.iter().try_for_each(|output| decode::check_output(output, &corpus))?;
             let decoded = decode::decode(&corpus, &recogniser, &watch.job())?;
             let report = output.map(|output| decoded.write(&output)).transpose()?;
-            Many::new(decoded.aligned, report.map(|report| report.skipped))
+            let mut alternatives = decoded.alternatives.into_iter().flatten();
+            let mut lattices = decoded.lattices.into_iter().flat_map(|lattices| lattices.each);
+            let next = || Others(alternatives.next().unwrap_or_default(), lattices.next().flatten());
+            Many::with(decoded.aligned, report.map(|report| report.skipped), std::iter::repeat_with(next))
         })
     }
 }

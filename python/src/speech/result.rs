@@ -7,20 +7,39 @@ use crate::workers::run;
 use acoustic::Adaptation;
 use acoustic::align::{Aligned, AlignedUtterance, Format, Hop};
 use acoustic::corpus::{Record, Skipped, Source, results};
+use acoustic::decode::{Alternative, Lattice};
 use acoustic::inference::SpeakerResults;
 use pyo3::prelude::*;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-/// One utterance's result as JSON, its transition-ids, and what was learnt of its speaker.
+/// One utterance's result as JSON, its transition-ids, what was learnt of its speaker, and what else may have been said.
 #[derive(IntoPyObject)]
-pub struct One(String, Vec<i32>, Option<Vec<u8>>);
+pub struct One(String, Vec<i32>, Option<Vec<u8>>, Others);
+
+/// The alternatives and the lattice of an utterance that was recognised.
+#[derive(Default)]
+pub struct Others(pub Vec<Alternative>, pub Option<Lattice>);
+
+impl<'py> IntoPyObject<'py> for Others {
+    type Target = PyAny;
+    type Output = Bound<'py, PyAny>;
+    type Error = PyErr;
+
+    fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
+        Ok(pythonize::pythonize(py, &(self.0, self.1))?)
+    }
+}
 
 impl One {
     pub fn new(aligned: AlignedUtterance, adaptation: Option<Adaptation>) -> Result<Self> {
         let adaptation = adaptation.as_ref().map(postcard::to_stdvec).transpose()?;
-        Ok(Self(serde_json::to_string(&aligned)?, aligned.transition_ids, adaptation))
+        Ok(Self(serde_json::to_string(&aligned)?, aligned.transition_ids, adaptation, Others::default()))
+    }
+
+    pub fn with(self, others: Others) -> Self {
+        Self(self.0, self.1, self.2, others)
     }
 }
 
@@ -50,10 +69,19 @@ pub struct Many(Vec<Entry>, String);
 impl Many {
     /// `reported` is the list of skipped inputs in a report on disk, which also has those whose files failed.
     pub fn new(aligned: Aligned<'_>, reported: Option<Vec<Skipped>>) -> Result<Self> {
+        Self::with(aligned, reported, std::iter::repeat_with(Others::default))
+    }
+
+    /// The same, with `others` for each utterance.
+    pub fn with(
+        aligned: Aligned<'_>,
+        reported: Option<Vec<Skipped>>,
+        others: impl Iterator<Item = Others>,
+    ) -> Result<Self> {
         let corpus = aligned.corpus;
         let mut entries = Vec::new();
         let mut skipped: Vec<Skipped> = corpus.skipped.clone();
-        for (utterance, result) in corpus.utterances.iter().zip(aligned.utterances) {
+        for ((utterance, result), others) in corpus.utterances.iter().zip(aligned.utterances).zip(others) {
             match result {
                 Ok(result) => entries.push(Entry {
                     id: utterance.id.clone(),
@@ -63,7 +91,7 @@ impl Many {
                         Source::File(path) => Some(path.clone()),
                         _ => None,
                     },
-                    result: One::new(result, None)?,
+                    result: One::new(result, None)?.with(others),
                 }),
                 Err(reason) => skipped.push(reason),
             }

@@ -33,7 +33,7 @@ mod transcript_graph;
 mod transition_model;
 
 pub use alignment::{Alignment, PhoneSpan, Role};
-pub use decoding::DecodingGraph;
+pub use decoding::{DecodingGraph, LatticeWords};
 pub use error::Error;
 pub use lexicon::{Form, Lexicon, Pauses, Pronunciation, PronunciationStats, UNKNOWN_WORD, Word};
 pub use phone_lattice::Departures;

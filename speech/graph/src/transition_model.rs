@@ -244,6 +244,11 @@ impl TransitionModel {
         transition.0 - self.first_transition[self.source[transition.index()] as usize]
     }
 
+    /// The index in [`states`](Self::states) of a transition's [`source`](Self::source).
+    pub fn source_index(&self, transition: TransitionId) -> u32 {
+        self.source[transition.index()]
+    }
+
     /// The tied state that a transition leaves, whose pdf scores the transition's frame.
     #[inline]
     pub fn source(&self, transition: TransitionId) -> &TiedState {

@@ -2,14 +2,15 @@
 
 use super::Done;
 use super::aligned::Aligned;
-use super::output::{Output, TEXT, WORDS_CTM};
+use super::output::{LATTICE_WORDS, LATTICES, NBEST, Output, TEXT, WORDS_CTM};
 use super::tables;
 use super::writer::{Report, Writer};
 use crate::folder::Unit;
 use crate::guard::Changes;
 use crate::{Corpus, Error, Result, Skipped};
 use io_formats::data_dir::DataDir;
-use senone_inference::recognise::Ending;
+use io_formats::kaldi::{Format, Object};
+use senone_inference::recognise::{Alternative, Ending, Lattice, SymbolTable};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -22,6 +23,19 @@ pub struct Decoded<'a> {
     pub endings: Vec<Ending>,
     /// Words of the language model that the lexicon lacks, and that cannot be recognised.
     pub missing_words: Vec<String>,
+    /// For each utterance, if the recogniser lists any.
+    pub alternatives: Option<Vec<Vec<Alternative>>>,
+    /// If the recogniser keeps them.
+    pub lattices: Option<Lattices>,
+}
+
+/// The lattices of a corpus.
+#[derive(Debug)]
+pub struct Lattices {
+    /// For each utterance that was recognised.
+    pub each: Vec<Option<Lattice>>,
+    /// The ids of their words.
+    pub words: SymbolTable,
 }
 
 /// The report's line for an utterance that was recognised.
@@ -64,6 +78,9 @@ pub struct DecodingReport {
     /// Where the recognised text was written. Of a cluster, only the first process knows.
     #[serde(skip)]
     pub text_path: PathBuf,
+    /// The same for the alternatives, the lattices and their words, as far as there are any.
+    #[serde(skip)]
+    pub other_paths: Vec<PathBuf>,
 }
 
 impl Report for DecodingReport {
@@ -117,7 +134,25 @@ impl Decoded<'_> {
         entries
     }
 
-    /// Writes `text`, `words.ctm` and `report.json`, and spares other files as [`Aligned::write`] does.
+    /// Writes the alternatives and the lattices, and returns where.
+    fn write_others(&self, writer: &mut Writer<'_>) -> Result<Vec<PathBuf>> {
+        let ids = || self.aligned.corpus.utterances.iter().map(|utterance| utterance.id.as_str());
+        let mut paths = Vec::new();
+        if let Some(each) = &self.alternatives {
+            paths.extend(writer.write_table(NBEST, tables::alternatives(&ids().zip(each).collect::<Vec<_>>()))?);
+        }
+        if let Some(Lattices { each, words }) = &self.lattices {
+            let found: Vec<_> = ids().zip(each).filter_map(|(id, lattice)| Some((id, lattice.as_ref()?))).collect();
+            paths.extend(writer.write_table(LATTICES, tables::lattices(&found))?);
+            // Every process has the same words.
+            let words = if writer.output.cluster.rank() == 0 { words.to_bytes(Format::Text)? } else { Vec::new() };
+            paths.extend(writer.write_table(LATTICE_WORDS, words)?);
+        }
+        Ok(paths)
+    }
+
+    /// Writes `text`, `words.ctm`, `report.json` and, as far as they were asked for, `nbest.txt`, `lat.ark` and
+    /// `words.txt`. It spares other files as [`Aligned::write`] does.
     pub fn write(&self, output: &Output<'_>) -> Result<DecodingReport> {
         let corpus = self.aligned.corpus;
         check_decoding_output(output, corpus)?;
@@ -126,6 +161,7 @@ impl Decoded<'_> {
         let done = self.aligned.done();
         let text_path = writer.write_table(TEXT, tables::text(&done))?.unwrap_or_default();
         writer.write_table(WORDS_CTM, tables::ctm(corpus, &done, Unit::Words))?;
+        let other_paths = self.write_others(&mut writer)?;
 
         let mut skipped = output.cluster.join(self.aligned.skipped().cloned().collect());
         skipped.sort();
@@ -135,6 +171,7 @@ impl Decoded<'_> {
             decoded: output.cluster.join(self.entries()),
             missing_words: self.missing_words.clone(),
             text_path,
+            other_paths,
             ..DecodingReport::default()
         };
         writer.finish(&mut report)?;

@@ -17,7 +17,7 @@ mod textgrid;
 mod writer;
 
 pub use aligned::{Aligned, AlignedEntry, AlignmentReport};
-pub use decoded::{Decoded, DecodedEntry, DecodingReport, check_decoding_output};
+pub use decoded::{Decoded, DecodedEntry, DecodingReport, Lattices, check_decoding_output};
 pub use format::Format;
 pub use output::Output;
 pub(crate) use output::{PHONES_CTM, WORDS_CTM};

@@ -11,7 +11,11 @@ pub(crate) const PHONES_CTM: &str = "phones.ctm";
 pub(super) const ALI: &str = "ali.ark";
 pub(super) const DURATIONS: &str = "durations.tsv";
 pub(super) const TEXT: &str = "text";
-const CORPUS_FILES: [&str; 7] = [REPORT, PAGE, WORDS_CTM, PHONES_CTM, ALI, DURATIONS, TEXT];
+pub(super) const NBEST: &str = "nbest.txt";
+pub(super) const LATTICES: &str = "lat.ark";
+pub(super) const LATTICE_WORDS: &str = "words.txt";
+const CORPUS_FILES: [&str; 10] =
+    [REPORT, PAGE, WORDS_CTM, PHONES_CTM, ALI, DURATIONS, TEXT, NBEST, LATTICES, LATTICE_WORDS];
 
 /// Where results go.
 #[derive(Clone)]
@@ -90,9 +94,9 @@ impl<'a> Output<'a> {
         CorpusFile { base, process: None, shard: self.shard.map(Shard::number) }
     }
 
-    /// This job's files of every kind.
+    /// This job's files of every kind that could pass for a result. A table of words cannot, and many folders have one.
     pub(super) fn files(&self) -> impl Iterator<Item = CorpusFile> {
-        CORPUS_FILES.into_iter().map(|base| self.file(base))
+        CORPUS_FILES.into_iter().filter(|&base| base != LATTICE_WORDS).map(|base| self.file(base))
     }
 
     /// Whether a file is that of another job of the same array.

@@ -7,13 +7,14 @@ use io_formats::ctm;
 use io_formats::kaldi::{self, Object};
 use rayon::prelude::*;
 use senone_inference::Hop;
+use senone_inference::recognise::{Alternative, Lattice};
 
 /// Utterances that one task formats: enough to be worth a task.
 const CHUNK: usize = 32;
 
 /// What `append` writes of each utterance, in order.
-fn table(all: &[Done<'_>], append: impl Fn(&Done<'_>, &mut Vec<u8>) + Sync) -> Vec<u8> {
-    let format_chunk = |chunk: &[Done<'_>]| {
+fn table<T: Sync>(all: &[T], append: impl Fn(&T, &mut Vec<u8>) + Sync) -> Vec<u8> {
+    let format_chunk = |chunk: &[T]| {
         let mut bytes = Vec::new();
         chunk.iter().for_each(|done| append(done, &mut bytes));
         bytes
@@ -41,12 +42,28 @@ pub(super) fn ctm(corpus: &Corpus, all: &[Done<'_>], unit: Unit) -> Vec<u8> {
     })
 }
 
-/// A binary Kaldi archive.
+/// An entry of a binary Kaldi archive.
+fn put_entry(key: &str, value: &impl Object, out: &mut Vec<u8>) {
+    out.extend(key.bytes());
+    out.push(b' ');
+    out.extend(value.to_bytes(kaldi::Format::Binary).expect("a search's results are valid"));
+}
+
 pub(super) fn transition_ids(all: &[Done<'_>]) -> Vec<u8> {
-    table(all, |Done { utterance, aligned }, out| {
-        out.extend(utterance.id.bytes());
-        out.push(b' ');
-        out.extend(aligned.transition_ids.to_bytes(kaldi::Format::Binary).expect("any integers can be written"));
+    table(all, |Done { utterance, aligned }, out| put_entry(&utterance.id, &aligned.transition_ids, out))
+}
+
+pub(super) fn lattices(all: &[(&str, &Lattice)]) -> Vec<u8> {
+    table(all, |&(id, lattice), out| put_entry(id, lattice, out))
+}
+
+/// An id, a rank, a score, two costs and words on each line.
+pub(super) fn alternatives(all: &[(&str, &Vec<Alternative>)]) -> Vec<u8> {
+    table(all, |&(id, alternatives), out| {
+        for (Alternative { text, score, graph_cost, acoustic_cost }, rank) in alternatives.iter().zip(1..) {
+            out.extend(format!("{id} {rank} {score:.3} {graph_cost:.3} {acoustic_cost:.3} {text}").trim_end().bytes());
+            out.push(b'\n');
+        }
     })
 }
 

@@ -37,6 +37,8 @@ pub(super) struct Expander<'a> {
     transition_model: &'a TransitionModel,
     log_weights: &'a [f32],
     builder: GraphBuilder,
+    /// By state of the graph that emits.
+    tied_states: Vec<u32>,
     /// Each a list of tied states.
     runs: ListPool<u32>,
     /// Each a list of runs.
@@ -70,12 +72,13 @@ impl<'a> Expander<'a> {
         phones: &'a PhoneGraph,
         transition_model: &'a TransitionModel,
         log_weights: &'a [f32],
-    ) -> GraphBuilder {
+    ) -> (GraphBuilder, Vec<u32>) {
         let mut expander = Self {
             phones,
             transition_model,
             log_weights,
             builder: GraphBuilder::default(),
+            tied_states: Vec::new(),
             runs: ListPool::default(),
             hmms: ListPool::default(),
             hmm_of_triphone: FxHashMap::default(),
@@ -94,7 +97,7 @@ impl<'a> Expander<'a> {
             expander.expand_node(phones.roots.get(context.node), context.left, context.centre);
             expander.connect(state);
         }
-        expander.builder
+        (expander.builder, expander.tied_states)
     }
 
     /// Gives all the arcs on the stack to a non-emitting state.
@@ -202,6 +205,8 @@ impl<'a> Expander<'a> {
         let first_hmm_state = tied_states[run[0] as usize].state;
         let first_state = self.builder.num_states() as u32;
         self.first_states.push(first_state);
+        self.tied_states.resize(first_state as usize, 0);
+        self.tied_states.extend(run);
         for &tied in run {
             let from = self.builder.add_state(Some(tied_states[tied as usize].pdf));
             for (transition, to) in self.transition_model.transitions(tied) {

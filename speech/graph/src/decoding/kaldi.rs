@@ -1,6 +1,6 @@
 //! Kaldi's `HCLG.fst`, whose arcs emit, as a graph whose states do.
 //!
-//! Each of its states gets a copy for each pdf that an arc enters it with, and one that does not emit if an
+//! Each of its states gets a copy for each tied state that an arc enters it with, and one that does not emit if an
 //! epsilon does. Most states need only one.
 
 use super::DecodingGraph;
@@ -9,7 +9,7 @@ use crate::{Error, TransitionId, TransitionModel};
 use hmm_core::sparse::{Graph, GraphBuilder};
 use io_formats::fst::{Arc, Fst};
 use io_formats::symbols::SymbolTable;
-use primitives::{PdfId, StateId};
+use primitives::StateId;
 use rustc_hash::FxHashMap;
 use std::collections::hash_map::Entry;
 
@@ -17,21 +17,21 @@ use std::collections::hash_map::Entry;
 /// one more step there, and keeps the graph's size linear in the transducer's.
 const MAX_FULL_COPIES: usize = 4;
 
-/// A state of the transducer, as entered with one pdf or with none.
+/// A state of the transducer, as entered with one tied state or with none.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct StateCopy {
     state: u32,
-    pdf: Option<PdfId>,
+    tied: Option<u32>,
 }
 
 impl StateCopy {
     fn non_emitting(state: u32) -> Self {
-        Self { state, pdf: None }
+        Self { state, tied: None }
     }
 
     fn entered_by(arc: &Arc, transition_model: &TransitionModel) -> Self {
-        let pdf = (arc.input != EPSILON).then(|| transition_model.source(TransitionId(arc.input)).pdf);
-        Self { state: arc.next, pdf }
+        let tied = (arc.input != EPSILON).then(|| transition_model.source_index(TransitionId(arc.input)));
+        Self { state: arc.next, tied }
     }
 }
 
@@ -79,7 +79,7 @@ fn state_copies(fst: &Fst, start: u32, transition_model: &TransitionModel) -> Ve
     copies.dedup();
     let mut hubs = Vec::new();
     for own in copies.chunk_by(|a, b| a.state == b.state) {
-        if own.len() > MAX_FULL_COPIES && own[0].pdf.is_some() {
+        if own.len() > MAX_FULL_COPIES && own[0].tied.is_some() {
             hubs.push(StateCopy::non_emitting(own[0].state));
         }
     }
@@ -114,12 +114,15 @@ impl DecodingGraph {
         let copies = state_copies(fst, start, transition_model);
 
         let mut builder = GraphBuilder::with_capacity(copies.len(), fst.arcs.len());
-        let ids: FxHashMap<_, StateId> = copies.iter().map(|&copy| (copy, builder.add_state(copy.pdf))).collect();
+        let pdf = |copy: StateCopy| copy.tied.map(|tied| transition_model.states()[tied as usize].pdf);
+        let mut tied_states = vec![0; builder.num_states()];
+        tied_states.extend(copies.iter().map(|copy| copy.tied.unwrap_or(0)));
+        let ids: FxHashMap<_, StateId> = copies.iter().map(|&copy| (copy, builder.add_state(pdf(copy)))).collect();
         builder.add_arc(Graph::START, ids[&StateCopy::non_emitting(start)], 0.0, EPSILON);
         for own in copies.chunk_by(|a, b| a.state == b.state) {
             for copy in own {
                 let from = ids[copy];
-                if own.len() > MAX_FULL_COPIES && copy.pdf.is_some() {
+                if own.len() > MAX_FULL_COPIES && copy.tied.is_some() {
                     builder.add_arc(from, ids[&StateCopy::non_emitting(copy.state)], 0.0, EPSILON);
                     continue;
                 }
@@ -132,6 +135,6 @@ impl DecodingGraph {
                 }
             }
         }
-        Self::finish(builder, words, Vec::new())
+        Ok(Self { kaldi_symbols: Some(symbols.clone()), ..Self::finish(builder, tied_states, words, Vec::new())? })
     }
 }

@@ -11,10 +11,13 @@ mod arcs;
 mod expand;
 mod grammar;
 mod kaldi;
+mod lattice;
 mod phone_graph;
 mod pool;
 #[cfg(test)]
 mod tests;
+
+pub use lattice::LatticeWords;
 
 use crate::{Error, Lexicon, Scales, TransitionModel};
 use arcs::EPSILON;
@@ -22,6 +25,7 @@ use expand::Expander;
 use grammar::{Grammar, Symbol};
 use hmm_core::sparse::{Graph, GraphBuilder, Path};
 use io_formats::arpa::Arpa;
+use io_formats::symbols::SymbolTable;
 use phone_graph::PhoneGraph;
 use serde::{Deserialize, Serialize};
 
@@ -31,6 +35,10 @@ pub struct DecodingGraph {
     graph: Graph,
     words: Vec<String>,
     missing: Vec<String>,
+    /// By state of the graph that emits, its index in [`TransitionModel::states`]. Empty if they are not known.
+    tied_states: Vec<u32>,
+    /// The table of words of a graph that was Kaldi's.
+    kaldi_symbols: Option<SymbolTable>,
 }
 
 impl DecodingGraph {
@@ -75,13 +83,29 @@ impl DecodingGraph {
         let grammar = Grammar::new(arpa, &symbols);
         let phones = PhoneGraph::new(&grammar, lexicon, &word_ids, transition_model.phones().pause());
         drop(grammar);
-        let builder = Expander::expand(&phones, transition_model, &transition_model.log_weights(scales));
+        let (builder, tied_states) = Expander::expand(&phones, transition_model, &transition_model.log_weights(scales));
         drop(phones);
-        Self::finish(builder, words, missing)
+        Self::finish(builder, tied_states, words, missing)
     }
 
-    fn finish(builder: GraphBuilder, words: Vec<String>, missing: Vec<String>) -> Result<Self, Error> {
-        Ok(Self { graph: builder.build().map_err(|error| Error::Decoding(error.to_string()))?, words, missing })
+    fn finish(
+        builder: GraphBuilder,
+        tied_states: Vec<u32>,
+        words: Vec<String>,
+        missing: Vec<String>,
+    ) -> Result<Self, Error> {
+        Ok(Self {
+            graph: builder.build().map_err(|error| Error::Decoding(error.to_string()))?,
+            words,
+            missing,
+            tied_states,
+            kaldi_symbols: None,
+        })
+    }
+
+    /// A `graph` of which only the pdfs are known. It can be searched, but gives no [lattices](Self::lattice_words).
+    pub fn without_tied_states(graph: Graph, words: Vec<String>, missing: Vec<String>) -> Self {
+        Self { graph, words, missing, tied_states: Vec::new(), kaldi_symbols: None }
     }
 
     /// The words that labels 1, 2, … stand for.

@@ -5,11 +5,11 @@ use io_formats::Input;
 use io_formats::fst::Fst;
 use io_formats::kaldi::Object;
 use io_formats::symbols::SymbolTable;
-use senone_model::{Envelope, Model};
-use speech_graph::DecodingGraph;
+use senone_model::{Envelope, FileError, Model};
+use speech_graph::{DecodingGraph, LatticeWords};
 use std::path::{Path, PathBuf};
 
-const ENVELOPE: Envelope = Envelope { magic: *b"\x89SEGRPH\n", version: 1 };
+const ENVELOPE: Envelope = Envelope { magic: *b"\x89SEGRPH\n", version: 2 };
 
 /// A [`DecodingGraph`], which it dereferences to, for one model's HMMs and lexicon.
 #[derive(Clone, Debug)]
@@ -33,6 +33,17 @@ type Digests = [u64; 2];
 
 fn digests(model: &Model) -> Digests {
     [model.hmm_digest(), model.lexicon_digest()]
+}
+
+/// The content of a saved graph of either version.
+fn open(bytes: &[u8]) -> Result<(Digests, DecodingGraph), FileError> {
+    match ENVELOPE.open(bytes) {
+        Err(FileError::Obsolete { version }) => {
+            let (digests, graph, words, missing) = Envelope { version, ..ENVELOPE }.open(bytes)?;
+            Ok((digests, DecodingGraph::without_tied_states(graph, words, missing)))
+        }
+        current => current,
+    }
 }
 
 impl Graph {
@@ -96,9 +107,16 @@ impl Graph {
         if !bytes.starts_with(&ENVELOPE.magic) {
             return Err(Error::input(&file, "is not a saved graph; a language model has to be built into one first"));
         }
-        let (digests, inner) = ENVELOPE.open(&bytes).map_err(|problem| Error::input(&file, problem))?;
+        let (digests, inner) = open(&bytes).map_err(|problem| Error::input(&file, problem))?;
         let graph = Self { inner, digests, source: file, notes: Vec::new() };
-        graph.check(model).map(|()| graph)
+        graph.check(model)?;
+        if !graph.fits(&model.transition_model) {
+            return Err(Error::input(
+                &graph.source,
+                "has states or words that it does not list; build the graph again",
+            ));
+        }
+        Ok(graph)
     }
 
     /// The graph with `penalty`, in its own nats, taken off a path's score for each word.
@@ -107,6 +125,12 @@ impl Graph {
             self.inner.penalise_words(penalty);
         }
         self
+    }
+
+    /// The ids of its words in lattices. Fails for a graph that was saved in version 1.
+    pub(super) fn words_of_lattices(&self) -> Result<LatticeWords> {
+        let fault = "was saved by an earlier release, without the transitions that lattices need; build it again";
+        self.lattice_words().ok_or_else(|| Error::input(&self.source, fault))
     }
 
     pub(super) fn check(&self, model: &Model) -> Result<()> {

@@ -2,13 +2,17 @@
 //!
 //! A speaker-adapted model first recognises more and more of a speaker's speech with a narrow beam. From that it
 //! learns a transform of the features, and then means and weights of the speaker's own (`map`).
-//! The words of the last pass get their times and confidences by being aligned like a transcript.
+//! The words of the last pass get their times by being aligned like a transcript.
 
+mod alternatives;
 mod graph;
 mod map;
 mod passes;
 
+pub use alternatives::Alternative;
 pub use graph::Graph;
+pub use io_formats::lattice::Lattice;
+pub use io_formats::symbols::SymbolTable;
 
 use crate::align::{Timed, unplaced};
 use crate::progress::proceed;
@@ -18,10 +22,11 @@ use crate::speaker::Speaker;
 use crate::{
     Adaptation, AlignedUtterance, Aligner, Error, Progress, Result, Sample, SpeakerResults, Speech, TranscriptWord,
 };
-use hmm_core::sparse::Beam;
+use hmm_core::sparse::{Beam, WordLattice};
+use map::MapAdapted;
 use rayon::prelude::*;
 use senone_model::Model;
-use speech_graph::{Scales, TransitionId};
+use speech_graph::{LatticeWords, Scales, TransitionId};
 
 /// How to search. What is `None` comes from the model's [`Settings`](senone_model::Settings).
 #[derive(Clone, Debug, serde::Deserialize)]
@@ -36,11 +41,15 @@ pub struct Options {
     pub max_active: Option<usize>,
     /// The cost of each word, in the graph's nats. More gives fewer words.
     pub word_penalty: Option<f32>,
+    /// Whether to keep each utterance's [lattice](Recognised::lattice).
+    pub lattices: bool,
+    /// How many [alternatives](Recognised::alternatives) to list for each utterance. Default 0; at most 10,000.
+    pub nbest: usize,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { lm_weight: 15.0, beam: None, max_active: None, word_penalty: None }
+        Self { lm_weight: 15.0, beam: None, max_active: None, word_penalty: None, lattices: false, nbest: 0 }
     }
 }
 
@@ -55,6 +64,8 @@ impl Options {
             "at least one state must stay active"
         } else if self.word_penalty.is_some_and(|penalty| !(-100.0..=100.0).contains(&penalty)) {
             "the word penalty must be from -100 to 100"
+        } else if self.nbest > 10_000 {
+            "at most 10,000 alternatives can be listed; a lattice holds more"
         } else {
             return Ok(());
         };
@@ -78,6 +89,19 @@ pub struct Recognised {
     pub aligned: AlignedUtterance,
     /// How the search ended.
     pub ending: Ending,
+    /// The best distinct sequences of words that its lattice has, as many as [`Options::nbest`]. The first is the result.
+    pub alternatives: Vec<Alternative>,
+    /// If [`Options::lattices`] asked for it. Its words are those of [`Recogniser::lattice_words`], and its graph costs
+    /// include the word penalty. With acoustic costs divided by [`Options::lm_weight`], its best path is the result.
+    pub lattice: Option<Lattice>,
+}
+
+/// What was recognised in one segment.
+#[derive(Default)]
+struct Heard {
+    timed: Timed,
+    ending: Ending,
+    lattice: WordLattice,
 }
 
 impl Recognised {
@@ -102,9 +126,14 @@ impl Recognised {
 pub struct Recogniser {
     aligner: Aligner,
     graph: Graph,
-    /// Its scale is that of the language model's weight.
+    /// One over the language model's weight.
+    acoustic_scale: f32,
+    /// At that scale.
     states: StateAligner,
     beam: Beam,
+    nbest: usize,
+    /// If lattices are kept.
+    lattice_words: Option<LatticeWords>,
     /// For each pdf, one of the transitions that it scores. Adaptation asks no more of a transition than its pdf
     /// and whether that is a silence's.
     transition_of_pdf: Vec<TransitionId>,
@@ -128,10 +157,14 @@ impl Recogniser {
             allow_partial: true,
             ..Beam::default()
         };
+        let acoustic_scale = options.lm_weight.recip();
         Ok(Self {
             aligner: Aligner::new(model),
+            nbest: options.nbest,
+            lattice_words: options.lattices.then(|| graph.words_of_lattices()).transpose()?,
             graph: graph.with_word_penalty(options.word_penalty.unwrap_or(settings.word_penalty)),
-            states: StateAligner::new(model, Scales { acoustic: options.lm_weight.recip(), ..model.scales }),
+            acoustic_scale,
+            states: StateAligner::new(model, Scales { acoustic: acoustic_scale, ..model.scales }),
             beam,
             transition_of_pdf,
         })
@@ -145,6 +178,16 @@ impl Recogniser {
     /// The graph that it searches, with the word penalty in it.
     pub fn graph(&self) -> &Graph {
         &self.graph
+    }
+
+    /// The `words.txt` of its lattices, if it keeps any.
+    pub fn lattice_words(&self) -> Option<&SymbolTable> {
+        self.lattice_words.as_ref().map(LatticeWords::table)
+    }
+
+    /// The most alternatives that it lists for an utterance.
+    pub fn nbest(&self) -> usize {
+        self.nbest
     }
 
     /// The units of [`Progress`] that each frame makes when no adaptation is given.
@@ -183,12 +226,11 @@ impl Recogniser {
                 proceed(progress)?;
                 let (segment, speech) = (&segments[index], speech[segments[index].utterance]);
                 if speech.activity().is_silent {
-                    return Ok((Timed::default(), Ending::default()));
+                    return Ok(Heard::default());
                 }
-                let path = self.search(&mixtures, &speaker, speech, (index, segment), None, self.beam)?;
-                let timed = self.time(&speaker, speech, segment, &self.graph.words(&path));
+                let heard = self.last_pass(&mixtures, &speaker, speech, (index, segment))?;
                 progress.advance(segment.frames.len() as u64);
-                Ok((timed, Ending { score: path.score, cut_off: !path.complete }))
+                Ok(heard)
             });
             (results, speaker.into_adaptation())
         };
@@ -196,15 +238,49 @@ impl Recogniser {
         let (results, adaptations): (Vec<_>, Vec<_>) = voices.par_iter().with_max_len(1).map(recognise_voice).unzip();
         proceed(progress)?;
 
-        let finish = |(segments, speech): (Result<Vec<(Timed, Ending)>>, &Speech<'_>)| {
-            let (timed, endings): (Vec<_>, Vec<_>) = segments?.into_iter().unzip();
-            let score = endings.iter().map(|ending| ending.score).sum();
-            let ending = Ending { score, cut_off: endings.last().is_some_and(|last| last.cut_off) };
-            Ok(Recognised { aligned: Timed::concatenated(timed).finish(speech, &model.front).with_own_text(), ending })
-        };
+        let finish = |(segments, speech): (Result<Vec<Heard>>, &Speech<'_>)| Ok(self.join(segments?, speech));
         let results = segment::by_utterance(&segments, results.into_iter().flatten().collect());
-        let utterances = results.into_iter().zip(utterances).map(finish).collect();
+        let utterances = results.into_par_iter().zip(utterances).map(finish).collect();
         Ok(SpeakerResults { utterances, adaptation: adaptations.into_iter().next() })
+    }
+
+    /// Finds the words of one segment of `speech`.
+    fn last_pass(
+        &self,
+        mixtures: &MapAdapted<'_>,
+        speaker: &Speaker<'_>,
+        speech: &Speech<'_>,
+        (index, segment): (usize, &Segment),
+    ) -> Result<Heard> {
+        let graph = self.graph.graph();
+        let beams = passes::beams(self.beam);
+        let (path, lattice) = self.search(mixtures, speaker, speech, (index, segment), None, |scored| {
+            if !self.keeps_alternatives() {
+                return Ok((scored.best_path(graph, &beams)?, WordLattice::default()));
+            }
+            let lattice = scored.lattice(graph, &beams, self.beam.width)?;
+            Ok((lattice.best().clone(), self.word_lattice(&lattice)))
+        })?;
+        let timed = self.time(speaker, speech, segment, &self.graph.words(&path));
+        Ok(Heard { timed, ending: Ending { score: path.score, cut_off: !path.complete }, lattice })
+    }
+
+    /// The result of an utterance, from those of its `segments`.
+    fn join(&self, segments: Vec<Heard>, speech: &Speech<'_>) -> Recognised {
+        let mut timed = Vec::new();
+        let mut ending = Ending::default();
+        let mut lattice = WordLattice::default();
+        for segment in segments {
+            timed.push(segment.timed);
+            ending = Ending { score: ending.score + segment.ending.score, ..segment.ending };
+            lattice.append(segment.lattice);
+        }
+        Recognised {
+            aligned: Timed::concatenated(timed).finish(speech, &self.model().front).with_own_text(),
+            ending,
+            alternatives: self.alternatives(&lattice),
+            lattice: self.kaldi_lattice(&lattice),
+        }
     }
 
     /// The times of recognised words. Where the lexicon's phones for them do not fit, they are placed like unheard ones.

@@ -2,11 +2,11 @@
 
 use super::Recogniser;
 use super::map::MapAdapted;
-use crate::search::Pass;
+use crate::search::{Pass, ScoredFrames};
 use crate::segment::Segment;
 use crate::speaker::Speaker;
 use crate::{Progress, Result, Speech};
-use hmm_core::sparse::{Beam, Path};
+use hmm_core::sparse::Beam;
 use senone_model::{AdaptationStyle, Densities, Frames, Pruning};
 
 /// With less than a minute of speech, [`MapAdapted`] mixtures are no better than the model's.
@@ -24,26 +24,27 @@ fn passes(frames: usize) -> Vec<usize> {
     early.chain([all.div_ceil(3), all]).chain((all >= MAP_FRAMES).then_some(all)).collect()
 }
 
+/// `beam`, and one to fall back on: a beam can be narrower than the cost of every arc that leads on.
+pub(super) fn beams(beam: Beam) -> [Beam; 2] {
+    [beam, Beam { width: f32::INFINITY, ..beam }]
+}
+
 impl Recogniser {
-    /// The best path through one segment of `speech`, whose frames may be `computed`, with mixtures that have learnt nothing from it.
-    pub(super) fn search(
+    /// Runs a `search` of one segment of `speech`, whose frames may be `computed`, with mixtures that have learnt nothing from it.
+    pub(super) fn search<R>(
         &self,
         mixtures: &MapAdapted<'_>,
         speaker: &Speaker<'_>,
         speech: &Speech<'_>,
         (index, segment): (usize, &Segment),
         computed: Option<Frames<'_>>,
-        beam: Beam,
-    ) -> Result<Path> {
+        search: impl FnOnce(&mut ScoredFrames<'_>) -> Result<R>,
+    ) -> Result<R> {
         let background =
             if speaker.is_adapted() { self.aligner.last_pass() } else { self.aligner.first_pass() }.background;
-        // A beam can be narrower than the cost of every arc that leads on.
-        let beams = [beam, Beam { width: f32::INFINITY, ..beam }];
         mixtures.without(index, |densities| {
             let pass = Pass::new(self.model(), &self.states, densities, background);
-            speaker.observe(speech, segment, computed, background, |observations| {
-                pass.with(observations, &[], |scored| scored.best_path(self.graph.graph(), &beams))
-            })
+            speaker.observe(speech, segment, computed, background, |observations| pass.with(observations, &[], search))
         })
     }
 
@@ -79,8 +80,14 @@ impl Recogniser {
                     return Vec::new();
                 }
                 let segment = &segments[index];
-                let path =
-                    self.search(&mixtures, speaker, speech[segment.utterance], (index, segment), Some(frames), beam);
+                let path = self.search(
+                    &mixtures,
+                    speaker,
+                    speech[segment.utterance],
+                    (index, segment),
+                    Some(frames),
+                    |scored| scored.best_path(graph, &beams(beam)),
+                );
                 let arcs = path.map_or(Vec::new(), |path| path.arcs);
                 arcs.iter().filter_map(|&arc| Some(self.transition_of_pdf[graph.arc(arc).pdf()?.index()])).collect()
             });

@@ -17,7 +17,7 @@ pub(crate) use pause_floor::pause_floor;
 
 use crate::parallel::Pool;
 use crate::{Error, Result};
-use hmm_core::sparse::{Beam, FrameScores, Graph, Path, Search, SearchError};
+use hmm_core::sparse::{Beam, FrameScores, Graph, Lattice, Path, Search, SearchError};
 use scores::{Floors, PdfKind, Scores};
 use senone_model::{Densities, Frames, Parts, ScoreCache, Scorer};
 use speech_graph::{Alignment, GraphCompiler, Scales, TranscriptGraph, TransitionId, Word};
@@ -132,6 +132,15 @@ impl ScoredFrames<'_> {
         retry(graph, scorer.num_frames(), beams, |beam| match floors.is_empty() {
             true => search.best_path(graph, scorer, beam),
             false => search.best_path(graph, &mut Scores { scorer, kinds: &states.kinds, floors }, beam),
+        })
+    }
+
+    /// The same, with the paths that are less than `width` behind it.
+    pub(crate) fn lattice(&mut self, graph: &Graph, beams: &[Beam], width: f32) -> Result<Lattice> {
+        let Self { states, search, scorer, floors, .. } = self;
+        retry(graph, scorer.num_frames(), beams, |beam| match floors.is_empty() {
+            true => search.lattice(graph, scorer, beam, width),
+            false => search.lattice(graph, &mut Scores { scorer, kinds: &states.kinds, floors }, beam, width),
         })
     }
 
