@@ -26,8 +26,8 @@
 //! | Frames | Any [`Frames`], in any units; checked | `f32` [`blocks`] that you have normalised and packed; unchecked |
 //! | Parameters | `f64`; weights sum to one | `f32`; weights as given |
 //! | EM | [`Mixture::fit`], or [`MixtureStats`] for batches | Your loop over [`DiagStats`] and [`reestimate`] |
-//! | Threads | All of rayon's | The caller's; scoring does not allocate |
-//! | Also | Restarts, BIC, sampling, tied and spherical covariances | Mixing up, MAP adaptation, and Kaldi's formats with the `kaldi` feature |
+//! | Threads | All of rayon's | The caller's; a mixture allocates only when it is first scored |
+//! | Also | Restarts, BIC, sampling, tied and spherical covariances | Mixing up, MAP adaptation, scores in eight bits, and Kaldi's formats with the `kaldi` feature |
 //!
 //! # The method
 //!
@@ -67,7 +67,8 @@ pub use mixture::{
 };
 #[doc(no_inline)]
 pub use pdf::{
-    DiagGmm, FullGmm, MapOptions, MleOptions, MleReport, allocate, allocate_from, reestimate, reestimate_full,
+    DiagGmm, FullGmm, MapOptions, MleOptions, MleReport, Quantiser, allocate, allocate_from, reestimate,
+    reestimate_full,
 };
 pub use primitives::{self, IntoRows, Matrix, MatrixView, Moments, ShapeError, blocks};
 pub use stats::{DiagStats, FullStats, Stats};

@@ -17,6 +17,7 @@ mod models;
 mod outputs;
 mod pitch;
 mod recordings;
+mod scores;
 mod snapshots;
 mod subtitles;
 mod train;

@@ -89,18 +89,6 @@ impl DiagKernel {
         kernel
     }
 
-    /// The same variances with other means, and with `weights` in place of `old_weights`.
-    pub(crate) fn with_means(&self, old_weights: &[f32], weights: &[f32], means: MatrixView<'_, f32>) -> Self {
-        let mut kernel = self.clone();
-        super::reweight(kernel.constants.as_flattened_mut(), old_weights, weights);
-        for (k, mean) in means.iter_rows().enumerate() {
-            for (term, mean) in kernel.terms[k / TILE * self.dim..].iter_mut().zip(mean) {
-                term.shift[k % TILE] = -mean * term.scale[k % TILE];
-            }
-        }
-        kernel
-    }
-
     /// Adds `shift` to every score.
     pub(crate) fn shifted(mut self, shift: f32) -> Self {
         self.constants.as_flattened_mut().iter_mut().for_each(|constant| *constant += shift);

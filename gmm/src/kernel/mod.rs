@@ -4,6 +4,7 @@
 pub(crate) mod diag;
 pub(crate) mod full;
 pub(crate) mod products;
+pub(crate) mod quantised;
 pub(crate) mod softmax;
 pub(crate) mod squares;
 pub(crate) mod sums;

@@ -77,7 +77,7 @@ fn scores_and_posteriors_are_the_textbook_ones() {
         }
         let frames = random(rng, LANES - 1, dim, -2.0, 2.0);
         let diag = DiagGmm::new(weights.row(0), means.view(), random(rng, components, dim, 0.3, 3.0).view()).unwrap();
-        let kernel = &diag.kernel;
+        let kernel = diag.kernel();
         let one_frame = |level, frame: &[f32], out: &mut [f32]| kernel.frame_posteriors(level, frame, out);
         check_scores(&FullGmm::from_diag(&diag), &frames, kernel, |l, block| kernel.score_block(l, block), one_frame);
 
@@ -138,11 +138,11 @@ fn frames_beyond_the_range_of_f32_squares_score_lowest_and_not_nan() {
     let full = FullGmm::from_diag(&diag);
     let block = [Lane::splat(3e38); 2];
     for (_, level) in levels() {
-        assert_eq!(diag.kernel.score_block(level, &block), Lane::splat(super::MIN_LOG_DENSITY));
+        assert_eq!(diag.kernel().score_block(level, &block), Lane::splat(super::MIN_LOG_DENSITY));
         assert_eq!(full.kernel.score_block(level, &block), Lane::splat(super::MIN_LOG_DENSITY));
         let mut out = [0.0; 2];
         assert_eq!(
-            (diag.kernel.frame_posteriors(level, &[3e38; 2], &mut out), out),
+            (diag.kernel().frame_posteriors(level, &[3e38; 2], &mut out), out),
             (super::MIN_LOG_DENSITY, [0.5; 2])
         );
     }

@@ -16,7 +16,7 @@ impl DiagStats {
     /// # Panics
     /// If the shapes do not fit.
     pub fn accumulate(&mut self, gmm: &DiagGmm, blocks: &[Lane], weights: &[Lane], scratch: &mut Scratch) {
-        self.accumulate_with(&gmm.kernel, blocks, weights, scratch);
+        self.accumulate_with(gmm.kernel(), blocks, weights, scratch);
     }
 }
 
@@ -33,6 +33,6 @@ impl FullStats {
 
     /// As [`accumulate`](Self::accumulate), with the posteriors of a diagonal mixture.
     pub fn accumulate_diag(&mut self, gmm: &DiagGmm, blocks: &[Lane], weights: &[Lane], scratch: &mut Scratch) {
-        self.accumulate_with(&gmm.kernel, blocks, weights, scratch);
+        self.accumulate_with(gmm.kernel(), blocks, weights, scratch);
     }
 }

@@ -1,11 +1,12 @@
 //! The mixture of diagonal Gaussians that speech models are made of.
 
 use crate::error::{GmmError, check_components, check_count, first_failure};
-use crate::kernel::{Kernel, diag::DiagKernel};
+use crate::kernel::{Kernel, diag::DiagKernel, quantised::QuantisedKernel};
 use primitives::blocks::Lane;
 use primitives::simd::level;
 use primitives::{Matrix, MatrixView};
 use serde::{Deserialize, Serialize};
+use std::sync::OnceLock;
 
 /// A mixture of Gaussians with diagonal covariances, in `f32`, for frames that are already in
 /// [blocks](primitives::blocks). Its methods run on the calling thread and do not check that frames are finite.
@@ -17,7 +18,27 @@ pub struct DiagGmm {
     means: Matrix<f32>,
     variances: Matrix<f32>,
     #[serde(skip)]
-    pub(crate) kernel: DiagKernel,
+    pub(super) kernels: Kernels,
+}
+
+/// The forms in which a mixture is scored. Each is made when it is first needed, since most runs need few of a model's
+/// mixtures, and those in one form. They are no part of its value: a copy starts without them.
+#[derive(Debug, Default)]
+pub(super) struct Kernels {
+    exact: OnceLock<DiagKernel>,
+    pub quantised: OnceLock<QuantisedKernel>,
+}
+
+impl Clone for Kernels {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
+
+impl PartialEq for Kernels {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 #[derive(Deserialize)]
@@ -56,14 +77,17 @@ impl DiagGmm {
             let dimension = at % means.cols();
             return Err(GmmError::Variance { component, dimension, value: variances.as_slice()[at].into() });
         }
-        let kernel = DiagKernel::new(&weights, means.view(), variances.view());
-        Ok(Self { weights, means, variances, kernel })
+        Ok(Self { weights, means, variances, kernels: Kernels::default() })
     }
 
-    /// The same variances with other weights and means, which must be sound. A weight of zero must stay zero.
+    /// The same variances with other weights and means, which must be sound.
     pub(crate) fn with_means(&self, weights: Vec<f32>, means: Matrix<f32>) -> Self {
-        let kernel = self.kernel.with_means(&self.weights, &weights, means.view());
-        Self { weights, means, variances: self.variances.clone(), kernel }
+        Self { weights, means, variances: self.variances.clone(), kernels: Kernels::default() }
+    }
+
+    #[inline]
+    pub(crate) fn kernel(&self) -> &DiagKernel {
+        self.kernels.exact.get_or_init(|| DiagKernel::new(&self.weights, self.means(), self.variances()))
     }
 
     /// The number of components.
@@ -97,7 +121,7 @@ impl DiagGmm {
     /// If the block is not [`dim`](Self::dim) lanes long.
     #[inline]
     pub fn score_block(&self, block: &[Lane]) -> Lane {
-        self.kernel.score_block(level(), block)
+        self.kernel().score_block(level(), block)
     }
 
     /// Writes each component's posterior given one frame, and returns the frame's log-likelihood.
@@ -107,7 +131,7 @@ impl DiagGmm {
     /// If `frame` is not [`dim`](Self::dim) long or `out` is not [`len`](Self::len) long.
     #[inline]
     pub fn posteriors(&self, frame: &[f32], out: &mut [f32]) -> f32 {
-        self.kernel.frame_posteriors(level(), frame, out)
+        self.kernel().frame_posteriors(level(), frame, out)
     }
 
     /// Makes `out[block * len() + k]` the posteriors of component `k` times the frames' weights, and returns the
@@ -116,7 +140,7 @@ impl DiagGmm {
     /// # Panics
     /// If there is not one lane of weights for each block.
     pub fn component_posteriors(&self, blocks: &[Lane], weights: &[Lane], out: &mut Vec<Lane>) -> f64 {
-        self.kernel.posteriors_into(blocks, weights, out)
+        self.kernel().posteriors_into(blocks, weights, out)
     }
 
     /// Splits the heaviest component in two, again and again, until there are `target`.

@@ -58,7 +58,7 @@ impl FullGmm {
         Ok(Self { weights: weights.to_vec(), means: means.to_matrix(), covariances: covariances.into(), kernel })
     }
 
-    /// As [`DiagGmm::with_means`].
+    /// As [`DiagGmm::with_means`]. A weight of zero must stay zero.
     pub(crate) fn with_means(&self, weights: Vec<f32>, means: Matrix<f32>) -> Self {
         let kernel = self.kernel.with_means(&self.weights, &weights, means.view());
         Self { weights, means, covariances: self.covariances.clone(), kernel }

@@ -26,9 +26,11 @@ mod diag;
 mod full;
 #[cfg(feature = "kaldi")]
 mod kaldi;
+mod quantised;
 mod split;
 mod update;
 
+pub use crate::kernel::quantised::Quantiser;
 pub use adapt::MapOptions;
 pub use diag::DiagGmm;
 pub use full::FullGmm;

@@ -1,7 +1,7 @@
 //! Which mixture scores each pdf in a pass.
 
 use crate::model::{Class, Parts, Refinement};
-use gmm::{DiagGmm, DiagStats, FullGmm, MapOptions};
+use gmm::{DiagGmm, DiagStats, FullGmm, MapOptions, Quantiser};
 use primitives::MatrixView;
 use primitives::blocks::Lane;
 
@@ -11,6 +11,10 @@ pub trait Mixture: Send + Sync {
     fn means(&self) -> MatrixView<'_, f32>;
     /// The log-likelihoods of sixteen frames.
     fn score_block(&self, block: &[Lane]) -> Lane;
+    /// See [`DiagGmm::score_quantised`]. Other mixtures give `None`.
+    fn score_quantised(&self, _quantiser: &Quantiser, _block: &[Lane]) -> Option<Lane> {
+        None
+    }
     /// See [`DiagGmm::component_posteriors`].
     fn component_posteriors(&self, blocks: &[Lane], weights: &[Lane], out: &mut Vec<Lane>) -> f64;
     /// The mixture with its means and weights moved toward `stats`, unless those do not fit it.
@@ -18,8 +22,10 @@ pub trait Mixture: Send + Sync {
 }
 
 macro_rules! impl_mixture {
-    ($($gmm:ty),*) => {$(
+    ($gmm:ty $(, $own:item)?) => {
         impl Mixture for $gmm {
+            $($own)?
+
             fn means(&self) -> MatrixView<'_, f32> {
                 self.means()
             }
@@ -36,10 +42,16 @@ macro_rules! impl_mixture {
                 Some(Box::new(self.adapted(stats, options).ok()?))
             }
         }
-    )*};
+    };
 }
 
-impl_mixture!(DiagGmm, FullGmm);
+impl_mixture!(FullGmm);
+impl_mixture!(
+    DiagGmm,
+    fn score_quantised(&self, quantiser: &Quantiser, block: &[Lane]) -> Option<Lane> {
+        self.score_quantised(quantiser, block)
+    }
+);
 
 /// The densities of one pass.
 #[derive(Clone, Copy)]

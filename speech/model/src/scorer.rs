@@ -1,11 +1,16 @@
 //! Log-likelihoods for a search, computed a block of frames at a time and only for the pdfs that it asks for.
 
-use crate::densities::Densities;
+mod window;
+
+use crate::densities::{Densities, Mixture};
 use crate::frames::Frames;
-use crate::{Error, Model, Result};
+use crate::quantisers::PassQuantisers;
+use crate::{Class, Error, Model, Result};
+use gmm::Quantiser;
 use hmm_core::sparse::FrameScores;
 use primitives::blocks::{self, LANES, Lane};
 use primitives::{Matrix, MatrixView, PdfId};
+use window::Window;
 
 /// In place of the first frame of a block that has not been computed. It is far from any frame's number.
 const NEVER: u32 = 1 << 31;
@@ -13,87 +18,69 @@ const NEVER: u32 = 1 << 31;
 /// A scorer's memory, to keep and reuse.
 #[derive(Default)]
 pub struct ScoreCache {
-    window: Window,
+    exact: Window,
+    quantised: Window,
     /// By pdf: the scaled scores of sixteen frames,
     scores: Vec<Lane>,
     /// and the first of those frames.
     scores_from: Vec<u32>,
-    /// By class: sixteen frames in the class's space,
-    class_blocks: Vec<Lane>,
-    /// and the first of those frames.
-    class_blocks_from: Vec<u32>,
+    classes: Vec<ClassBlock>,
 }
 
-/// Any sixteen consecutive frames of an utterance, as a block.
-#[derive(Default)]
-struct Window {
-    /// The whole utterance, and one more block.
-    utterance: Vec<Lane>,
-    /// By dimension: two consecutive blocks of the utterance, side by side,
-    pair: Vec<[f32; 2 * LANES]>,
-    /// and the number of the first.
-    pair_index: Option<usize>,
-    /// The sixteen frames,
-    block: Vec<Lane>,
-    /// and the first of them.
+/// Sixteen frames in the space of one covariance class.
+#[derive(Clone, Default)]
+struct ClassBlock {
     first_frame: Option<usize>,
+    exact: Vec<Lane>,
+    quantised: Vec<Lane>,
 }
 
-impl Window {
-    fn load(&mut self, frames: Frames<'_>) {
-        let dim = frames.dim();
-        frames.to_blocks(&mut self.utterance);
-        self.utterance.resize(self.utterance.len() + dim, Lane::default());
-        self.pair.resize(dim, [0.0; 2 * LANES]);
-        self.pair_index = None;
-        self.block.resize(dim, Lane::default());
-        self.first_frame = None;
-    }
-
-    /// The sixteen frames from `first`.
-    fn at(&mut self, first: usize) -> &[Lane] {
-        let index = first / LANES;
-        let dim = self.block.len();
-        if self.pair_index != Some(index) {
-            self.pair_index = Some(index);
-            let (early, late) = self.utterance[index * dim..][..2 * dim].split_at(dim);
-            for (pair, (early, late)) in self.pair.iter_mut().zip(early.iter().zip(late)) {
-                *pair = bytemuck::cast([early.0, late.0]);
-            }
+impl ClassBlock {
+    fn compute(&mut self, class: &Class, quantiser: Option<&Quantiser>, block: &[Lane]) {
+        self.exact.resize(block.len(), Lane::default());
+        blocks::transform(class.transform.view(), block, &mut self.exact);
+        if let Some(quantiser) = quantiser {
+            self.quantised.resize(quantiser.lanes(), Lane::default());
+            quantiser.quantise(&self.exact, &mut self.quantised);
         }
-        if self.first_frame != Some(first) {
-            self.first_frame = Some(first);
-            for (lane, pair) in self.block.iter_mut().zip(&self.pair) {
-                lane.0.copy_from_slice(&pair[first % LANES..][..LANES]);
-            }
-        }
-        &self.block
     }
 }
 
 /// The [`FrameScores`] of some frames under some densities.
 pub struct Scorer<'a> {
     densities: Densities<'a>,
+    quantisers: PassQuantisers<'a>,
     scale: f32,
     len: usize,
-    dim: usize,
     cache: &'a mut ScoreCache,
 }
 
 impl<'a> Scorer<'a> {
-    /// Scores `frames`, times `scale`.
+    /// Scores `frames` exactly, times `scale`.
     pub fn new(densities: Densities<'a>, frames: Frames<'_>, scale: f32, cache: &'a mut ScoreCache) -> Self {
-        let dim = frames.dim();
         let pdfs_and_background = densities.mixtures.len() + 1;
-        let classes = densities.classes().len();
-        cache.window.load(frames);
+        cache.exact.load(frames.dim(), |blocks| frames.to_blocks(blocks));
         cache.scores.resize(pdfs_and_background, Lane::default());
         cache.scores_from.clear();
         cache.scores_from.resize(pdfs_and_background, NEVER);
-        cache.class_blocks.resize(classes * dim, Lane::default());
-        cache.class_blocks_from.clear();
-        cache.class_blocks_from.resize(classes, NEVER);
-        Self { densities, scale, len: frames.len(), dim, cache }
+        cache.classes.resize(densities.classes().len(), ClassBlock::default());
+        cache.classes.iter_mut().for_each(|class| class.first_frame = None);
+        Self { densities, quantisers: PassQuantisers::default(), scale, len: frames.len(), cache }
+    }
+
+    /// The scorer with [scores in eight bits](gmm::DiagGmm::score_quantised), wherever those are enough.
+    pub fn quantised(self, quantisers: PassQuantisers<'a>) -> Self {
+        let ScoreCache { exact, quantised, classes, .. } = self.cache;
+        classes.iter_mut().for_each(|class| class.first_frame = None);
+        if let Some(quantiser) = quantisers.plain {
+            quantised.load(quantiser.lanes(), |blocks| {
+                blocks.resize(exact.blocks().len() * quantiser.lanes(), Lane::default());
+                for (block, out) in exact.blocks().zip(blocks.chunks_exact_mut(quantiser.lanes())) {
+                    quantiser.quantise(block, out);
+                }
+            });
+        }
+        Self { quantisers, ..self }
     }
 
     /// The pdf of the background.
@@ -103,26 +90,35 @@ impl<'a> Scorer<'a> {
 
     /// Scores sixteen frames, `frame` among them. A pdf is wanted for about that many from when it is first asked
     /// for, so they start there; but a class's transform serves many pdfs only if they all start alike.
+    #[cold]
     #[inline(never)]
     fn fill(&mut self, frame: usize, pdf: usize) {
-        let ScoreCache { window, scores, scores_from, class_blocks, class_blocks_from } = self.cache;
-        let first = if class_blocks_from.is_empty() { frame } else { frame / LANES * LANES };
-        let block = window.at(first);
-        let mut seen = block;
-        let mut log_det = 0.0;
-        if let Some(index) = self.densities.class_of(pdf) {
-            let class = &self.densities.classes()[index];
-            let class_block = &mut class_blocks[index * self.dim..][..self.dim];
-            if class_blocks_from[index] != first as u32 {
-                class_blocks_from[index] = first as u32;
-                blocks::transform(class.transform.view(), block, class_block);
-            }
-            seen = class_block;
-            log_det = class.log_det;
+        let first = if self.cache.classes.is_empty() { frame } else { frame / LANES * LANES };
+        let scores = match (self.densities.mixture(pdf), self.densities.class_of(pdf)) {
+            (None, _) => Lane::splat(f32::NEG_INFINITY),
+            (Some(mixture), None) => self.score(mixture, first),
+            (Some(mixture), Some(class)) => self.score_in_class(mixture, class, first),
+        };
+        self.cache.scores[pdf] = Lane(scores.0.map(|score| score * self.scale));
+        self.cache.scores_from[pdf] = first as u32;
+    }
+
+    fn score(&mut self, mixture: &dyn Mixture, first: usize) -> Lane {
+        let ScoreCache { exact, quantised, .. } = self.cache;
+        let rounded = self.quantisers.plain.and_then(|it| mixture.score_quantised(it, quantised.at(first)));
+        rounded.unwrap_or_else(|| mixture.score_block(exact.at(first)))
+    }
+
+    fn score_in_class(&mut self, mixture: &dyn Mixture, index: usize, first: usize) -> Lane {
+        let class = &self.densities.classes()[index];
+        let quantiser = self.quantisers.by_class.get(index).and_then(Option::as_ref);
+        let block = &mut self.cache.classes[index];
+        if block.first_frame != Some(first) {
+            block.first_frame = Some(first);
+            block.compute(class, quantiser, self.cache.exact.at(first));
         }
-        let lane = self.densities.mixture(pdf).map_or(Lane::splat(f32::NEG_INFINITY), |gmm| gmm.score_block(seen));
-        scores[pdf] = Lane(lane.0.map(|score| (score + log_det) * self.scale));
-        scores_from[pdf] = first as u32;
+        let rounded = quantiser.and_then(|it| mixture.score_quantised(it, &block.quantised));
+        Lane(rounded.unwrap_or_else(|| mixture.score_block(&block.exact)).0.map(|score| score + class.log_det))
     }
 }
 

@@ -45,6 +45,9 @@ pub struct Settings {
     /// By how many nats a frame wrong words fit the model better than they fit one of clean speech. States that have
     /// heard noise explain any sound fairly well. A word's fit is judged with this taken off.
     pub lenience: f32,
+    /// Whether searches score diagonal Gaussians in eight bits. That is far faster and no less accurate, but a close
+    /// decision may go the other way than with exact scores.
+    pub quantise_scores: bool,
     /// How the model adapts, if it is speaker-adapted.
     pub adaptation: AdaptationStyle,
     /// Whether a word that the lexicon lacks gets a pronunciation from its spelling.
@@ -71,6 +74,7 @@ impl Settings {
             // a pause costs. This puts some back.
             word_penalty: 0.3,
             lenience: 0.0,
+            quantise_scores: true,
             adaptation: AdaptationStyle::Incremental,
             guess_pronunciations: true,
             channel: None,
@@ -90,6 +94,8 @@ impl Settings {
             look_ahead: 0.0,
             word_penalty: 0.0,
             lenience: 0.0,
+            // So that alignments are Kaldi's own, frame for frame.
+            quantise_scores: false,
             adaptation: AdaptationStyle::SinglePass,
             // A lang directory says what an unknown word is, and Kaldi's programs expect that word in an alignment.
             guess_pronunciations: false,

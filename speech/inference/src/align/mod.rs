@@ -85,7 +85,7 @@ impl Aligner {
             mfcc: model.front.mfcc().expect("a model's front end has been checked"),
             guesser: Guesser::of(model),
             phone_lexicon: None,
-            states: StateAligner::new(model, model.scales),
+            states: StateAligner::new(model, model.scales).with_settings(model.settings()),
             background,
             first_background,
         }

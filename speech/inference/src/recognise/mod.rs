@@ -164,7 +164,8 @@ impl Recogniser {
             lattice_words: options.lattices.then(|| graph.words_of_lattices()).transpose()?,
             graph: graph.with_word_penalty(options.word_penalty.unwrap_or(settings.word_penalty)),
             acoustic_scale,
-            states: StateAligner::new(model, Scales { acoustic: acoustic_scale, ..model.scales }),
+            states: StateAligner::new(model, Scales { acoustic: acoustic_scale, ..model.scales })
+                .with_settings(settings),
             beam,
             transition_of_pdf,
         })

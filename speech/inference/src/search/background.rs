@@ -1,6 +1,6 @@
 //! Two mixtures of all the sounds that a model knows, against which its states are judged.
 
-use gmm::DiagGmm;
+use gmm::{DiagGmm, Quantiser};
 use primitives::Matrix;
 use primitives::blocks::{LANES, Lane};
 use senone_model::{Frames, sample_mixture};
@@ -18,7 +18,7 @@ pub struct Background {
     pub(crate) lenience: f32,
     /// A Gaussian for each pdf. It says how well some state could fit a frame, whatever was said, and is needed only
     /// where a transcript is in doubt.
-    fine: OnceLock<DiagGmm>,
+    fine: OnceLock<(DiagGmm, Option<Quantiser>)>,
 }
 
 impl Background {
@@ -38,15 +38,29 @@ impl Background {
 
     /// What the fine mixture gains at each of `frames`. `mixtures` are those that this was made for.
     pub(crate) fn fine_gains(&self, mixtures: &[DiagGmm], frames: Frames<'_>) -> Vec<f32> {
-        self.gains(self.fine.get_or_init(|| merged(mixtures).unwrap_or_else(|| self.coarse.clone())), frames)
+        let (fine, quantiser) = self.fine.get_or_init(|| {
+            let fine = merged(mixtures).unwrap_or_else(|| self.coarse.clone());
+            let quantiser = Quantiser::new([&fine].into_iter());
+            (fine, quantiser)
+        });
+        let Some(quantiser) = quantiser else { return self.gains(fine, frames) };
+        let mut quantised = vec![Lane::default(); quantiser.lanes()];
+        self.gains_by(frames, |block| {
+            quantiser.quantise(block, &mut quantised);
+            fine.score_quantised(quantiser, &quantised).unwrap_or_else(|| fine.score_block(block))
+        })
     }
 
     /// By how many nats `mixture` explains each of `frames` better than the coarse one does.
     pub(crate) fn gains(&self, mixture: &DiagGmm, frames: Frames<'_>) -> Vec<f32> {
+        self.gains_by(frames, |block| mixture.score_block(block))
+    }
+
+    fn gains_by(&self, frames: Frames<'_>, mut score: impl FnMut(&[Lane]) -> Lane) -> Vec<f32> {
         let mut blocks = Vec::<Lane>::new();
         frames.to_blocks(&mut blocks);
         let gains = |block: &[Lane]| {
-            let (own, coarse) = (mixture.score_block(block), self.coarse.score_block(block));
+            let (own, coarse) = (score(block), self.coarse.score_block(block));
             std::array::from_fn::<_, LANES, _>(|lane| own.0[lane] - coarse.0[lane])
         };
         blocks.chunks_exact(frames.dim()).flat_map(gains).take(frames.len()).collect()

@@ -19,7 +19,7 @@ use crate::parallel::Pool;
 use crate::{Error, Result};
 use hmm_core::sparse::{Beam, FrameScores, Graph, Lattice, Path, Search, SearchError};
 use scores::{Floors, PdfKind, Scores};
-use senone_model::{Densities, Frames, Parts, ScoreCache, Scorer};
+use senone_model::{Densities, Frames, Parts, Quantisers, ScoreCache, Scorer, Settings};
 use speech_graph::{Alignment, GraphCompiler, Scales, TranscriptGraph, TransitionId, Word};
 
 /// Aligns frames to the states of one model. Threads can share it.
@@ -29,6 +29,8 @@ pub struct StateAligner {
     /// By pdf, and one more for the filler.
     kinds: Vec<PdfKind>,
     acoustic_scale: f32,
+    /// Without them, scores are exact.
+    quantisers: Option<Quantisers>,
     pool: Pool<(Search, ScoreCache)>,
 }
 
@@ -44,14 +46,20 @@ pub struct ScoredFrames<'a> {
 }
 
 impl StateAligner {
-    /// For `model`, with `scales` in place of its own.
+    /// For `model`, with `scales` in place of its own. It scores in eight bits.
     pub fn new(model: &Parts, scales: Scales) -> Self {
         Self {
             log_weights: model.transition_model.log_weights(scales),
             kinds: PdfKind::of_each(&model.transition_model),
             acoustic_scale: scales.acoustic,
+            quantisers: Some(Quantisers::new(model)),
             pool: Pool::default(),
         }
+    }
+
+    /// The aligner with exact scores, if `settings` want those.
+    pub(crate) fn with_settings(self, settings: &Settings) -> Self {
+        Self { quantisers: self.quantisers.filter(|_| settings.quantise_scores), ..self }
     }
 
     /// Runs `task` on `frames`, scored by some `densities` of the `model` that this was made for.
@@ -62,12 +70,13 @@ impl StateAligner {
         frames: Frames<'_>,
         task: impl FnOnce(&mut ScoredFrames<'_>) -> R,
     ) -> R {
+        let quantisers = self.quantisers.as_ref().map(|all| all.of_pass(model, &densities)).unwrap_or_default();
         self.pool.with(|(search, cache)| {
             task(&mut ScoredFrames {
                 states: self,
                 compiler: GraphCompiler::new(&model.transition_model, &self.log_weights, model.lexicon.pauses()),
                 search,
-                scorer: Scorer::new(densities, frames, self.acoustic_scale, cache),
+                scorer: Scorer::new(densities, frames, self.acoustic_scale, cache).quantised(quantisers),
                 floors: Floors::default(),
                 lenience: 0.0,
             })

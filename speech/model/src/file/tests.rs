@@ -59,6 +59,7 @@ fn every_setting_survives() {
     custom.look_ahead = 6.6;
     custom.word_penalty = -7.7;
     custom.lenience = 7.5;
+    custom.quantise_scores = false;
     custom.adaptation = AdaptationStyle::SinglePass;
     custom.guess_pronunciations = false;
     custom.channel = Some(8);

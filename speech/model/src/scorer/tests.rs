@@ -116,3 +116,30 @@ fn a_speakers_own_mixture_is_scored_in_its_class_and_an_absent_background_is_imp
     assert_is_log_of(scorer.log_likelihood(0, PdfId(1)), semi_tied(frames.row(0), own, transform));
     assert_eq!(scorer.log_likelihood(0, scorer.background()), f32::NEG_INFINITY);
 }
+
+#[test]
+fn quantised_scores_are_near_the_exact_ones_and_exact_around_an_outlier() {
+    const OUTLIER: usize = 70;
+    let rng = &mut Rng::seed_from_u64(5);
+    let mut cache = ScoreCache::default();
+    for covariance in KINDS_OF_COVARIANCE {
+        let model = random_model(covariance, rng.random());
+        let quantisers = crate::Quantisers::new(&model);
+        let mut frames = random_matrix(75, -2.0..2.0, rng);
+        frames[(OUTLIER, 1)] = 1e4;
+        for densities in [Densities::diagonal(model.first_pass_mixtures()), Densities::last_pass(&model)] {
+            let exact = model.score(densities, frames.view()).unwrap();
+            let scorer = Scorer::new(densities, Frames::ready(frames.view()), 1.0, &mut cache);
+            let mut scorer = scorer.quantised(quantisers.of_pass(&model, &densities));
+            let mut largest_error = 0f32;
+            for _ in 0..400 {
+                let (frame, pdf) = (rng.random_range(0..frames.rows()), rng.random_range(0..exact.cols()));
+                let error = scorer.log_likelihood(frame, PdfId::from_index(pdf)) - exact[(frame, pdf)];
+                assert!(error.abs() < 0.1 + 0.05 * exact[(frame, pdf)].abs(), "{error}");
+                assert!(frame != OUTLIER || error == 0.0);
+                largest_error = largest_error.max(error.abs());
+            }
+            assert_eq!(largest_error == 0.0, matches!(densities.refinement, Some(Refinement::Full(_))));
+        }
+    }
+}
