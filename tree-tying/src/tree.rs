@@ -178,7 +178,7 @@ impl Tree {
             Node::Split { set, yes, no, .. } => {
                 let word = value as usize / 64;
                 let is_in = word < self.words && self.bits[*set as usize * self.words + word] >> (value % 64) & 1 == 1;
-                Some(if is_in { *yes } else { *no } as usize)
+                Some(std::hint::select_unpredictable(is_in, *yes, *no) as usize)
             }
             Node::Table { children, .. } => children.get(value as usize).map(|&child| child as usize),
             Node::Leaf(_) | Node::Absent => None,
@@ -191,10 +191,32 @@ impl Tree {
     /// `None` means that the tree has no answer or that `context` has another width.
     #[inline]
     pub fn lookup(&self, context: &[PhoneId], pdf_class: u32) -> Option<PdfId> {
+        self.lookup_from(0, context, pdf_class)
+    }
+
+    /// The first node on the way of a phone's pdf-class that asks about a neighbour, or else the last on that way.
+    pub fn subtree(&self, phone: PhoneId, pdf_class: u32) -> usize {
+        let next = |&index: &usize| match self.nodes[index] {
+            ref node @ (Node::Split { key, .. } | Node::Table { key, .. }) => match key {
+                Key::PdfClass => self.child(node, pdf_class),
+                Key::Position(at) if usize::from(at) == self.centre => self.child(node, phone.0),
+                Key::Position(_) => None,
+            },
+            Node::Leaf(_) | Node::Absent => None,
+        };
+        std::iter::successors(Some(0), next).last().unwrap_or(0)
+    }
+
+    /// As [`lookup`](Self::lookup), but starting at the [`subtree`](Self::subtree) of the context's phone and the pdf-class.
+    ///
+    /// # Panics
+    /// If there is no such node.
+    #[inline]
+    pub fn lookup_from(&self, subtree: usize, context: &[PhoneId], pdf_class: u32) -> Option<PdfId> {
         if context.len() != self.width {
             return None;
         }
-        let mut node = &self.nodes[0];
+        let mut node = &self.nodes[subtree];
         loop {
             let value = match *node {
                 Node::Leaf(pdf) => return Some(pdf),

@@ -79,6 +79,8 @@ pub struct TransitionModel {
     first_transition: Vec<u32>,
     /// By transition, its tied state.
     source: Vec<u32>,
+    /// By phone id and HMM state, where in the tree the questions about neighbours start.
+    subtrees: Vec<Vec<usize>>,
 }
 
 impl From<TransitionModel> for Stored {
@@ -147,7 +149,11 @@ impl TryFrom<Stored> for TransitionModel {
         if log_probs.len() != source.len() || log_probs.iter().any(|value| !value.is_finite()) {
             return Err(Error::TransitionModel("there is not one finite log-probability for each transition".into()));
         }
-        Ok(Self { first_state, first_transition, source, stored })
+        let subtrees_of =
+            |phone| topology.hmm(phone).iter().map(|state| tree.subtree(phone, state.pdf_class)).collect();
+        // Phone 0 does not exist.
+        let subtrees = [Vec::new()].into_iter().chain(phones.iter().map(subtrees_of)).collect();
+        Ok(Self { first_state, first_transition, source, subtrees, stored })
     }
 }
 
@@ -211,19 +217,28 @@ impl TransitionModel {
     /// The pdf of a pdf-class of the middle phone of `[left, phone, right]`, if the tree has one.
     #[inline]
     pub fn pdf(&self, triphone: [PhoneId; 3], pdf_class: u32) -> Option<PdfId> {
-        let tree = self.tree();
-        tree.lookup(&triphone[1 - tree.centre()..][..tree.width()], pdf_class)
+        self.tree().lookup(self.context(&triphone), pdf_class)
+    }
+
+    /// The phones of a triphone that the tree looks at.
+    #[inline]
+    fn context<'a>(&self, triphone: &'a [PhoneId; 3]) -> &'a [PhoneId] {
+        &triphone[1 - self.tree().centre()..][..self.tree().width()]
     }
 
     /// The index in [`states`](Self::states) of a state of the middle phone of `[left, phone, right]`.
     /// A context for which the tree has no answer gets the state's first pdf.
     pub fn state_in_context(&self, triphone: [PhoneId; 3], state: u32) -> u32 {
         let phone = triphone[1];
-        let pdf = self.pdf(triphone, self.topology().hmm(phone)[state as usize].pdf_class).unwrap_or_default();
+        let pdf_class = self.topology().hmm(phone)[state as usize].pdf_class;
+        let subtree = self.subtrees[phone.index()][state as usize];
+        let pdf = self.tree().lookup_from(subtree, self.context(&triphone), pdf_class).unwrap_or_default();
         let first = self.first_state[phone.index()];
         let end = self.first_state[phone.index() + 1];
         let own = &self.states()[first as usize..end as usize];
-        first + own.partition_point(|tied| (tied.state, tied.pdf) < (state, pdf)) as u32
+        // Comparing one number needs no branch, unlike comparing a pair.
+        let key = |state: u32, pdf: PdfId| u64::from(state) << 32 | u64::from(pdf.0);
+        first + own.partition_point(|tied| key(tied.state, tied.pdf) < key(state, pdf)) as u32
     }
 
     fn hmm_state(&self, tied: &TiedState) -> &State {

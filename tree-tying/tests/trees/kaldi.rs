@@ -57,6 +57,8 @@ fn trees_give_the_same_answers_after_conversion_either_way() {
             let context = phones(ids.to_vec());
             assert_eq!(theirs.lookup(ids, class).map(PdfId), tree.lookup(&context, class));
             assert_eq!(back.lookup(&context, class), tree.lookup(&context, class));
+            let subtree = tree.subtree(context[tree.centre()], class);
+            assert_eq!(theirs.lookup(ids, class).map(PdfId), tree.lookup_from(subtree, &context, class));
             assert_eq!(back.reachable(context[0], class), tree.reachable(context[0], class));
         }
     }
