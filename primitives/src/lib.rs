@@ -1,7 +1,7 @@
 //! The few things that several Senone crates would otherwise each write: id newtypes, a row-major [`Matrix`] and the
 //! other forms that [`Rows`] come in, weighted [`Moments`], frames laid out for SIMD ([`blocks`]), vector `exp` and
-//! `ln` ([`simd`]), [`edit_distance`], a [`hash`] for repeatable choices and, with the `linalg` feature, dense linear
-//! algebra.
+//! `ln` ([`simd`]), hints to the [`memory`] system, [`edit_distance`], a [`hash`] for repeatable choices and, with the
+//! `linalg` feature, dense linear algebra.
 //!
 //! ```
 //! use primitives::{Matrix, Moments};
@@ -22,6 +22,7 @@ mod ids;
 #[cfg(feature = "linalg")]
 pub mod linalg;
 mod matrix;
+pub mod memory;
 mod moments;
 mod rows;
 pub mod simd;

@@ -57,4 +57,13 @@ impl DiagGmm {
             prepare().score_block(level(), block)
         }
     }
+
+    /// Starts to bring into the cache what [`score_quantised`](Self::score_quantised) will read. In a model of many
+    /// mixtures, waiting for that takes longer than scoring.
+    #[inline]
+    pub fn prefetch_quantised(&self) {
+        if let Some(kernel) = self.kernels.quantised.get() {
+            kernel.prefetch();
+        }
+    }
 }

@@ -1,5 +1,6 @@
 //! The graph, in flat arrays.
 
+use primitives::memory::{prefetch, use_huge_pages};
 use primitives::{Buckets, PdfId, StateId};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
@@ -37,6 +38,12 @@ impl Entry {
     #[inline(always)]
     pub(super) fn get(self) -> Result<PdfId, usize> {
         if self.0 < Self::SILENT { Ok(PdfId(self.0)) } else { Err((self.0 - Self::SILENT) as usize) }
+    }
+
+    /// The pdf, or else nonsense. Unlike [`get`](Self::get) it never branches.
+    #[inline(always)]
+    pub(super) fn as_pdf(self) -> PdfId {
+        PdfId(self.0)
     }
 }
 
@@ -223,6 +230,27 @@ impl Graph {
         let range: Range<u32> = self.first_arc[state.index()]..self.first_arc[state.index() + 1];
         let arcs = &self.arcs[range.start as usize..range.end as usize];
         arcs.iter().enumerate().map(move |(i, arc)| (ArcId(range.start + i as u32), arc))
+    }
+
+    /// Prepares for [`prefetched_arcs`](Self::prefetched_arcs).
+    #[inline(always)]
+    pub(super) fn prefetch_state(&self, state: StateId) {
+        prefetch(&self.first_arc, state.index());
+    }
+
+    /// The numbers of the arcs that leave a state. The first and the last start on their way into the cache.
+    #[inline(always)]
+    pub(super) fn prefetched_arcs(&self, state: StateId) -> Range<u32> {
+        let range = self.first_arc[state.index()]..self.first_arc[state.index() + 1];
+        prefetch(&self.arcs, range.start as usize);
+        prefetch(&self.arcs, range.end as usize);
+        range
+    }
+
+    /// Makes searches of a graph of many megabytes about a tenth faster, where the system has huge pages to give.
+    pub fn use_huge_pages(&self) {
+        use_huge_pages(&self.first_arc);
+        use_huge_pages(&self.arcs);
     }
 
     /// One arc.

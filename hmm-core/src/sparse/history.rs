@@ -1,10 +1,9 @@
 //! Back-pointers, with those of dead paths thrown away from time to time.
 
 use super::lattice::{Lattice, Node, Step};
-use super::path::Link;
+use super::path::{Link, Token};
 use super::rivals::Rivals;
 use super::{ArcId, Graph, Path};
-use primitives::StateId;
 
 /// A tree of links in which entry 0 is the root, the empty path. With its rivals it is a lattice, whose nodes are the entries.
 #[derive(Debug, Default)]
@@ -47,10 +46,12 @@ impl History {
         self.len() * Self::BYTES
     }
 
+    /// Adds an entry for each of `tokens`, and returns the number of the first.
     #[inline(always)]
-    pub fn push(&mut self, link: Link, score: f32) -> u32 {
-        self.links.push((link, score));
-        self.links.len() as u32 - 1
+    pub fn extend(&mut self, tokens: &[Token]) -> u32 {
+        let first = self.links.len() as u32;
+        self.links.extend(tokens.iter().map(|token| (token.link, token.score)));
+        first
     }
 
     /// Notes, for a lattice, that a step in time starts by pushing so many `survivors` of the frame before.
@@ -58,10 +59,10 @@ impl History {
         self.rivals.start_step(self.links.len() + survivors);
     }
 
-    /// Notes, for a lattice, a path that entered `state` in this step and met a better one there.
+    /// Notes, for a lattice, a path that entered a state in this step and met a better one there.
     #[inline(always)]
-    pub fn push_rival(&mut self, state: StateId, link: Link, score: f32) {
-        self.rivals.push(state, link, score);
+    pub fn push_rival(&mut self, loser: Token) {
+        self.rivals.push(loser);
     }
 
     pub fn is_due(&self) -> bool {

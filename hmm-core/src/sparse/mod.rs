@@ -23,17 +23,23 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod beam;
 mod determinise;
+mod frame_scores;
+mod frontier;
 mod graph;
 mod history;
 mod lattice;
 mod path;
+mod recombination;
 mod rivals;
 mod search;
 mod word_lattice;
 
+pub use beam::Beam;
+pub use frame_scores::FrameScores;
 pub use graph::{Arc, ArcId, Graph, GraphBuilder, GraphError};
 pub use lattice::{ArcPosterior, Lattice, Posteriors};
 pub use path::Path;
-pub use search::{Beam, FrameScores, Search, SearchError};
+pub use search::{Search, SearchError};
 pub use word_lattice::{Sentence, Visit, WordArc, WordLattice};

@@ -24,8 +24,16 @@ impl Path {
 }
 
 /// The last arc of a partial path, and where in the search's history the path before it is.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Link {
     pub arc: u32,
     pub before: u32,
+}
+
+/// A partial path that has just entered a state.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Token {
+    pub state: StateId,
+    pub score: f32,
+    pub link: Link,
 }

@@ -3,16 +3,9 @@
 //! The search only lists them, under their state. Few turn out to lead anywhere, so it is left to a sweep back in time
 //! to find the entries of the history that those few run into.
 
-use super::path::Link;
+use super::path::{Link, Token};
 use super::{ArcId, Graph};
 use primitives::StateId;
-
-#[derive(Clone, Copy, Debug)]
-struct Rival {
-    state: StateId,
-    link: Link,
-    score: f32,
-}
 
 /// Where a step in time starts. Its entries are those of the non-emitting states before a frame, and then those of the
 /// states that emit it, so no two have the same state.
@@ -36,7 +29,7 @@ pub(super) struct Kept {
 
 #[derive(Debug, Default)]
 pub(super) struct Rivals {
-    rivals: Vec<Rival>,
+    rivals: Vec<Token>,
     steps: Vec<StepStart>,
     width: f32,
 }
@@ -102,8 +95,8 @@ impl Rivals {
     }
 
     #[inline(always)]
-    pub fn push(&mut self, state: StateId, link: Link, score: f32) {
-        self.rivals.push(Rival { state, link, score });
+    pub fn push(&mut self, rival: Token) {
+        self.rivals.push(rival);
     }
 
     fn first_undecided(&self) -> usize {
@@ -138,7 +131,7 @@ impl Rivals {
             }
             // All that leaves a state is listed after all that enters it, so a winner's slack is final by now.
             for index in (step[0].rival..step[1].rival).rev() {
-                let Rival { state, link, score } = self.rivals[index];
+                let Token { state, link, score } = self.rivals[index];
                 let Some(to) = live.get(state) else { continue };
                 let offset = if arc_into(to as usize).pdf().is_some() { offsets[frame] } else { 0.0 };
                 let behind = (links[to as usize].1 - (score - offset)).max(0.0);

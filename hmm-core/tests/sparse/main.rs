@@ -165,3 +165,53 @@ fn bad_graphs_are_refused_when_built_and_when_loaded() {
     assert_eq!(builder.build(), Err(GraphError::BadArc(state, StateId(9))));
     assert_eq!(serde_json::from_value::<Graph>(serde_json::to_value(chain(3)).unwrap()).unwrap(), chain(3));
 }
+
+/// The best complete path's score by the textbook's beam search, in a graph whose only non-emitting states are its ends.
+fn plain_beam_search(graph: &Graph, scores: &Matrix<f32>, beam: Beam) -> Option<f32> {
+    let mut alive = vec![(Graph::START, 0.0, 0.0)];
+    for row in scores.iter_rows() {
+        let mut next = BTreeMap::new();
+        for &(state, score, _) in &alive {
+            for (arc, pdf) in graph.arcs(state).filter_map(|(_, arc)| Some((arc, arc.pdf()?))) {
+                let (best, _) = next.entry(arc.to).or_insert((f32::MIN, row[pdf.index()]));
+                *best = best.max(score + arc.log_weight + row[pdf.index()]);
+            }
+        }
+        alive = next.into_iter().map(|(to, (score, gain))| (to, score, score + beam.look_ahead * gain)).collect();
+        alive.sort_by(|a, b| b.2.total_cmp(&a.2));
+        let best = alive.first()?.2;
+        alive.retain(|(_, _, promise)| best - promise < beam.width);
+        alive.truncate(beam.max_active);
+    }
+    let endings = alive.iter().flat_map(|&(state, score, _)| graph.arcs(state).map(move |(_, arc)| (arc, score)));
+    endings.filter(|(arc, _)| arc.to == Graph::END).map(|(arc, score)| score + arc.log_weight).max_by(f32::total_cmp)
+}
+
+#[test]
+fn pruning_keeps_what_a_plain_beam_search_keeps() {
+    let mut rng = SmallRng::seed_from_u64(2);
+    let mut search = Search::default();
+    let mut pruned = 0;
+    for case in 0..120 {
+        let mut builder = GraphBuilder::default();
+        let states: Vec<_> = (0..150).map(|pdf| builder.add_state(Some(PdfId(pdf % 40)))).collect();
+        for &from in &states {
+            builder.add_arc(Graph::START, from, rng.random_range(-3.0..0.0), 0);
+            builder.add_arc(from, Graph::END, rng.random_range(-30.0..0.0), 0);
+            for _ in 0..rng.random_range(0..12) {
+                builder.add_arc(from, states[rng.random_range(0..states.len())], rng.random_range(-3.0..0.0), 0);
+            }
+        }
+        let graph = builder.build().unwrap();
+        // A search that has met its cap widens only slowly, so the cap is tried on one frame.
+        let (frames, max_active) = if case % 2 == 0 { (12, usize::MAX) } else { (1, case / 2 + 1) };
+        let scores = Matrix::from_fn(frames, 40, |_, _| rng.random_range(-3.0..0.0));
+        let width = [2.0, 5.0, f32::INFINITY][case % 3];
+        let beam = Beam { width, max_active, look_ahead: (case % 5) as f32 / 2.0, ..Beam::default() };
+        let expected = plain_beam_search(&graph, &scores, beam);
+        let found = search.best_path(&graph, &mut scores.view(), beam).ok().map(|path| path.score as f32);
+        assert!(found.zip(expected).map_or(found == expected, |(a, b)| (a - b).abs() < 1e-3), "{case}");
+        pruned += usize::from(expected != plain_beam_search(&graph, &scores, Beam::default()));
+    }
+    assert!(pruned > 30, "{pruned}");
+}

@@ -15,6 +15,8 @@ pub trait Mixture: Send + Sync {
     fn score_quantised(&self, _quantiser: &Quantiser, _block: &[Lane]) -> Option<Lane> {
         None
     }
+    /// See [`DiagGmm::prefetch_quantised`].
+    fn prefetch_quantised(&self) {}
     /// See [`DiagGmm::component_posteriors`].
     fn component_posteriors(&self, blocks: &[Lane], weights: &[Lane], out: &mut Vec<Lane>) -> f64;
     /// The mixture with its means and weights moved toward `stats`, unless those do not fit it.
@@ -22,9 +24,9 @@ pub trait Mixture: Send + Sync {
 }
 
 macro_rules! impl_mixture {
-    ($gmm:ty $(, $own:item)?) => {
+    ($gmm:ty $(, $own:item)*) => {
         impl Mixture for $gmm {
-            $($own)?
+            $($own)*
 
             fn means(&self) -> MatrixView<'_, f32> {
                 self.means()
@@ -50,6 +52,9 @@ impl_mixture!(
     DiagGmm,
     fn score_quantised(&self, quantiser: &Quantiser, block: &[Lane]) -> Option<Lane> {
         self.score_quantised(quantiser, block)
+    },
+    fn prefetch_quantised(&self) {
+        self.prefetch_quantised();
     }
 );
 
@@ -89,6 +94,7 @@ impl<'a> Densities<'a> {
     }
 
     /// The mixture that scores a pdf.
+    #[inline]
     pub fn mixture(&self, pdf: usize) -> Option<&'a dyn Mixture> {
         Some(match (self.adapted.get(pdf), self.refinement) {
             (Some(&Some(adapted)), _) => adapted,

@@ -9,6 +9,7 @@ use crate::{Class, Error, Model, Result};
 use gmm::Quantiser;
 use hmm_core::sparse::FrameScores;
 use primitives::blocks::{self, LANES, Lane};
+use primitives::memory::prefetch_all;
 use primitives::{Matrix, MatrixView, PdfId};
 use window::Window;
 
@@ -25,6 +26,8 @@ pub struct ScoreCache {
     /// and the first of those frames.
     scores_from: Vec<u32>,
     classes: Vec<ClassBlock>,
+    /// The places in a request of the pdfs that have no score yet.
+    missing: Vec<usize>,
 }
 
 /// Sixteen frames in the space of one covariance class.
@@ -90,7 +93,6 @@ impl<'a> Scorer<'a> {
 
     /// Scores sixteen frames, `frame` among them. A pdf is wanted for about that many from when it is first asked
     /// for, so they start there; but a class's transform serves many pdfs only if they all start alike.
-    #[cold]
     #[inline(never)]
     fn fill(&mut self, frame: usize, pdf: usize) {
         let first = if self.cache.classes.is_empty() { frame } else { frame / LANES * LANES };
@@ -101,6 +103,25 @@ impl<'a> Scorer<'a> {
         };
         self.cache.scores[pdf] = Lane(scores.0.map(|score| score * self.scale));
         self.cache.scores_from[pdf] = first as u32;
+    }
+
+    /// Writes the scores that are missing from `out`. Each mixture is fetched from memory while others are scored.
+    #[inline(never)]
+    fn fill_missing(&mut self, frame: usize, pdfs: &[PdfId], out: &mut [f32]) {
+        /// In mixtures. Fetching one takes about as long as scoring two.
+        const AHEAD: usize = 3;
+        let missing = std::mem::take(&mut self.cache.missing);
+        let densities = self.densities;
+        let mut mixtures = missing.iter().filter_map(|&place| densities.mixture(pdfs[place].index()));
+        mixtures.clone().for_each(prefetch_all);
+        mixtures.by_ref().take(AHEAD).for_each(Mixture::prefetch_quantised);
+        for &place in &missing {
+            if let Some(later) = mixtures.next() {
+                later.prefetch_quantised();
+            }
+            out[place] = self.log_likelihood(frame, pdfs[place]);
+        }
+        self.cache.missing = missing;
     }
 
     fn score(&mut self, mixture: &dyn Mixture, first: usize) -> Lane {
@@ -134,6 +155,24 @@ impl FrameScores for Scorer<'_> {
             self.fill(frame, pdf.index());
         }
         self.cache.scores[pdf.index()].0[lane(self.cache) % LANES]
+    }
+
+    #[inline]
+    fn log_likelihoods(&mut self, frame: usize, pdfs: &[PdfId], out: &mut [f32]) {
+        let ScoreCache { scores, scores_from, missing, .. } = self.cache;
+        let scores_from = &scores_from[..];
+        let scores = &scores[..scores_from.len()];
+        missing.clear();
+        for (place, (out, pdf)) in out.iter_mut().zip(pdfs).enumerate() {
+            let lane = (frame as u32).wrapping_sub(scores_from[pdf.index()]) as usize;
+            match scores[pdf.index()].0.get(lane) {
+                Some(&score) => *out = score,
+                None => missing.push(place),
+            }
+        }
+        if !missing.is_empty() {
+            self.fill_missing(frame, pdfs, out);
+        }
     }
 }
 

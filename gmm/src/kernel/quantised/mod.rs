@@ -28,8 +28,8 @@ use primitives::blocks::{LANES, Lane};
 use primitives::simd::fearless::{i16x32, i32x16};
 use primitives::simd::*;
 
-/// The narrowest Gaussian of a mixture may then be off by 5 nats at the farthest frame of a block. A frame that near to
-/// so narrow a Gaussian, or that far from the rest, decides by many times more.
+/// The narrowest Gaussian of a mixture then has a standard error of 5 nats at the farthest frame of a block. A frame that
+/// near to so narrow a Gaussian, or that far from the rest, decides by many times more.
 const MAX_STEP_PRODUCT: f32 = 1.0 / 16.0;
 
 /// The most that the sizes of a dimension's two coefficients add up to. Their products with any two bytes then fit
@@ -110,6 +110,11 @@ impl QuantisedKernel {
             }
         });
         Self { digest: quantiser.digest(), largest_step, rows }
+    }
+
+    #[inline]
+    pub(crate) fn prefetch(&self) {
+        primitives::memory::prefetch_all(&self.rows[..]);
     }
 
     /// The mixture's log-likelihood of each frame of a quantised block, unless rounding could spoil one.

@@ -158,6 +158,7 @@ impl Recogniser {
             ..Beam::default()
         };
         let acoustic_scale = options.lm_weight.recip();
+        graph.graph().use_huge_pages();
         Ok(Self {
             aligner: Aligner::new(model),
             nbest: options.nbest,

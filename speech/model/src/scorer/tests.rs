@@ -85,6 +85,26 @@ fn scores_are_the_textbook_densities_in_any_order_of_asking() {
 }
 
 #[test]
+fn many_scores_at_once_are_those_of_asking_for_each() {
+    let rng = &mut Rng::seed_from_u64(4);
+    for covariance in KINDS_OF_COVARIANCE {
+        let model = random_model(covariance, rng.random());
+        let densities = Densities::last_pass(&model);
+        let frames = random_matrix(50, -3.0..3.0, rng);
+        let mut caches = <[ScoreCache; 2]>::default();
+        let [mut each, mut many] =
+            caches.each_mut().map(|cache| Scorer::new(densities, Frames::ready(frames.view()), 0.5, cache));
+        for frame in 0..frames.rows() {
+            let pdfs: Vec<_> =
+                (0..frame % 9).map(|_| PdfId::from_index(rng.random_range(0..=model.mixtures.len()))).collect();
+            let mut found = vec![f32::NAN; pdfs.len()];
+            many.log_likelihoods(frame, &pdfs, &mut found);
+            assert_eq!(found, pdfs.iter().map(|&pdf| each.log_likelihood(frame, pdf)).collect::<Vec<_>>());
+        }
+    }
+}
+
+#[test]
 fn each_pass_has_its_own_densities() {
     let frames = random_matrix(20, -3.0..3.0, &mut Rng::seed_from_u64(1));
     for covariance in KINDS_OF_COVARIANCE {
