@@ -2,12 +2,15 @@
 
 use super::Recogniser;
 use super::map::MapAdapted;
+use crate::fmllr::speech_pdf;
 use crate::search::{Pass, ScoredFrames};
 use crate::segment::Segment;
 use crate::speaker::Speaker;
-use crate::{Progress, Result, Speech};
-use hmm_core::sparse::Beam;
+use crate::{Progress, Result, Speech, activity};
+use hmm_core::sparse::{Beam, Path};
+use primitives::PdfId;
 use senone_model::{AdaptationStyle, Densities, Frames, Pruning};
+use speech_graph::TransitionId;
 
 /// With less than a minute of speech, [`MapAdapted`] mixtures are no better than the model's.
 const MAP_FRAMES: usize = 6_000;
@@ -54,6 +57,22 @@ impl Recogniser {
         Beam { width: width.min(pruning.beam), max_active: max_active.min(pruning.max_active), ..self.beam }
     }
 
+    /// The transitions to adapt on, by frame of a `path` through `segment`. Non-speech is a pause whatever was heard in it:
+    /// a transform that had learnt from a chord taken for a vowel would fit the speech worse, and the next chord better.
+    fn labels(&self, path: &Path, segment: &Segment) -> Vec<TransitionId> {
+        let transition_model = &self.model().transition_model;
+        let pause = transition_model.state_in_context([transition_model.phones().pause(); 3], 0);
+        let pause = self.transition_of_pdf[transition_model.states()[pause as usize].pdf.index()];
+        let pdfs = path.arcs.iter().filter_map(|&arc| self.graph.graph().arc(arc).pdf());
+        let label = |(pdf, frame): (PdfId, usize)| {
+            let heard = self.transition_of_pdf[pdf.index()];
+            let is_speech = speech_pdf(transition_model, heard).is_some();
+            let stretches = activity::overlapping(&segment.non_speech, &(frame..frame + 1));
+            if is_speech && stretches.iter().any(|stretch| !stretch.is_pause()) { pause } else { heard }
+        };
+        pdfs.zip(segment.frames.clone()).map(label).collect()
+    }
+
     /// Gives `speaker` a transform if the model wants one and there is none yet, and returns the mixtures for the last pass.
     pub(super) fn adapt(
         &self,
@@ -88,8 +107,7 @@ impl Recogniser {
                     Some(frames),
                     |scored| scored.best_path(graph, &beams(beam)),
                 );
-                let arcs = path.map_or(Vec::new(), |path| path.arcs);
-                arcs.iter().filter_map(|&arc| Some(self.transition_of_pdf[graph.arc(arc).pdf()?.index()])).collect()
+                path.map_or(Vec::new(), |path| self.labels(&path, segment))
             });
             let next = if pass + 1 == passes.len() { last } else { Densities::diagonal(&model.mixtures) };
             mixtures = MapAdapted::unadapted(next);
