@@ -3,6 +3,9 @@
 //! A search mostly waits: for the parts of a large graph that are not in the cache, and after each wrong guess at whether
 //! a path stays within the beam or meets another. So a step is a few short loops over flat lists. Each writes every item
 //! and counts only those that it keeps, which needs no branch, and prefetches what the next will read.
+//!
+//! A transcript's graph is small, and has a handful of paths alive. Starting and ending those loops would then cost more
+//! than they save, so such a step is one plain loop. It leaves the same paths in the same order.
 
 use super::history::History;
 use super::path::{Link, Token};
@@ -15,6 +18,8 @@ use std::hint::select_unpredictable;
 const BURST: usize = 4;
 /// How many paths ahead a prefetch must be, to be done in time.
 const AHEAD: usize = 32;
+/// Up to so many paths are few.
+const FEW: usize = 64;
 
 /// The first `len` items of `buffer`, which grows if it must and is not cleared.
 #[inline(always)]
@@ -37,7 +42,27 @@ pub(super) struct Pruned {
     pub width: f32,
 }
 
-/// Its lists only grow, so most have a count of their own.
+/// The best promise and the best score of the arrivals so far.
+#[derive(Clone, Copy)]
+struct Best {
+    promise: f32,
+    score: f32,
+}
+
+impl Best {
+    const NONE: Self = Self { promise: f32::NEG_INFINITY, score: f32::NEG_INFINITY };
+
+    /// Takes in one more, and says whether it is within `width`. An impossible frame makes its promise −∞ or NaN, and
+    /// neither passes a comparison.
+    #[inline(always)]
+    fn admits(&mut self, score: f32, promise: f32, width: f32) -> bool {
+        self.promise = if promise > self.promise { promise } else { self.promise };
+        self.score = if score > self.score { score } else { self.score };
+        self.promise - promise < width
+    }
+}
+
+/// Most of its lists are not cleared, and have a count of their own.
 #[derive(Debug, Default)]
 pub(super) struct Frontier {
     /// The paths to expand next.
@@ -54,6 +79,8 @@ pub(super) struct Frontier {
     /// The paths that enter non-emitting states, by depth, and one more than the greatest depth that has any.
     silent: Vec<Vec<Token>>,
     deepest: usize,
+    /// Whether the graph has non-emitting states besides its start and its end.
+    has_silent_states: bool,
     recombination: Recombination,
 }
 
@@ -64,11 +91,77 @@ impl Frontier {
         self.silent.resize(self.silent.len().max(graph.depths()), Vec::new());
         room(&mut self.active, 1)[0] = Token { state: Graph::START, ..Token::default() };
         self.num_active = 1;
+        self.has_silent_states = graph.states().any(|state| state > Graph::END && graph.pdf(state).is_none());
     }
 
     /// The paths that have emitted the last frame and are within the beam.
     pub fn active(&mut self) -> &mut [Token] {
         &mut self.active[..self.num_active]
+    }
+
+    /// Has the active paths go on to emit `frame`, and keeps those that are then within `beam`. `None` if none can emit it.
+    /// See [`expand`](Self::expand) for `floor`.
+    #[inline]
+    pub fn step<const LATTICE: bool>(
+        &mut self,
+        graph: &Graph,
+        history: &mut History,
+        scores: &mut impl FrameScores,
+        frame: usize,
+        beam: Beam,
+        floor: f32,
+    ) -> Option<Pruned> {
+        let best = if self.num_active <= FEW && !self.has_silent_states {
+            self.advance_few::<LATTICE>(graph, history, |pdf| scores.log_likelihood(frame, pdf), beam)
+        } else {
+            self.expand::<LATTICE>(graph, history, floor);
+            let gains = room(&mut self.promises, self.num_arrivals);
+            scores.log_likelihoods(frame, &self.pdfs[..self.num_arrivals], gains);
+            let best = self.add_gains(beam);
+            self.recombine::<LATTICE>(graph, history);
+            best
+        };
+        best.promise.is_finite().then(|| Pruned { offset: best.score, width: self.prune(best, beam) })
+    }
+
+    /// Expands, adds gains and recombines in one loop. It follows only the arcs into emitting states.
+    #[inline(always)]
+    fn advance_few<const LATTICE: bool>(
+        &mut self,
+        graph: &Graph,
+        history: &mut History,
+        mut log_likelihood: impl FnMut(PdfId) -> f32,
+        beam: Beam,
+    ) -> Best {
+        if LATTICE {
+            history.start_step(self.num_active);
+        }
+        let mut best = Best::NONE;
+        self.arrivals.clear();
+        self.promises.clear();
+        self.recombination.start(graph.num_arcs());
+        for from in &self.active[..self.num_active] {
+            let before = history.push(*from);
+            for (id, arc) in graph.arcs(from.state) {
+                let Some(pdf) = arc.pdf() else { continue };
+                let gain = log_likelihood(pdf);
+                let score = from.score + arc.log_weight + gain;
+                let promise = score + beam.look_ahead * gain;
+                if !best.admits(score, promise, beam.width) {
+                    continue;
+                }
+                self.arrivals.push(Token { state: arc.to, score, link: Link { arc: id.0, before } });
+                self.promises.push(promise);
+                if let (true, loser) = self.recombination.enter(&self.arrivals, self.arrivals.len() - 1) {
+                    self.promises[loser] = f32::NEG_INFINITY;
+                    if LATTICE {
+                        history.push_rival(self.arrivals[loser]);
+                    }
+                }
+            }
+        }
+        self.num_arrivals = self.arrivals.len();
+        best
     }
 
     /// Follows the arcs out of the active states, and on through the non-emitting states that are entered with a score
@@ -167,47 +260,23 @@ impl Frontier {
         self.num_active = kept;
     }
 
-    /// Has the arrivals emit `frame`, and makes those that are then within `beam` active. `None` if none can emit it.
-    #[inline]
-    pub fn emit<const LATTICE: bool>(
-        &mut self,
-        graph: &Graph,
-        history: &mut History,
-        scores: &mut impl FrameScores,
-        frame: usize,
-        beam: Beam,
-    ) -> Option<Pruned> {
-        let gains = room(&mut self.promises, self.num_arrivals);
-        scores.log_likelihoods(frame, &self.pdfs[..self.num_arrivals], gains);
-        let (best_promise, best_score) = self.add_gains(beam);
-        if !best_promise.is_finite() {
-            return None;
-        }
-        self.recombine::<LATTICE>(graph, history);
-        Some(Pruned { offset: best_score, width: self.prune(best_promise, best_score, beam) })
-    }
-
     /// Adds to each arrival's score the log-likelihood that stands in the place of its promise, and drops it if it is
-    /// beyond the beam of those before it. Returns the best promise and the best score.
-    fn add_gains(&mut self, beam: Beam) -> (f32, f32) {
+    /// beyond the beam of those before it.
+    fn add_gains(&mut self, beam: Beam) -> Best {
         let tokens = &mut self.arrivals[..self.num_arrivals];
         let promises = &mut self.promises[..self.num_arrivals];
-        let mut best_promise = f32::NEG_INFINITY;
-        let mut best_score = f32::NEG_INFINITY;
+        let mut best = Best::NONE;
         let mut kept = 0;
         for index in 0..tokens.len() {
             let gain = promises[index];
             let token = Token { score: tokens[index].score + gain, ..tokens[index] };
-            // An impossible frame makes this −∞ or NaN, and neither passes a comparison.
             let promise = token.score + beam.look_ahead * gain;
-            best_promise = if promise > best_promise { promise } else { best_promise };
-            best_score = if token.score > best_score { token.score } else { best_score };
             tokens[kept] = token;
             promises[kept] = promise;
-            kept += usize::from(best_promise - promise < beam.width);
+            kept += usize::from(best.admits(token.score, promise, beam.width));
         }
         self.num_arrivals = kept;
-        (best_promise, best_score)
+        best
     }
 
     /// Takes all promise from each arrival that meets a better one.
@@ -230,16 +299,17 @@ impl Frontier {
     }
 
     /// Makes the arrivals within the beam active, with the best at score 0. Returns the effective width.
-    fn prune(&mut self, best_promise: f32, best_score: f32, beam: Beam) -> f32 {
+    #[inline]
+    fn prune(&mut self, best: Best, beam: Beam) -> f32 {
         let tokens = &self.arrivals[..self.num_arrivals];
         let promises = &self.promises[..self.num_arrivals];
         let is_crowded = tokens.len() > beam.max_active;
-        let width = if is_crowded { narrowed(promises, best_promise, beam.width, beam.max_active) } else { beam.width };
+        let width = if is_crowded { narrowed(promises, best.promise, beam.width, beam.max_active) } else { beam.width };
         let active = room(&mut self.active, tokens.len());
         let mut kept = 0;
         for (token, promise) in tokens.iter().zip(promises) {
-            active[kept] = Token { score: token.score - best_score, ..*token };
-            kept += usize::from(best_promise - promise < width);
+            active[kept] = Token { score: token.score - best.score, ..*token };
+            kept += usize::from(best.promise - promise < width);
         }
         self.num_active = kept;
         width

@@ -46,6 +46,12 @@ impl History {
         self.len() * Self::BYTES
     }
 
+    /// Adds an entry for `token`, and returns its number.
+    #[inline(always)]
+    pub fn push(&mut self, token: Token) -> u32 {
+        self.extend(&[token])
+    }
+
     /// Adds an entry for each of `tokens`, and returns the number of the first.
     #[inline(always)]
     pub fn extend(&mut self, tokens: &[Token]) -> u32 {

@@ -23,7 +23,7 @@ impl Recombination {
         }
     }
 
-    /// Starts a list of so many paths.
+    /// Starts a list of at most so many paths.
     #[inline(always)]
     pub fn start(&mut self, paths: usize) {
         if self.end_number == 0 || self.end_number >= 1 << 31 {

@@ -73,10 +73,9 @@ impl Search {
         offsets.clear();
         let mut width = beam.width;
         for frame in 0..scores.num_frames() {
-            frontier.expand::<LATTICE>(graph, history, -beam.width);
             // Widening a little from the last effective width lets a capped search find its way back to the beam.
             let narrowed = Beam { width: beam.width.min(width * 1.05 + 0.1), ..beam };
-            let pruned = frontier.emit::<LATTICE>(graph, history, scores, frame, narrowed);
+            let pruned = frontier.step::<LATTICE>(graph, history, scores, frame, narrowed, -beam.width);
             let pruned = pruned.ok_or(SearchError::DeadEnd(frame))?;
             offsets.push(pruned.offset);
             width = pruned.width;

@@ -7,13 +7,15 @@ use primitives::{Matrix, PdfId, StateId};
 use rand::{RngExt, SeedableRng, rngs::SmallRng};
 use std::collections::BTreeMap;
 
-/// Skips, backward arcs, states without a loop, non-emitting chains and weights of both signs.
+/// Skips, backward arcs, states without a loop, weights of both signs and, in most, non-emitting chains.
 fn random_graph(rng: &mut SmallRng) -> Graph {
     let mut builder = GraphBuilder::default();
     let emitting: Vec<_> = (0..4).map(|_| builder.add_state(Some(PdfId(rng.random_range(0..3))))).collect();
-    let [late, early] = [(); 2].map(|()| builder.add_state(None));
-    let silent = [Graph::START, early, late, Graph::END];
-    for &from in emitting.iter().chain(&silent[..3]) {
+    let mut silent = vec![Graph::START, Graph::END];
+    for _ in 0..if rng.random_bool(0.7) { 2 } else { 0 } {
+        silent.insert(1, builder.add_state(None));
+    }
+    for &from in emitting.iter().chain(&silent[..silent.len() - 1]) {
         let onward = silent.iter().position(|&state| state == from).map_or(1, |place| place + 1);
         for &to in emitting.iter().chain(&silent[onward..]) {
             if rng.random_bool(0.4) {
