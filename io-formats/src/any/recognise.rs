@@ -106,7 +106,7 @@ fn has_fst_line(input: &mut Decoder) -> bool {
     if input.index().is_err() {
         return false;
     }
-    match input.line(SAMPLE_BYTES) {
+    match input.line(SAMPLE_BYTES).map(<[u8]>::trim_ascii_end) {
         Ok([]) => input.peek().is_some() && input.line_ends(),
         Ok([b'\t', ..]) | Err(_) => true,
         Ok(line) => line.contains(&b',') && line.iter().all(|byte| b"0123456789 \t,._+-e".contains(byte)),

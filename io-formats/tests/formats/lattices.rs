@@ -33,6 +33,10 @@ fn a_typed_lattice_may_have_spaces_other_line_endings_and_an_arc_of_minutes() {
     let typed = format!("a\r\n0 1 5 1,2,{}7\r\n1\r\n\r\n", "1234_".repeat(30_000));
     let copy = folder.put("copy", copied(folder.put("typed", typed), Format::Binary, None));
     assert_eq!(read_all(copy)[0].states[0].arcs[0].weight.transition_ids.len(), 30_001);
+
+    let padded = std::fs::read_to_string(fixture("compact.ark.txt")).unwrap().replace('\n', "  \n");
+    let copy = folder.put("unpadded", copied(folder.put("padded", padded), Format::Binary, None));
+    assert_eq!(read_all(copy), read_all(fixture("compact.ark.txt")));
 }
 
 #[test]
