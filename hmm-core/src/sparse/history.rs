@@ -4,6 +4,7 @@ use super::lattice::{Lattice, Node, Step};
 use super::path::{Link, Token};
 use super::rivals::Rivals;
 use super::{ArcId, Graph, Path};
+use primitives::Buckets;
 
 /// A tree of links in which entry 0 is the root, the empty path. With its rivals it is a lattice, whose nodes are the entries.
 #[derive(Debug, Default)]
@@ -139,10 +140,10 @@ impl History {
     pub fn lattice(&mut self, best: Path, last: Link, graph: &Graph, offsets: &[f32]) -> Lattice {
         let end = self.links.iter().rposition(|(link, _)| *link == last).expect("the last step pushes every token");
         self.mark(std::iter::once(end as u32));
-        let mut rivals = self.rivals.sweep(&self.links, &mut self.slack, graph, offsets, true);
+        let rivals = self.rivals.sweep(&self.links, &mut self.slack, graph, offsets, true);
         self.compact();
-        rivals.sort_by_key(|rival| rival.to);
-        let mut rivals = rivals.into_iter().peekable();
+        let winners = rivals.iter().map(|rival| self.moved[rival.to as usize]);
+        let by_winner = Buckets::new(self.links.len(), winners.zip(0u32..));
 
         let mut nodes = vec![Node { state: Graph::START, frame: 0, log_likelihood: 0.0, slack: 0.0 }];
         let mut steps = Vec::with_capacity(self.links.len() + rivals.len());
@@ -154,7 +155,7 @@ impl History {
             let log_likelihood = if arc.pdf().is_some() { gain + offsets[frame as usize] } else { 0.0 };
             nodes.push(Node { state: arc.to, frame, log_likelihood, slack: self.slack[to as usize] });
             steps.push(Step { from: link.before, to, arc: ArcId(link.arc), behind: 0.0, is_rival: false });
-            while let Some(rival) = rivals.next_if(|rival| self.moved[rival.to as usize] == to) {
+            for rival in by_winner.get(to as usize).iter().map(|&index| rivals[index as usize]) {
                 let from = self.moved[rival.link.before as usize];
                 steps.push(Step { from, to, arc: ArcId(rival.link.arc), behind: rival.behind, is_rival: true });
             }
