@@ -47,6 +47,9 @@ pub struct Args {
     /// Also list the N best sequences of words of each utterance, with their scores: nbest.txt
     #[arg(long, value_name = "N")]
     nbest: Option<NonZeroUsize>,
+    /// Give words even for speech that is plainly not in the built-in model's language
+    #[arg(long)]
+    any_language: bool,
 }
 
 /// The help of a flag whose default is one of a model's settings.
@@ -66,6 +69,7 @@ impl Args {
         options.word_penalty = self.word_penalty;
         options.lattices = self.lattices;
         options.nbest = self.nbest.map_or(0, NonZeroUsize::get);
+        options.any_language = self.any_language;
         options.check()?;
         Ok(options)
     }

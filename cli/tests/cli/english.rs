@@ -3,6 +3,7 @@
 use crate::{Clip, Work, number, share_within, word_times};
 use acoustic::inference::Guesser;
 use acoustic::{Aligner, Model, english};
+use std::collections::BTreeSet;
 
 #[test]
 fn it_aligns_one_recording_with_no_model_named_and_says_so() {
@@ -47,6 +48,34 @@ fn other_languages_are_left_out_and_names_and_jargon_are_not() {
         }
     };
     align(&clip.text().split(' ').map(respelt).collect::<Vec<_>>().join(" "), "--json").expect(0);
+}
+
+/// English backwards is clear speech in no language.
+#[test]
+fn other_speech_is_not_recognised_as_english_unless_a_bad_fit_could_have_another_cause() {
+    let (work, model) = (Work::new(), english::model());
+    let text: String = Clip::all().map(|clip| clip.text().to_lowercase() + " ").collect();
+    let common: BTreeSet<_> = text.split(|it: char| !it.is_alphabetic()).filter(|word| !word.is_empty()).collect();
+    let rare = model.lexicon.iter().skip(1).step_by(6).map(|(_, word)| word.spelling.to_lowercase());
+    let mut lines: Vec<_> =
+        rare.filter(|word| !common.contains(word.as_str())).map(|word| format!("-5 {word}")).collect();
+    lines.extend(common.iter().map(|word| format!("-3 {word}")).chain(["-99 <s>".into(), "-1 </s>".into()]));
+    work.write(
+        "large.arpa",
+        format!("\\data\\\nngram 1={}\n\n\\1-grams:\n{}\n\n\\end\\\n", lines.len(), lines.join("\n")),
+    );
+    let mut samples: Vec<_> = Clip::all().take(5).flat_map(|clip| clip.samples(16_000)).collect();
+    work.wav("corpus/ann/forwards.wav", 16_000, &samples);
+    samples.reverse();
+    work.wav("corpus/bob/backwards.wav", 16_000, &samples);
+
+    work.run("decode corpus --lm large.arpa --save-graph graph -o out").expect(3);
+    assert!(work.read("out/text").contains("forwards") && !work.read("out/text").contains("backwards"));
+    let report = work.read("out/report.json");
+    assert!(report.contains("is not in English") && report.contains("senone train"), "{report}");
+    for excuse in ["--graph graph --any-language", "--graph graph --beam 8", "--lm @lm.arpa"] {
+        work.run(&format!("decode corpus/bob {excuse} -o out")).expect(0);
+    }
 }
 
 #[test]

@@ -1,13 +1,14 @@
-//! `senone decode --lattices` and `--nbest`.
+//! `senone decode --lattices` and `--nbest`, and the confidences of recognised words.
 
 use crate::kaldi::{Folder, KALDI};
-use crate::{Clip, Work, number};
+use crate::{Clip, Work, demo, number};
 use acoustic::Model;
+use io_formats::ctm;
 use io_formats::kaldi::Object;
 use io_formats::lattice::{Lattice, Weight};
 use io_formats::symbols::SymbolTable;
 use io_formats::table::{ReadSpecifier, TableReader};
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 fn cost(weight: &Weight) -> f64 {
     f64::from(weight.graph_cost) + f64::from(weight.acoustic_cost) / 15.0
@@ -103,6 +104,24 @@ fn a_long_recording_has_one_lattice_and_a_silent_one_has_no_words() {
     work.run("decode silent.wav -m MODEL --lm @lm.arpa -o out --lattices --nbest 5").expect(0);
     assert_eq!(work.read("out/nbest.txt"), "silent 1 0.000 0.000 0.000\n");
     assert_eq!(work.run("copy out/lat.ark - --text").expect(0).stdout, "silent \n0\n\n");
+}
+
+/// The built-in model makes enough errors on the demo's voices.
+#[test]
+fn wrong_words_have_low_confidences() {
+    let work = Work::new();
+    work.run("decode @test --lm @lm.arpa -o out").expect(0);
+    let (found, truth) = (work.read("out/words.ctm"), std::fs::read_to_string(demo("words.ctm")).unwrap());
+    let truth = ctm::parse(&truth).unwrap();
+    let mut confidences = BTreeMap::<bool, Vec<f64>>::new();
+    for row in ctm::parse(&found).unwrap() {
+        let is_same = |it: &ctm::Row| it.key == row.key && it.token.eq_ignore_ascii_case(row.token);
+        let is_right = truth.iter().any(|it| is_same(it) && (it.start - row.start).abs() < 0.15);
+        confidences.entry(is_right).or_default().push(row.confidence.unwrap());
+    }
+    let pairs = confidences[&true].iter().flat_map(|right| confidences[&false].iter().map(move |wrong| right > wrong));
+    let auc = pairs.clone().filter(|&is_ranked| is_ranked).count() as f64 / pairs.count() as f64;
+    assert!(auc > 0.8, "{auc}");
 }
 
 /// Decodes with `$1` as more arguments, and has Kaldi's programs take the lattices apart. The model is not speaker-adapted,

@@ -154,6 +154,7 @@ class Recogniser:
         beam, max_active: How far behind the best a path may fall, and the most states to keep at each frame.
         nbest: How many `alternatives` each result is to list.
         lattices: Whether each result is to have its `lattice`.
+        any_language: Whether to give words even for speech that is plainly not in the built-in model's language.
 
     Attributes:
         missing_words: Words of the language model that the lexicon lacks, and that cannot be recognised.
@@ -173,6 +174,7 @@ class Recogniser:
         max_active: int | None = None,
         nbest: int | None = None,
         lattices: bool = False,
+        any_language: bool = False,
     ) -> None:
         sources = given(lm=lm, graph=graph)
         if len(sources) != 1:
@@ -181,7 +183,7 @@ class Recogniser:
         path = os.path.abspath(existing(path))
         self.model = as_model(model, lexicon, wordless=source == "graph")
         options = given(lm_weight=lm_weight, word_penalty=word_penalty, beam=beam, max_active=max_active)
-        options |= given(nbest=nbest, lattices=lattices)
+        options |= given(nbest=nbest, lattices=lattices, any_language=any_language)
         self._native = _native.Recogniser(self.model._native, path, source == "graph", options)
         self._options = given(**options, **{source: path})
         self.lattice_words = {id: word for word, id in self._native.lattice_words()}

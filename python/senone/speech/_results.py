@@ -37,7 +37,8 @@ class Word:
     """A word as the transcript spells it.
 
     Attributes:
-        confidence: From 0 to 1. It ranks words by how likely they are to be right, and is not a probability.
+        confidence: From 0 to 1. In an alignment it only ranks words by how likely they are to be right; for a word
+            that was recognised it is the probability of that.
         phones: Its phones, in order.
         status: Where its pronunciation came from: "known" is the lexicon, "guessed" its spelling, "unknown" nowhere.
         char_start, char_end: Its place in the alignment's `text`.

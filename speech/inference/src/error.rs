@@ -35,7 +35,7 @@ pub enum Error {
         /// The transcript's.
         words: usize,
     },
-    /// The model is of one language, and the transcript plainly is not.
+    /// The model is of one language, and the transcript or the speech plainly is not.
     #[error(
         "it is not in {0}, the model's language; `senone train` makes a model of any other from half an hour of its \
          transcribed speech, even with no lexicon"

@@ -40,8 +40,7 @@ fn odds(words: &[TranscriptWord<'_>], confidence: f32) -> f32 {
     words.iter().filter(|word| !word.is_optional).map(of_word).sum()
 }
 
-/// Replaces with an error the `results` of those of one person's `transcripts` that are plainly not in `language`. A
-/// sentence says little alone, so the person's others count too, up to the odds that make it plain.
+/// Replaces with an error the `results` of those of one person's `transcripts` that are plainly not in `language`.
 pub(crate) fn refuse<'a>(
     language: &str,
     transcripts: impl Iterator<Item = &'a [TranscriptWord<'a>]>,
@@ -49,9 +48,15 @@ pub(crate) fn refuse<'a>(
 ) {
     let confidences = results.iter().map(|result| result.as_ref().map_or(0.0, |aligned| aligned.confidence));
     let each: Vec<_> = transcripts.zip(confidences).map(|(words, confidence)| odds(words, confidence)).collect();
+    refuse_by_odds(language, &each, PLAIN_ODDS, results);
+}
+
+/// The same, from the log-odds of `each` for another language. A sentence says little alone, so the person's others count
+/// too, for at `most` so much.
+pub(crate) fn refuse_by_odds<T>(language: &str, each: &[f32], most: f32, results: &mut [Result<T>]) {
     let all: f32 = each.iter().sum();
-    let is_plain = |own: f32| own + (all - own).clamp(-PLAIN_ODDS, PLAIN_ODDS) >= PLAIN_ODDS;
-    for (result, _) in results.iter_mut().zip(each).filter(|(_, odds)| is_plain(*odds)) {
+    let is_plain = |own: f32| own + (all - own).clamp(-most, most) >= PLAIN_ODDS;
+    for (result, _) in results.iter_mut().zip(each).filter(|(_, odds)| is_plain(**odds)) {
         *result = Err(Error::OtherLanguage(language.into()));
     }
 }

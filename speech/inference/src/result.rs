@@ -12,7 +12,7 @@ pub struct AlignedPhone {
     pub start: f64,
     /// When it ends.
     pub end: f64,
-    /// From 0 to 1; see [`AlignedWord::confidence`].
+    /// From 0 to 1, as [a word's](AlignedWord::confidence) in an alignment.
     pub confidence: f32,
 }
 
@@ -55,8 +55,9 @@ pub struct AlignedWord {
     pub start: f64,
     /// When it ends.
     pub end: f64,
-    /// From 0 to 1: how well its states explain its frames, and how usual its phones' lengths are. It ranks words by how
-    /// likely they are to be right and in the right place, and is not a probability.
+    /// From 0 to 1. In an alignment: how well its states explain its frames, and how usual its phones' lengths are. That
+    /// ranks words by how likely they are to be right and in the right place, and is not a probability. Of a word that was
+    /// recognised: the probability that it is right.
     pub confidence: f32,
     /// Where its pronunciation came from.
     pub status: Status,
@@ -112,6 +113,11 @@ pub struct AlignedUtterance {
     /// By frame, in Kaldi's order, if [`Options::transition_ids`](crate::align::Options::transition_ids) asked for them.
     #[serde(skip)]
     pub transition_ids: Vec<i32>,
+}
+
+/// The confidence that has some `log_odds`, to four decimals.
+pub(crate) fn confidence_of(log_odds: f32) -> f32 {
+    (1e4 / (1.0 + (-log_odds).exp())).round() / 1e4
 }
 
 pub(crate) fn mean_confidence<'w>(words: impl Iterator<Item = &'w AlignedWord> + Clone) -> Option<f32> {

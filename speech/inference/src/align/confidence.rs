@@ -4,6 +4,7 @@
 //! fits badly, or phones that were squeezed and stretched to get it there. So a score, in nats a frame, is the mean of the
 //! whole's log-likelihood ratio and its worst phone's, less a penalty for durations.
 
+use crate::result::confidence_of;
 use speech_graph::PhoneSpan;
 
 /// The frames of a usual phone, and of a long one.
@@ -30,5 +31,5 @@ pub(super) fn confidence(phones: &[PhoneSpan], ratios: &[f32]) -> f32 {
     let unusual = lengths().map(|frames| (frames / USUAL_FRAMES).ln().abs()).sum::<f32>() / phones.len() as f32;
     let stretched = (lengths().fold(LONG_FRAMES, f32::max) / LONG_FRAMES).ln();
     let score = whole.midpoint(worst) - DURATION_WEIGHT * (unusual + stretched - USUAL_PENALTY);
-    (1e4 / (1.0 + (-score / SCALE).exp())).round() / 1e4
+    confidence_of(score / SCALE)
 }

@@ -278,6 +278,19 @@ impl Aligner {
         words: &[TranscriptWord<'_>],
         strict: bool,
     ) -> Result<Timed> {
+        self.time_and_inspect(speaker, speech, segment, words, strict, |_, _, _| ())
+    }
+
+    /// The same. If there is an alignment on trust, `inspect` gets to see it.
+    pub(crate) fn time_and_inspect(
+        &self,
+        speaker: &Speaker<'_>,
+        speech: &Speech<'_>,
+        segment: &Segment,
+        words: &[TranscriptWord<'_>],
+        strict: bool,
+        inspect: impl FnOnce(Observations<'_>, &[&Word], &Fit),
+    ) -> Result<Timed> {
         if speech.activity().is_silent && !words.is_empty() {
             return Err(Error::Silent);
         }
@@ -305,6 +318,9 @@ impl Aligner {
                 let verified = pass.verified(observations, &entries, self.beam(), patience, speaker.calibration())?;
                 (describe(verified.best(), verified.calibration), verified.forced)
             };
+            if let Some(fit) = &forced {
+                inspect(observations, &entries, fit);
+            }
             for doubtful in segment.doubtful.iter().filter(|_| !strict) {
                 timed.add_untranscribed(&clock, segment, doubtful.frames.clone());
             }

@@ -5,7 +5,8 @@ use hmm_core::sparse::{Lattice, Sentence, WordLattice};
 use serde::Serialize;
 
 /// A lattice is as wide as the search's beam, or as it can be with so many steps from state to state for each frame.
-const STEPS_A_FRAME: usize = 100;
+/// Under a large vocabulary that is about 8 nats. Three times the size would have few more of the right words.
+const STEPS_A_FRAME: usize = 30;
 /// A shorter segment may have as many steps as one of so many frames.
 const LEAST_FRAMES: usize = 1_000;
 
@@ -41,8 +42,9 @@ impl Recogniser {
         let alternative = |sentence: Sentence| Alternative {
             text: sentence.words.iter().map(spell).collect::<Vec<_>>().join(" "),
             score: sentence.log_weight + sentence.log_likelihood,
-            graph_cost: -sentence.log_weight,
-            acoustic_cost: -sentence.log_likelihood / f64::from(self.acoustic_scale),
+            // Negating would give an empty sentence costs of −0.
+            graph_cost: 0.0 - sentence.log_weight,
+            acoustic_cost: 0.0 - sentence.log_likelihood / f64::from(self.acoustic_scale),
         };
         lattice.sentences().take(self.nbest).map(alternative).collect()
     }

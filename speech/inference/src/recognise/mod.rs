@@ -2,10 +2,13 @@
 //!
 //! A speaker-adapted model first recognises more and more of a speaker's speech with a narrow beam. From that it
 //! learns a transform of the features, and then means and weights of the speaker's own (`map`).
-//! The words of the last pass get their times by being aligned like a transcript.
+//! The last pass keeps a lattice. Its best words get their times by being aligned like a transcript, and their
+//! confidences from both.
 
 mod alternatives;
+mod confidence;
 mod graph;
+mod language;
 mod map;
 mod passes;
 
@@ -23,6 +26,7 @@ use crate::{
     Adaptation, AlignedUtterance, Aligner, Error, Progress, Result, Sample, SpeakerResults, Speech, TranscriptWord,
 };
 use hmm_core::sparse::{Beam, WordLattice};
+use language::Gains;
 use map::MapAdapted;
 use rayon::prelude::*;
 use senone_model::Model;
@@ -45,11 +49,21 @@ pub struct Options {
     pub lattices: bool,
     /// How many [alternatives](Recognised::alternatives) to list for each utterance. Default 0; at most 10,000.
     pub nbest: usize,
+    /// Whether to give words even for speech that is plainly not in the model's [language](senone_model::Settings::language).
+    pub any_language: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { lm_weight: 15.0, beam: None, max_active: None, word_penalty: None, lattices: false, nbest: 0 }
+        Self {
+            lm_weight: 15.0,
+            beam: None,
+            max_active: None,
+            word_penalty: None,
+            lattices: false,
+            nbest: 0,
+            any_language: false,
+        }
     }
 }
 
@@ -102,6 +116,8 @@ struct Heard {
     timed: Timed,
     ending: Ending,
     lattice: WordLattice,
+    /// If its language is judged.
+    gains: Gains,
 }
 
 impl Recognised {
@@ -132,6 +148,8 @@ pub struct Recogniser {
     states: StateAligner,
     beam: Beam,
     nbest: usize,
+    /// The model's, if speech in any other is to be refused.
+    language: Option<String>,
     /// If lattices are kept.
     lattice_words: Option<LatticeWords>,
     /// For each pdf, one of the transitions that it scores. Adaptation asks no more of a transition than its pdf
@@ -159,11 +177,19 @@ impl Recogniser {
         };
         let acoustic_scale = options.lm_weight.recip();
         graph.graph().use_huge_pages();
+        let word_penalty = options.word_penalty.unwrap_or(settings.word_penalty);
+        // A bad fit speaks of the language only if the search was free to find a good one.
+        let is_free = graph.vocabulary().len() >= language::LEAST_VOCABULARY
+            && options.lm_weight <= Options::default().lm_weight
+            && word_penalty <= settings.word_penalty
+            && beam.width >= settings.recognition.beam
+            && beam.max_active >= settings.recognition.max_active;
         Ok(Self {
             aligner: Aligner::new(model),
             nbest: options.nbest,
+            language: settings.language.clone().filter(|_| is_free && !options.any_language),
             lattice_words: options.lattices.then(|| graph.words_of_lattices()).transpose()?,
-            graph: graph.with_word_penalty(options.word_penalty.unwrap_or(settings.word_penalty)),
+            graph: graph.with_word_penalty(word_penalty),
             acoustic_scale,
             states: StateAligner::new(model, Scales { acoustic: acoustic_scale, ..model.scales })
                 .with_settings(settings),
@@ -242,7 +268,11 @@ impl Recogniser {
 
         let finish = |(segments, speech): (Result<Vec<Heard>>, &Speech<'_>)| Ok(self.join(segments?, speech));
         let results = segment::by_utterance(&segments, results.into_iter().flatten().collect());
-        let utterances = results.into_par_iter().zip(utterances).map(finish).collect();
+        let gains: Vec<Gains> = results.iter().map(|own| own.iter().flatten().map(|it| it.gains).sum()).collect();
+        let mut utterances: Vec<_> = results.into_par_iter().zip(utterances).map(finish).collect();
+        if let Some(language) = &self.language {
+            language::refuse(language, &gains, &mut utterances);
+        }
         Ok(SpeakerResults { utterances, adaptation: adaptations.into_iter().next() })
     }
 
@@ -255,16 +285,15 @@ impl Recogniser {
         (index, segment): (usize, &Segment),
     ) -> Result<Heard> {
         let graph = self.graph.graph();
-        let beams = passes::beams(self.beam);
-        let (path, lattice) = self.search(mixtures, speaker, speech, (index, segment), None, |scored| {
-            if !self.keeps_alternatives() {
-                return Ok((scored.best_path(graph, &beams)?, WordLattice::default()));
-            }
-            let lattice = scored.lattice(graph, &beams, self.beam.width)?;
-            Ok((lattice.best().clone(), self.word_lattice(&lattice)))
+        let width = confidence::LATTICE_WIDTH.max(if self.keeps_alternatives() { self.beam.width } else { 0.0 });
+        let lattice = self.search(mixtures, speaker, speech, (index, segment), None, |scored| {
+            scored.lattice(graph, &passes::beams(self.beam), width)
         })?;
-        let timed = self.time(speaker, speech, segment, &self.graph.words(&path));
-        Ok(Heard { timed, ending: Ending { score: path.score, cut_off: !path.complete }, lattice })
+        let path = lattice.best();
+        let (mut timed, gains) = self.time(speaker, speech, segment, &self.graph.words(path));
+        confidence::judge(&mut timed, &lattice, graph, self.model().front.frame_shift());
+        let ending = Ending { score: path.score, cut_off: !path.complete };
+        Ok(Heard { timed, ending, lattice: self.word_lattice(&lattice), gains })
     }
 
     /// The result of an utterance, from those of its `segments`.
@@ -285,14 +314,23 @@ impl Recogniser {
         }
     }
 
-    /// The times of recognised words. Where the lexicon's phones for them do not fit, they are placed like unheard ones.
-    fn time(&self, speaker: &Speaker<'_>, speech: &Speech<'_>, segment: &Segment, words: &[&str]) -> Timed {
+    /// The times of recognised words, and the gains by which their language is judged. Where the lexicon's phones
+    /// for them do not fit, they are placed like unheard ones.
+    fn time(&self, speaker: &Speaker<'_>, speech: &Speech<'_>, segment: &Segment, words: &[&str]) -> (Timed, Gains) {
         let model = self.model();
         let listed = |&text| TranscriptWord::listed(&model.lexicon, text, model.lexicon.find(text));
         let words: Vec<_> = words.iter().map(listed).collect();
-        self.aligner.time(speaker, speech, segment, &words, true).unwrap_or_else(|_| Timed {
+        let mut gains = Gains::default();
+        let timed =
+            self.aligner.time_and_inspect(speaker, speech, segment, &words, true, |observations, words, fit| {
+                if self.language.is_some() {
+                    gains = Gains::new(self.aligner.last_pass(), observations, words, fit);
+                }
+            });
+        let timed = timed.unwrap_or_else(|_| Timed {
             words: words.iter().map(|word| unplaced(word, model.transition_model.phones())).collect(),
             ..Timed::default()
-        })
+        });
+        (timed, gains)
     }
 }

@@ -23,7 +23,7 @@ const POOR_RATIO: f32 = 3.5;
 const CLEAR_RATIO: f32 = 5.5;
 
 /// Right words gain about so many times what the fine background does, in clean speech and in noise,
-const OWN_OVER_FINE: f32 = 2.0;
+pub(crate) const OWN_OVER_FINE: f32 = 2.0;
 /// and seldom fall more nats a frame below that than this.
 const SHORTFALL: f32 = 3.5;
 
