@@ -227,7 +227,7 @@ def test_lattices_and_alternatives_are_the_commands(model: senone.Model, demo: P
     results = pickle.loads(pickle.dumps(recogniser.recognise_corpus(corpus)))
     senone.kaldi.write(tmp_path / "lat.ark", {id: found.lattice for id, found in results.items()})
     assert (tmp_path / "lat.ark").read_bytes() == (tmp_path / "cli/lat.ark").read_bytes()
-    assert senone.kaldi.read(tmp_path / "lat.ark") == {id: found.lattice for id, found in results.items()}
+    np.testing.assert_equal(senone.kaldi.read(tmp_path / "lat.ark"), {id: it.lattice for id, it in results.items()})
     listed = [line.split(" ", 5)[5] for line in (tmp_path / "cli/nbest.txt").read_text().splitlines()]
     assert [it.text for found in results.values() for it in found.alternatives] == listed
     words = [f"{word} {id}" for id, word in recogniser.lattice_words.items()]

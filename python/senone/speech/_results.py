@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from .. import _native
 from .._arguments import Path, one_of, packed, whole
-from ..kaldi import Object
+from ..kaldi import Object, _from_native
 from ._input import Audio, NativeAudio, native_audio
 
 # As many words as a table prints.
@@ -232,7 +232,7 @@ def alignment_of(result: _native.One, text: str | None, **origin: Any) -> Alignm
         transition_ids=np.array(transition_ids, np.int32) if transition_ids else None,
         adaptation=adaptation,
         alternatives=[Alternative(**it) for it in alternatives],
-        lattice=None if lattice is None else Object("lattice", lattice),
+        lattice=_from_native("lattice", lattice),
         **origin,
     )
 
