@@ -47,13 +47,12 @@ impl<E: Emission> Source for Scorer<'_, E> {
         };
         self.emission.score(packed, out);
         for (block, step) in bundle.chunk_steps(chunk).enumerate() {
-            let live = if step < bundle.segments[bundle.segments.len() - 1].len {
-                bundle.segments.len()
-            } else {
-                bundle.segments.partition_point(|segment| step < segment.len)
-            };
-            for (sum, offset) in offsets.iter_mut().zip(&self.emission.offset(packed, block)[..live]) {
-                *sum += offset;
+            let mut terms = self.emission.offset(packed, block);
+            if step >= bundle.segments[bundle.segments.len() - 1].len {
+                terms[bundle.segments.partition_point(|segment| step < segment.len)..].fill(0.0);
+            }
+            for (sum, term) in offsets.iter_mut().zip(terms) {
+                *sum += term;
             }
         }
     }

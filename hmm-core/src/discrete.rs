@@ -1,9 +1,11 @@
 //! Emission of symbols from a finite alphabet. The M-step is b_j(k) = Σ_{t: o_t = k} γ_t(j) / Σ_t γ_t(j).
 
 use crate::chain::check_states;
+use crate::look_up::{FEW_ROWS, look_up};
 use crate::{Emission, HmmError, Sample, distribution};
 use primitives::Matrix;
 use primitives::blocks::{self, LANES, Lane};
+use primitives::simd::{fearless::u32x16, *};
 use serde::{Deserialize, Serialize};
 
 /// A table of symbol probabilities for each state. A frame is one symbol, counted from 0, or
@@ -43,6 +45,24 @@ impl From<Discrete> for Parameters {
 /// The expected count of each symbol in each state.
 #[derive(Clone, Debug)]
 pub struct SymbolCounts(Matrix<f64>);
+
+impl SymbolCounts {
+    /// Goes through the blocks once for each symbol and state. The last row, of missing symbols, is left alone.
+    #[inline(always)]
+    fn add_by_symbol<S: Simd>(&mut self, simd: S, blocks: &[[u32; LANES]], posteriors: &[Lane]) {
+        let states = self.0.cols();
+        for symbol in 0..self.0.rows() - 1 {
+            for (state, count) in self.0.row_mut(symbol).iter_mut().enumerate() {
+                let mut sum = f32x16::splat(simd, 0.0);
+                for (symbols, posteriors) in blocks.iter().zip(posteriors.chunks_exact(states)) {
+                    let is_symbol = u32x16::load_array_ref(simd, symbols).simd_eq(symbol as u32);
+                    sum = is_symbol.select(sum + posteriors[state].load(simd), sum);
+                }
+                *count += f64::from(sum.reduce_sum());
+            }
+        }
+    }
+}
 
 impl Discrete {
     /// The symbol of a frame that was not observed.
@@ -100,11 +120,13 @@ impl Discrete {
     }
 
     /// b_j(k), in row j and column k.
+    #[inline]
     pub fn probabilities(&self) -> &Matrix<f64> {
         &self.parameters.probabilities
     }
 
     /// The size of the alphabet.
+    #[inline]
     pub fn num_symbols(&self) -> usize {
         self.probabilities().cols()
     }
@@ -153,14 +175,15 @@ impl Emission for Discrete {
     }
 
     fn pack(&self, frames: &[&[u32]]) -> Vec<u32> {
-        frames.iter().map(|frame| frame[0].min(self.num_symbols() as u32)).collect()
+        let missing = self.num_symbols() as u32;
+        frames.iter().map(|frame| frame[0].min(missing)).collect()
     }
 
     fn score(&self, chunk: &Vec<u32>, out: &mut [Lane]) {
-        for (symbols, out) in chunk.as_chunks::<LANES>().0.iter().zip(out.chunks_exact_mut(self.num_states())) {
-            let rows: [&[f32]; LANES] = std::array::from_fn(|lane| self.logs.row(symbols[lane] as usize));
-            blocks::pack(&rows, out);
-        }
+        let blocks = chunk.as_chunks::<LANES>().0;
+        dispatch!(level(), simd => for (symbols, out) in blocks.iter().zip(out.chunks_exact_mut(self.num_states())) {
+            look_up(simd, self.logs.view(), symbols, out);
+        });
     }
 
     fn new_stats(&self) -> SymbolCounts {
@@ -168,6 +191,9 @@ impl Emission for Discrete {
     }
 
     fn accumulate(&self, chunk: &Vec<u32>, posteriors: &[Lane], stats: &mut SymbolCounts) {
+        if self.logs.rows() <= FEW_ROWS {
+            return dispatch!(level(), simd => stats.add_by_symbol(simd, chunk.as_chunks().0, posteriors));
+        }
         let states = self.num_states();
         let mut rows = vec![0.0; LANES * states];
         for (symbols, block) in chunk.chunks_exact(LANES).zip(posteriors.chunks_exact(states)) {

@@ -52,6 +52,11 @@ pub trait Emission: Clone + Send + Sync {
         self.clone()
     }
 
+    /// [`prepare`](Self::prepare), for one of several starts. It may borrow what the `first` took from the same frames.
+    fn prepare_like(&self, _first: &Self, frames: MatrixView<'_, Self::Value>) -> Self {
+        self.prepare(frames)
+    }
+
     /// Packs a whole number of blocks, from 1 to [`CHUNK_BLOCKS`]. Some frames may be repeats that fill a
     /// block; their posteriors will be 0.
     ///

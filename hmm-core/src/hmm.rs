@@ -1,7 +1,7 @@
 //! The model, and inference over whole sequences.
 
 use crate::adapters::{Frames, Scorer, Writer, as_sinks};
-use crate::engine::{self, Engine, Goal, Layout, Outcome, Sink};
+use crate::engine::{Engine, Goal, Layout, Outcome, Sink};
 use crate::error::expect_size;
 use crate::{Chain, Counts, Emission, HmmError, Sample, Sequences, distribution};
 use primitives::Matrix;
@@ -132,7 +132,7 @@ impl<E: Emission> Hmm<E> {
     }
 
     fn infer_totals(&self, sequences: &Sequences<E::Value>, goal: Goal) -> Result<Outcome, HmmError> {
-        let layout = self.lay_out(sequences)?;
+        let layout = self.lay_out(sequences, goal.viterbi)?;
         self.infer(sequences, &layout, goal, &mut as_sinks(&mut vec![(); layout.shards.len()]))
     }
 
@@ -145,7 +145,7 @@ impl<E: Emission> Hmm<E> {
     where
         for<'a> Writer<'a, T>: Sink,
     {
-        let layout = self.lay_out(sequences)?;
+        let layout = self.lay_out(sequences, goal.viterbi)?;
         let mut output = vec![T::default(); sequences.frames().rows() * width];
         let mut writers = Writer::for_shards(&layout, &mut output, width);
         let outcome = self.infer(sequences, &layout, goal, &mut as_sinks(&mut writers))?;
@@ -164,7 +164,7 @@ impl<E: Emission> Hmm<E> {
     }
 
     /// Checks the frames, and assigns them to lanes and tasks.
-    pub(crate) fn lay_out(&self, sequences: &Sequences<E::Value>) -> Result<Layout, HmmError> {
+    pub(crate) fn lay_out(&self, sequences: &Sequences<E::Value>, viterbi: bool) -> Result<Layout, HmmError> {
         /// Frames that one task checks: enough to be worth waking a thread for.
         const BATCH: usize = 4096;
         let frames = sequences.checked_frames()?;
@@ -179,7 +179,7 @@ impl<E: Emission> Hmm<E> {
             let (sequence, frame) = sequences.locate(row);
             return Err(HmmError::Frame { sequence, frame, problem });
         }
-        Ok(engine::lay_out(sequences.bounds(), &self.chain, self.emission.num_parameters()))
+        Ok(Layout::new(sequences.bounds(), &self.chain, self.emission.num_parameters(), viterbi))
     }
 
     /// Finds the first frame at fault in the sequence where the engine gave up.

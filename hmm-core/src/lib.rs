@@ -55,6 +55,7 @@ mod engine;
 mod error;
 mod filter;
 mod hmm;
+mod look_up;
 mod run;
 mod scores;
 mod sequences;

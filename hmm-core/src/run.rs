@@ -26,6 +26,9 @@ const CUTS: [(usize, f64); 3] = [(10, 0.375), (20, 0.18), (40, 0.09)];
 /// No cut leaves fewer starts running than this.
 const MIN_FINALISTS: usize = 3;
 
+/// Runs that share out the frames among their states alike, but for this share of them, are bound for one optimum.
+const TWIN_DISTANCE: f64 = 0.03;
+
 /// The [work](Hmm::work) that each start does between two looks at the watcher: a few milliseconds.
 const WORK_PER_TURN: usize = 1 << 22;
 
@@ -142,13 +145,28 @@ impl<'a, E: Emission> Run<'a, E> {
     }
 }
 
-/// Drops all but the first `kept` of the runs that have not ended.
+/// Whether two runs have all but the same occupancies, given in order of size since their states may be numbered apart.
+fn are_twins(first: &[f64], second: &[f64]) -> bool {
+    let moved = 0.5 * first.iter().zip(second).map(|(a, b)| (a - b).abs()).sum::<f64>();
+    moved < TWIN_DISTANCE * first.iter().sum::<f64>()
+}
+
+/// The places of the runs that are dropped when only `kept` may go on. Each is given, best first, by its occupancies and
+/// whether it has ended. The leaders are often one optimum found many times, so the twin of a better run goes first.
+fn dropped(runs: &[(&[f64], bool)], kept: usize) -> Vec<usize> {
+    let mut sizes: Vec<Vec<f64>> = runs.iter().map(|(occupancy, _)| occupancy.to_vec()).collect();
+    sizes.iter_mut().for_each(|own| own.sort_by(f64::total_cmp));
+    let mut running: Vec<usize> = (0..runs.len()).filter(|&place| !runs[place].1).collect();
+    running.sort_by_cached_key(|&place| sizes[..place].iter().any(|better| are_twins(better, &sizes[place])));
+    running.split_off(kept.min(running.len()))
+}
+
+/// Leaves `kept` of the runs that have not ended.
 fn cut<E>(runs: &mut Vec<Run<E>>, kept: usize) {
-    let mut running = 0;
-    runs.retain(|run| {
-        running += usize::from(run.stop.is_none());
-        run.stop.is_some() || running <= kept
-    });
+    let standings: Vec<_> = runs.iter().map(|run| (&run.occupancy[..], run.stop.is_some())).collect();
+    let dropped = dropped(&standings, kept);
+    let mut places = 0..;
+    runs.retain(|_| places.next().is_some_and(|place| !dropped.contains(&place)));
 }
 
 impl<E: Emission> Hmm<E> {
@@ -197,17 +215,19 @@ impl<E: Emission> Hmm<E> {
             expect_size("states of each start", first.num_states(), start.num_states())?;
             expect_size("values in a frame of each start", first.emission.dim(), start.emission.dim())?;
         }
-        let layout = &first.lay_out(sequences)?;
+        let layout = &first.lay_out(sequences, options.method == Method::Viterbi)?;
         let frames = sequences.frames();
         if frames.rows() == 0 {
             return Err(HmmError::NoFrames);
         }
-        let begin = |start: &Self| {
+        let prepared = first.emission.prepare(frames);
+        let task = &Task { sequences, options, layout, chunks: pack_all(&prepared, frames, layout) };
+        let others: Vec<E> = starts[1..].iter().map(|start| start.emission.prepare_like(&prepared, frames)).collect();
+        let begin = |(start, emission): (&Self, E)| {
             let chain = if options.independent { start.chain.forgetful() } else { start.chain.clone() };
-            Run::new(Self { chain, emission: start.emission.prepare(frames) }, layout)
+            Run::new(Self { chain, emission }, layout)
         };
-        let mut runs: Vec<_> = starts.par_iter().map(begin).collect();
-        let task = &Task { sequences, options, layout, chunks: pack_all(&runs[0].model.emission, frames, layout) };
+        let mut runs: Vec<_> = starts.iter().zip([prepared].into_iter().chain(others)).map(begin).collect();
 
         let turn = (WORK_PER_TURN / first.work(frames.rows())).max(1);
         let mut passes = 0;
@@ -230,5 +250,17 @@ impl<E: Emission> Hmm<E> {
             }
         }
         runs.swap_remove(0).finish(task)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::dropped;
+
+    #[test]
+    fn the_twin_of_a_better_run_is_dropped_before_a_worse_run() {
+        let (ended, its_twin, other, worst) = ([70.0, 30.0], [31.0, 69.0], [50.0, 50.0], [90.0, 10.0]);
+        let runs = [(&ended[..], true), (&its_twin, false), (&other, false), (&worst, false)];
+        assert_eq!([3, 2, 1].map(|kept| dropped(&runs, kept)), [vec![], vec![1], vec![3, 1]]);
     }
 }

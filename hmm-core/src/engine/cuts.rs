@@ -69,7 +69,8 @@ impl Vectors {
             let first = bundle.num_chunks().saturating_sub(hint.window);
             trellis.load(run.source, bundle, first..bundle.num_chunks(), run.arithmetic(hint))?;
             let from_start = edges(bundle, &self.alphas, |segment| segment.before);
-            trellis.forward(&run.arcs, &if first == 0 { from_start } else { [Some(&uniform[..]); _] })?;
+            trellis.set_alpha(&if first == 0 { from_start } else { [Some(&uniform[..]); _] });
+            trellis.forward(&run.arcs)?;
             Ok(last_alphas(trellis, bundle))
         })?;
         for (cut, logs) in guessed.iter() {
@@ -78,9 +79,11 @@ impl Vectors {
         let guessed = beside_cuts(run, hints, |segment| segment.before, &|trellis, bundle, hint| {
             trellis.load(run.source, bundle, 0..bundle.num_chunks().min(hint.window), run.arithmetic(hint))?;
             if run.goal.viterbi {
-                trellis.forward(&run.arcs, &edges(bundle, &self.alphas, |segment| segment.before))?;
+                trellis.set_alpha(&edges(bundle, &self.alphas, |segment| segment.before));
+                trellis.forward(&run.arcs)?;
             }
-            trellis.backward(&run.arcs, &[None; _], None)?;
+            trellis.set_beta(&[None; _]);
+            trellis.backward(&run.arcs, None)?;
             Ok(first_betas(trellis, bundle))
         })?;
         for (cut, logs) in guessed.iter() {
@@ -164,15 +167,18 @@ fn relay(run: &Run, hints: &[Hint], vectors: &mut Matrix<f64>, direction: Direct
         for (bundle, hint) in bundles {
             trellis.load(run.source, bundle, 0..bundle.num_chunks(), run.arithmetic(hint))?;
             if let Direction::Backward(Some(alphas)) = direction {
-                trellis.forward(&run.arcs, &edges(bundle, alphas, before))?;
+                trellis.set_alpha(&edges(bundle, alphas, before));
+                trellis.forward(&run.arcs)?;
             }
             // Where lanes feed each other, each round makes at least one more of them right.
             for _ in bundle.segments {
                 let ends = if let Direction::Forward = direction {
-                    trellis.forward(&run.arcs, &edges(bundle, vectors, taken))?;
+                    trellis.set_alpha(&edges(bundle, vectors, taken));
+                    trellis.forward(&run.arcs)?;
                     last_alphas(trellis, bundle)
                 } else {
-                    trellis.backward(&run.arcs, &edges(bundle, vectors, taken), None)?;
+                    trellis.set_beta(&edges(bundle, vectors, taken));
+                    trellis.backward(&run.arcs, None)?;
                     first_betas(trellis, bundle)
                 };
                 let feeds_a_lane = |cut| bundle.segments.iter().any(|segment| taken(segment) == Some(cut));

@@ -1,6 +1,7 @@
 //! Which frame goes in which SIMD lane and to which task. It depends on the data and the model, never on the machine.
 
-use crate::CHUNK_BLOCKS;
+use super::arcs::can_forget;
+use crate::{CHUNK_BLOCKS, Chain};
 use primitives::blocks::LANES;
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -21,6 +22,43 @@ const NEEDED_BUNDLES: usize = 4;
 const MAX_SHARDS: usize = 128;
 /// Sums held by all shards together, unless that would leave fewer than two.
 const MAX_SUMS: usize = 1 << 26;
+
+/// Bridging cuts costs a forward pass for each state. With more states than this, guessing is cheaper.
+pub const MAX_BRIDGED_STATES: usize = 10;
+
+/// How α and β at the cuts are first sought.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Crossing {
+    /// All segments lie in one bundle, and [`bridge`](super::bridge) joins them.
+    Bridge,
+    /// From the frames beside each cut.
+    Guess,
+    /// From segment to segment, since the chain cannot forget.
+    Relay,
+}
+
+/// About the shortest segments that leave all sequences in one bundle, if it can be bridged.
+fn bridged_length(bounds: &[usize], states: usize, forgets: bool) -> Option<usize> {
+    let lengths = bounds.windows(2).map(|pair| pair[1] - pair[0]).filter(|&len| len > 0);
+    let lengths: Vec<usize> = lengths.take(LANES + 1).collect();
+    let fits = |longest: &usize| lengths.iter().map(|len| len.div_ceil(*longest)).sum::<usize>() <= LANES;
+    // Guesses let several threads share long data, and a relay does not.
+    let most = if forgets { LONGEST_SEGMENT } else { TRELLIS_CELLS / states };
+    if states > MAX_BRIDGED_STATES || !fits(&most) {
+        return None;
+    }
+    let least = bounds[bounds.len() - 1].div_ceil(LANES).max(1);
+    std::iter::successors(Some(least), |length| Some(most.min(length + length.div_ceil(CHUNK_BLOCKS)))).find(fits)
+}
+
+/// The longest segment of sequences that take many bundles.
+fn shared_length(frames: usize, states: usize, crossing: Crossing) -> usize {
+    let each = |bundles: usize| frames / (LANES * bundles);
+    let shared = each(WANTED_BUNDLES).clamp(each(NEEDED_BUNDLES).min(EFFICIENT_SEGMENT), LONGEST_SEGMENT);
+    // A relay is dear, so then cuts are made only to fill lanes or to bound memory.
+    let wanted = if crossing == Crossing::Relay { each(1) } else { shared };
+    wanted.clamp(SHORTEST_SEGMENT, TRELLIS_CELLS / states).next_multiple_of(CHUNK_BLOCKS)
+}
 
 /// A run of frames of one sequence, which fills one lane.
 #[derive(Clone, Copy)]
@@ -69,21 +107,23 @@ pub struct Layout {
     /// Runs of bundles. Each is one task, with sums of its own.
     pub shards: Vec<Range<usize>>,
     pub cuts: usize,
-    pub forgets: bool,
+    pub crossing: Crossing,
     pub sequences: usize,
 }
 
 impl Layout {
-    /// `bounds` are the rows where sequences start, and the end of the last.
-    pub fn new(bounds: &[usize], states: usize, emission_sums: usize, forgets: bool) -> Self {
-        let frames = bounds[bounds.len() - 1];
-        let most = TRELLIS_CELLS / states;
-        // Cuts are dear if the chain cannot forget, so then they are made only to fill lanes or to bound memory.
-        let each = |bundles: usize| frames / (LANES * bundles);
-        let shared = each(WANTED_BUNDLES).clamp(each(NEEDED_BUNDLES).min(EFFICIENT_SEGMENT), LONGEST_SEGMENT);
-        let wanted = if forgets { shared } else { each(1) };
-        let longest = wanted.clamp(SHORTEST_SEGMENT, most).next_multiple_of(CHUNK_BLOCKS);
-
+    /// For a chain and all that training can make of it. `bounds` are the rows where sequences start, and the end of
+    /// the last. A layout for `viterbi` serves the sum over all paths too.
+    pub fn new(bounds: &[usize], chain: &Chain, emission_sums: usize, viterbi: bool) -> Self {
+        let states = chain.num_states();
+        let forgets = can_forget(chain);
+        let (crossing, longest) = match bridged_length(bounds, states, forgets).filter(|_| !viterbi) {
+            Some(longest) => (Crossing::Bridge, longest),
+            None => {
+                let crossing = if forgets { Crossing::Guess } else { Crossing::Relay };
+                (crossing, shared_length(bounds[bounds.len() - 1], states, crossing))
+            }
+        };
         let mut segments = Vec::with_capacity(bounds.len());
         let mut cuts = 0;
         for (sequence, pair) in bounds.windows(2).enumerate() {
@@ -111,7 +151,7 @@ impl Layout {
                 load = 0;
             }
         }
-        Self { segments, shards, cuts, forgets, sequences: bounds.len() - 1 }
+        Self { segments, shards, cuts, crossing, sequences: bounds.len() - 1 }
     }
 
     pub fn num_bundles(&self) -> usize {

@@ -8,8 +8,11 @@
 //! cut. Afterwards each guess is compared, state by state and in relative terms, with what the neighbour did
 //! compute, and the segments that were misled are done again. If that does not settle, or the chain cannot
 //! forget, α and β are relayed from segment to segment in order. So forgetting buys speed but is never relied on.
+//!
+//! Data that is small enough for one bundle is cut to fill its lanes, and with few states needs no guess: see [`bridge`].
 
 mod arcs;
+mod bridge;
 mod cuts;
 mod exponent;
 mod layout;
@@ -22,6 +25,7 @@ mod wide;
 use crate::{Chain, Counts};
 use arcs::Arcs;
 use cuts::{Ends, edges};
+use layout::Crossing;
 pub use layout::{Bundle, Layout};
 use primitives::blocks::{LANES, Lane};
 use rayon::prelude::*;
@@ -125,19 +129,33 @@ impl Run<'_> {
         }
     }
 
-    fn pass(&self, shard: usize, hint: Hint, at_cuts: &cuts::Vectors, sink: &mut dyn Sink) -> Result<Pass, Halt> {
+    /// Without vectors `at_cuts`, the cuts are bridged.
+    fn pass(
+        &self,
+        shard: usize,
+        hint: Hint,
+        at_cuts: Option<&cuts::Vectors>,
+        sink: &mut dyn Sink,
+    ) -> Result<Pass, Halt> {
         let counts = self.goal.counts.then(|| Counts::new(self.source.num_states()));
         let mut pass = Pass { counts, ..Pass::default() };
         sink.restart();
         self.with_trellis(|trellis| {
             for bundle in self.layout.bundles(shard) {
                 trellis.load(self.source, bundle, 0..bundle.num_chunks(), self.arithmetic(hint))?;
-                let totals = trellis.forward(&self.arcs, &edges(bundle, &at_cuts.alphas, |segment| segment.before))?;
-                pass.totals.extend(&totals[..bundle.segments.len()]);
-                let outputs = Outputs { bundle, sink, counts: pass.counts.as_mut() };
-                trellis.backward(&self.arcs, &edges(bundle, &at_cuts.betas, |segment| segment.after), Some(outputs))?;
-                pass.ends.alphas.extend(cuts::last_alphas(trellis, bundle));
-                pass.ends.betas.extend(cuts::first_betas(trellis, bundle));
+                match at_cuts {
+                    Some(at_cuts) => {
+                        trellis.set_alpha(&edges(bundle, &at_cuts.alphas, |segment| segment.before));
+                        trellis.set_beta(&edges(bundle, &at_cuts.betas, |segment| segment.after));
+                    }
+                    None => trellis.bridge(&self.arcs, bundle),
+                }
+                pass.totals.extend(&trellis.forward(&self.arcs)?[..bundle.segments.len()]);
+                trellis.backward(&self.arcs, Some(Outputs { bundle, sink, counts: pass.counts.as_mut() }))?;
+                if at_cuts.is_some() {
+                    pass.ends.alphas.extend(cuts::last_alphas(trellis, bundle));
+                    pass.ends.betas.extend(cuts::first_betas(trellis, bundle));
+                }
             }
             Ok(pass)
         })
@@ -151,11 +169,6 @@ pub struct Engine<'a> {
     first_plan: usize,
     runs: usize,
     spare: Mutex<Vec<Trellis>>,
-}
-
-/// Lays out the sequences with these bounds for a chain and all that training can make of it.
-pub fn lay_out(bounds: &[usize], chain: &Chain, emission_sums: usize) -> Layout {
-    Layout::new(bounds, chain.num_states(), emission_sums, arcs::can_forget(chain))
 }
 
 impl<'a> Engine<'a> {
@@ -179,9 +192,12 @@ impl<'a> Engine<'a> {
         let layout = self.layout;
         if self.runs.is_multiple_of(HINT_LIFE) {
             self.hints = vec![NO_HINT; layout.shards.len()];
-            self.first_plan = if layout.forgets || layout.cuts == 0 { 0 } else { PLANS.len() - 1 };
+            self.first_plan = if layout.crossing == Crossing::Guess || layout.cuts == 0 { 0 } else { PLANS.len() - 1 };
         }
         self.runs += 1;
+        for trellis in self.spare.get_mut().expect("nothing panics under this lock") {
+            trellis.loaded = None;
+        }
         let passes = self.settle(chain, source, goal, sinks).map_err(|halt| match halt {
             Halt::Row(row) => row,
             Halt::Range => unreachable!("a shard that runs out of range is done again in wide arithmetic"),
@@ -207,6 +223,13 @@ impl<'a> Engine<'a> {
         sinks: &mut [&mut dyn Sink],
     ) -> Result<Vec<Pass>, Halt> {
         let run = Run { layout: self.layout, arcs: Arcs::new(chain), source, goal, spare: &self.spare };
+        if run.layout.crossing == Crossing::Bridge && run.layout.cuts > 0 && !self.hints[0].wide {
+            match run.pass(0, NO_HINT, None, sinks[0]) {
+                // The relay below does it again, in wide arithmetic.
+                Err(Halt::Range) => {}
+                pass => return Ok(vec![pass?]),
+            }
+        }
         let mut at_cuts = cuts::Vectors::new(run.layout.cuts, chain.num_states());
         let mut passes: Vec<Pass> = self.hints.iter().map(|_| Pass::default()).collect();
         let mut stale = vec![true; passes.len()];
@@ -226,10 +249,10 @@ impl<'a> Engine<'a> {
             let tasks = (&mut passes, &mut self.hints, &mut *sinks, &stale).into_par_iter().enumerate();
             let results = tasks.with_max_len(1).map(|(shard, (pass, hint, sink, &stale))| {
                 if stale {
-                    *pass = run.pass(shard, *hint, &at_cuts, *sink).or_else(|halt| {
+                    *pass = run.pass(shard, *hint, Some(&at_cuts), *sink).or_else(|halt| {
                         let Halt::Range = halt else { return Err(halt) };
                         hint.wide = true;
-                        run.pass(shard, *hint, &at_cuts, *sink)
+                        run.pass(shard, *hint, Some(&at_cuts), *sink)
                     })?;
                 }
                 Ok(())

@@ -1,8 +1,8 @@
 //! The recursions over one bundle, in whichever arithmetic is asked for.
 
-use super::arcs::{Arcs, TILE};
+use super::arcs::{Arcs, TILE, dispatch_states};
 use super::layout::Bundle;
-use super::trellis::{Arithmetic, Edges, Halt, Lanes, Table, Totals, Trellis, add_live};
+use super::trellis::{Arithmetic, Edges, Halt, Lanes, Table, Totals, Trellis, add_live, grow};
 use super::{Sink, Source, exponent, scaled, viterbi, wide};
 use crate::{CHUNK_BLOCKS, Counts, distribution::log_sum};
 use primitives::blocks::{LANES, Lane};
@@ -14,12 +14,6 @@ pub struct Outputs<'a> {
     pub bundle: Bundle<'a>,
     pub sink: &'a mut dyn Sink,
     pub counts: Option<&'a mut Counts>,
-}
-
-fn grow(lanes: &mut Vec<Lane>, len: usize) {
-    if lanes.len() < len {
-        *lanes = vec![Lane::default(); len];
-    }
 }
 
 impl Table {
@@ -64,7 +58,7 @@ impl Table {
 }
 
 impl Trellis {
-    /// Scores some chunks of a bundle. The first of their steps becomes step 0.
+    /// Scores some chunks of a bundle, unless it holds just those. The first of their steps becomes step 0.
     pub fn load(
         &mut self,
         source: &dyn Source,
@@ -72,6 +66,11 @@ impl Trellis {
         chunks: Range<usize>,
         arithmetic: Arithmetic,
     ) -> Result<(), Halt> {
+        let wanted = Some((bundle.index, chunks.clone(), arithmetic));
+        if self.loaded == wanted {
+            return Ok(());
+        }
+        self.loaded = None;
         let states = source.num_states();
         let first = chunks.start * CHUNK_BLOCKS;
         self.states = states;
@@ -96,18 +95,19 @@ impl Trellis {
             let steps = steps.start - first..steps.end - first;
             let out = &mut self.scores.values[steps.start * states..steps.end * states];
             source.score(bundle, chunk, out, &mut self.offsets);
-            dispatch!(level(), simd => self.normalise_scores(simd, steps))?;
+            dispatch_states!(states, simd, FEW => self.normalise_scores::<_, FEW>(simd, steps))?;
         }
+        self.loaded = wanted;
         Ok(())
     }
 
     #[inline(always)]
-    fn normalise_scores<S: Simd>(&mut self, simd: S, steps: Range<usize>) -> Result<(), Halt> {
+    fn normalise_scores<S: Simd, const FEW: usize>(&mut self, simd: S, steps: Range<usize>) -> Result<(), Halt> {
+        let states = self.states::<FEW>();
         let zero = f32x16::splat(simd, 0.0);
         for step in steps {
-            let cells = step * self.states..(step + 1) * self.states;
             let live = self.lanes.live(simd, step);
-            let row = &mut self.scores.values[cells.clone()];
+            let row = &mut self.scores.values[step * states..][..states];
             let mut top = f32x16::splat(simd, f32::NEG_INFINITY);
             let mut sound = live;
             for score in row.iter() {
@@ -124,38 +124,54 @@ impl Trellis {
             }
             match self.arithmetic {
                 Arithmetic::Scaled => scaled::from_logs(simd, row, top),
-                Arithmetic::Wide => wide::from_logs(simd, row, &mut self.scores.exponents[cells], top),
+                Arithmetic::Wide => wide::from_logs(simd, row, &mut self.scores.exponents[step * states..], top),
                 Arithmetic::Viterbi => viterbi::from_logs(simd, row, top),
             }
         }
         Ok(())
     }
 
-    /// Fills in α, and returns each lane's log-likelihood, or the log-probability of its best path.
-    pub fn forward(&mut self, arcs: &Arcs, entries: &Edges) -> Result<Totals, Halt> {
+    /// Sets α before step 0.
+    pub fn set_alpha(&mut self, entries: &Edges) {
         self.lanes.starts = Lane(entries.map(|entry| f32::from(entry.is_none())));
         self.alphas.import(entries, self.states, self.arithmetic);
+    }
+
+    /// Sets β at the last step.
+    pub fn set_beta(&mut self, exits: &Edges) {
+        self.beta.import(exits, self.states, self.arithmetic);
+    }
+
+    /// Fills in α, and returns each lane's log-likelihood, or the log-probability of its best path.
+    pub fn forward(&mut self, arcs: &Arcs) -> Result<Totals, Halt> {
         let mut totals = self.offsets;
         match self.arithmetic {
-            Arithmetic::Scaled => dispatch!(level(), simd => scaled::forward(simd, self, arcs, &mut totals)),
+            Arithmetic::Scaled => {
+                dispatch_states!(self.states, simd, FEW => scaled::forward::<_, FEW>(simd, self, arcs, &mut totals))
+            }
             Arithmetic::Wide => dispatch!(level(), simd => wide::forward(simd, self, arcs, &mut totals))?,
-            Arithmetic::Viterbi => dispatch!(level(), simd => viterbi::forward(simd, self, arcs, &mut totals))?,
+            Arithmetic::Viterbi => {
+                dispatch_states!(self.states, simd, FEW => viterbi::forward::<_, FEW>(simd, self, arcs, &mut totals))?
+            }
         }
         Ok(totals)
     }
 
     /// Carries β back to before step 0. [`forward`](Self::forward) must come first if there are outputs,
     /// and in [`Arithmetic::Viterbi`], where β is the cost of joining the path found so far.
-    pub fn backward(&mut self, arcs: &Arcs, exits: &Edges, mut outputs: Option<Outputs>) -> Result<(), Halt> {
-        self.beta.import(exits, self.states, self.arithmetic);
+    pub fn backward(&mut self, arcs: &Arcs, mut outputs: Option<Outputs>) -> Result<(), Halt> {
         let full = outputs.is_some();
         for first in (0..self.steps).step_by(CHUNK_BLOCKS).rev() {
             let steps = first..self.steps.min(first + CHUNK_BLOCKS);
             let within = steps.clone();
             match self.arithmetic {
-                Arithmetic::Scaled => dispatch!(level(), simd => scaled::backward(simd, self, arcs, within, full))?,
+                Arithmetic::Scaled => {
+                    dispatch_states!(self.states, simd, FEW => scaled::backward::<_, FEW>(simd, self, arcs, within, full))?
+                }
                 Arithmetic::Wide => dispatch!(level(), simd => wide::backward(simd, self, arcs, within, full))?,
-                Arithmetic::Viterbi => dispatch!(level(), simd => viterbi::backward(simd, self, arcs, within)),
+                Arithmetic::Viterbi => {
+                    dispatch_states!(self.states, simd, FEW => viterbi::backward::<_, FEW>(simd, self, arcs, within))
+                }
             }
             if let Some(outputs) = &mut outputs {
                 self.emit(arcs, steps, outputs);

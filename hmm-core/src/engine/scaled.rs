@@ -7,7 +7,7 @@
 //! If any z_t is too small for that share to be negligible, the work is done again by [`wide`](super::wide).
 
 use super::arcs::{Arcs, TILE, Tiles, narrow};
-use super::trellis::{Halt, Totals, Trellis, add_live, flush, tiled};
+use super::trellis::{Halt, Lanes, Totals, Trellis, add_live, flush, tiled};
 use crate::CHUNK_BLOCKS;
 use primitives::Matrix;
 use primitives::blocks::Lane;
@@ -30,21 +30,14 @@ pub fn from_logs<S: Simd>(simd: S, scores: &mut [Lane], top: f32x16<S>) {
 
 /// `out` = ε + `matrix` · `vector`.
 #[inline(always)]
-fn multiply<S: Simd>(simd: S, matrix: &Tiles, vector: &[Lane], out: &mut [Lane]) {
-    for (tile, out) in matrix.iter().zip(out.chunks_mut(TILE)) {
-        let mut sums = [f32x16::splat(simd, FLOOR); TILE];
-        for column in tile {
-            let x = vector[column.index as usize].load(simd);
-            for (sum, weight) in sums.iter_mut().zip(column.weights) {
-                *sum = x.mul_add(weight, *sum);
-            }
-        }
-        for (row, sum) in sums.into_iter().enumerate() {
-            if let Some(out) = out.get_mut(row) {
-                out.store(sum);
-            }
-        }
-    }
+fn multiply<S: Simd, const FEW: usize>(simd: S, matrix: &Tiles, vector: &[Lane], out: &mut [Lane]) {
+    matrix.multiply::<S, FEW>(
+        vector,
+        out,
+        f32x16::splat(simd, FLOOR),
+        #[inline(always)]
+        |sum, x, weight| x.mul_add(weight, sum),
+    );
 }
 
 #[inline(always)]
@@ -56,22 +49,41 @@ fn dot<S: Simd>(simd: S, left: &[Lane], right: &[Lane]) -> f32x16<S> {
     sum
 }
 
-#[inline(always)]
-pub fn forward<S: Simd>(simd: S, trellis: &mut Trellis, arcs: &Arcs, totals: &mut Totals) {
-    let states = trellis.states;
-    let matrix = &arcs.scaled().into;
-    for step in 0..trellis.steps {
-        let (previous, alpha) = trellis.alphas.values[step * states..][..2 * states].split_at_mut(states);
-        multiply(simd, matrix, previous, alpha);
-        if step == 0 {
-            trellis.lanes.start(simd, alpha, arcs.chain.start().iter().map(|&start| narrow(start)));
+/// One step of the forward recursion, for every lane.
+pub struct Step<'a> {
+    pub matrix: &'a Tiles,
+    pub scores: &'a [Lane],
+    /// At step 0, which lanes start a sequence, and π.
+    pub start: Option<(&'a Lanes, &'a [f64])>,
+}
+
+impl Step<'_> {
+    /// Writes the α that follows `previous`, unscaled, and returns its sum.
+    #[inline(always)]
+    pub fn take<S: Simd, const FEW: usize>(&self, simd: S, previous: &[Lane], alpha: &mut [Lane]) -> f32x16<S> {
+        multiply::<S, FEW>(simd, self.matrix, previous, alpha);
+        if let Some((lanes, start)) = self.start {
+            lanes.start(simd, alpha, start.iter().map(|&start| narrow(start)));
         }
         let mut sum = f32x16::splat(simd, 0.0);
-        for (alpha, score) in alpha.iter_mut().zip(&trellis.scores.values[step * states..]) {
+        for (alpha, score) in alpha.iter_mut().zip(self.scores) {
             let product = alpha.load(simd).mul_add(score.load(simd), FLOOR);
             alpha.store(product);
             sum += product;
         }
+        sum
+    }
+}
+
+#[inline(always)]
+pub fn forward<S: Simd, const FEW: usize>(simd: S, trellis: &mut Trellis, arcs: &Arcs, totals: &mut Totals) {
+    let states = trellis.states::<FEW>();
+    let matrix = &arcs.scaled().into;
+    for step in 0..trellis.steps {
+        let (previous, alpha) = trellis.alphas.values[step * states..][..2 * states].split_at_mut(states);
+        let scores = &trellis.scores.values[step * states..][..states];
+        let start = (step == 0).then_some((&trellis.lanes, arcs.chain.start()));
+        let sum = Step { matrix, scores, start }.take::<S, FEW>(simd, previous, alpha);
         let scale = sum.recip();
         for alpha in alpha {
             alpha.store(alpha.load(simd) * scale);
@@ -81,14 +93,14 @@ pub fn forward<S: Simd>(simd: S, trellis: &mut Trellis, arcs: &Arcs, totals: &mu
 }
 
 #[inline(always)]
-pub fn backward<S: Simd>(
+pub fn backward<S: Simd, const FEW: usize>(
     simd: S,
     trellis: &mut Trellis,
     arcs: &Arcs,
     steps: Range<usize>,
     full: bool,
 ) -> Result<(), Halt> {
-    let states = trellis.states;
+    let states = trellis.states::<FEW>();
     let matrix = &arcs.scaled().from;
     let zero = f32x16::splat(simd, 0.0);
     let beta = &mut trellis.beta.values[..states];
@@ -100,14 +112,16 @@ pub fn backward<S: Simd>(
         let within = step - steps.start;
         if full {
             let scale = live.select(dot(simd, alpha, beta).recip(), zero);
-            for ((out, alpha), beta) in trellis.posteriors[within * states..].iter_mut().zip(alpha).zip(&*beta) {
+            let posteriors = &mut trellis.posteriors[within * states..][..states];
+            for ((out, alpha), beta) in posteriors.iter_mut().zip(alpha).zip(&*beta) {
                 out.store(flush(alpha.load(simd).mul_add(beta.load(simd) * scale, FLOOR)));
             }
         }
-        for ((out, score), beta) in scored.iter_mut().zip(&trellis.scores.values[step * states..]).zip(&*beta) {
+        let scores = &trellis.scores.values[step * states..][..states];
+        for ((out, score), beta) in scored.iter_mut().zip(scores).zip(&*beta) {
             out.store(score.load(simd).mul_add(beta.load(simd), FLOOR));
         }
-        multiply(simd, matrix, scored, beta);
+        multiply::<S, FEW>(simd, matrix, scored, beta);
         if full {
             let mut overlap = dot(simd, previous, beta);
             if step == 0 {
@@ -146,7 +160,7 @@ pub fn count<S: Simd>(simd: S, trellis: &mut Trellis, arcs: &Arcs, steps: Range<
             trellis.departures[state * CHUNK_BLOCKS + within] = *alpha;
         }
     }
-    for (tile, columns) in arcs.scaled().into.iter().enumerate() {
+    for (tile, columns) in arcs.scaled().into.tiles.iter().enumerate() {
         let (arrivals, _) = trellis.arrivals.values[tiled(tile * TILE, 0)..][..steps.len() * TILE].as_chunks::<TILE>();
         for column in columns {
             let from = column.index as usize;

@@ -87,6 +87,14 @@ impl Lanes {
     }
 }
 
+/// The first `len` lanes, after making room for them.
+pub fn grow(lanes: &mut Vec<Lane>, len: usize) -> &mut [Lane] {
+    if lanes.len() < len {
+        *lanes = vec![Lane::default(); len];
+    }
+    &mut lanes[..len]
+}
+
 /// A sum for each lane.
 pub type Totals = [f64; LANES];
 
@@ -112,6 +120,8 @@ pub fn tiled(state: usize, step: usize) -> usize {
 /// The working memory of one task, kept from bundle to bundle.
 #[derive(Default)]
 pub struct Trellis {
+    /// The bundle, the chunks and the arithmetic of the scores, if they are of the present run.
+    pub loaded: Option<(usize, std::ops::Range<usize>, Arithmetic)>,
     pub states: usize,
     pub steps: usize,
     pub lanes: Lanes,
@@ -134,4 +144,14 @@ pub struct Trellis {
     pub posteriors: Vec<Lane>,
     /// The best state at each step of a chunk, after the best state at the step before it.
     pub path: Vec<[u32; LANES]>,
+    /// Row i is α at the last step if state i came just before step 0. Each row has one exponent.
+    pub transfers: Table,
+}
+
+impl Trellis {
+    /// The number of states, which the compiler knows if they are [few](super::arcs::FEW_STATES).
+    #[inline(always)]
+    pub fn states<const FEW: usize>(&self) -> usize {
+        if FEW > 0 { FEW } else { self.states }
+    }
 }

@@ -3,11 +3,12 @@
 //! No back-pointers are kept. Finding the best predecessor again, for the one state on the path, costs N
 //! operations a frame where recording it for every state would cost N². Of equal paths the lowest state wins.
 
-use super::arcs::{Arcs, TILE};
+use super::arcs::Arcs;
 use super::trellis::{Halt, Totals, Trellis, add_live};
-use primitives::Matrix;
-use primitives::blocks::{self, LANES, Lane};
+use crate::look_up::look_up;
+use primitives::blocks::Lane;
 use primitives::simd::{fearless::u32x16, *};
+use primitives::{Matrix, MatrixView};
 use std::ops::Range;
 
 #[inline(always)]
@@ -18,31 +19,29 @@ pub fn from_logs<S: Simd>(simd: S, scores: &mut [Lane], top: f32x16<S>) {
 }
 
 #[inline(always)]
-pub fn forward<S: Simd>(simd: S, trellis: &mut Trellis, arcs: &Arcs, totals: &mut Totals) -> Result<(), Halt> {
-    let states = trellis.states;
+pub fn forward<S: Simd, const FEW: usize>(
+    simd: S,
+    trellis: &mut Trellis,
+    arcs: &Arcs,
+    totals: &mut Totals,
+) -> Result<(), Halt> {
+    let states = trellis.states::<FEW>();
     let matrix = &arcs.logs().into;
     let none = f32x16::splat(simd, f32::NEG_INFINITY);
     for step in 0..trellis.steps {
         let (previous, delta) = trellis.alphas.values[step * states..][..2 * states].split_at_mut(states);
-        for (tile, out) in matrix.iter().zip(delta.chunks_mut(TILE)) {
-            let mut best = [none; TILE];
-            for column in tile {
-                let x = previous[column.index as usize].load(simd);
-                for (best, weight) in best.iter_mut().zip(column.weights) {
-                    *best = best.max(x + weight);
-                }
-            }
-            for (row, best) in best.into_iter().enumerate() {
-                if let Some(out) = out.get_mut(row) {
-                    out.store(best);
-                }
-            }
-        }
+        matrix.multiply::<S, FEW>(
+            previous,
+            delta,
+            none,
+            #[inline(always)]
+            |best, x, weight| best.max(x + weight),
+        );
         if step == 0 {
             trellis.lanes.start(simd, delta, arcs.chain.start().iter().map(|start| start.ln() as f32));
         }
         let mut top = none;
-        for (delta, score) in delta.iter_mut().zip(&trellis.scores.values[step * states..]) {
+        for (delta, score) in delta.iter_mut().zip(&trellis.scores.values[step * states..][..states]) {
             let sum = delta.load(simd) + score.load(simd);
             delta.store(sum);
             top = top.max(sum);
@@ -67,20 +66,16 @@ fn best_state<S: Simd>(simd: S, delta: &[Lane], beta: &[Lane]) -> u32x16<S> {
 }
 
 #[inline(always)]
-pub fn backward<S: Simd>(simd: S, trellis: &mut Trellis, arcs: &Arcs, steps: Range<usize>) {
-    let states = trellis.states;
-    let columns = &arcs.logs().columns;
+pub fn backward<S: Simd, const FEW: usize>(simd: S, trellis: &mut Trellis, arcs: &Arcs, steps: Range<usize>) {
+    let states = trellis.states::<FEW>();
+    let columns = MatrixView::new(states + 1, states, &arcs.logs().columns).expect("a row more than there are states");
     let beta = &mut trellis.beta.values[..states];
     let nothing = u32x16::splat(simd, states as u32);
     for step in steps.clone().rev() {
-        let best = best_state(simd, &trellis.alphas.values[(step + 1) * states..], beta);
+        let best = best_state(simd, &trellis.alphas.values[(step + 1) * states..][..states], beta);
         trellis.path[step - steps.start + 1] = best.to_array();
         let next = trellis.lanes.live(simd, step).select(best, nothing).to_array();
-        let mut rows: [&[f32]; LANES] = [&[]; LANES];
-        for (row, state) in rows.iter_mut().zip(next) {
-            *row = columns.row(state as usize);
-        }
-        blocks::pack(&rows, beta);
+        look_up(simd, columns, &next, beta);
     }
     trellis.path[0] = best_state(simd, &trellis.alphas.values[steps.start * states..], beta).to_array();
 }

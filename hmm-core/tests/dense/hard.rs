@@ -32,7 +32,7 @@ fn frames_beside_the_cuts_cannot_hide_the_evidence_between_them() {
     // 10,240 frames are cut every 160.
     let cell =
         |t: usize, state: usize| if (32..128).contains(&(t % 160)) { [0.0, -1.5][state] } else { [-2.0, 0.0][state] };
-    check(&chain, &Matrix::from_fn(10_240, 2, cell), &[10_240], recursed);
+    check_cut(&chain, &Matrix::from_fn(10_240, 2, cell), &[10_240]);
 }
 
 #[test]

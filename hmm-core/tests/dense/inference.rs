@@ -64,7 +64,7 @@ fn sequences_that_are_cut_match_the_plain_recursions() {
         let chain = random_chain(states, [0.0, 0.5, 0.85][seed as usize / 3 % 3], &mut rng);
         let lengths = [2500, 0, 64, 65, 1, 128, rng.random_range(200..900)];
         let spread = [0.5, 8.0, 300.0][seed as usize / 9];
-        check(&chain, &random_scores(lengths.iter().sum(), states, spread, &mut rng), &lengths, recursed);
+        check_cut(&chain, &random_scores(lengths.iter().sum(), states, spread, &mut rng), &lengths);
     }
 }
 
@@ -76,14 +76,32 @@ fn chains_that_forget_slowly_or_never_are_still_exact() {
     {
         let chain = Chain::new(vec![0.3, 0.7], transitions).unwrap();
         for spread in [0.05, 2.0] {
-            check(&chain, &random_scores(5000, 2, spread, &mut rng(seed)), &[3000, 2000], recursed);
+            check_cut(&chain, &random_scores(5000, 2, spread, &mut rng(seed)), &[3000, 2000]);
         }
     }
     for spread in [1.0, 30.0] {
         let chain = Chain::left_to_right(9, 2).unwrap();
-        check(&chain, &random_scores(4000, 9, spread, &mut rng(7)), &[4000], recursed);
+        check_cut(&chain, &random_scores(4000, 9, spread, &mut rng(7)), &[4000]);
         check(&chain, &random_scores(4000, 9, spread, &mut rng(8)), &[100; 40], recursed);
     }
+}
+
+#[test]
+fn short_data_that_is_spread_over_the_lanes_matches_the_plain_recursions() {
+    for seed in 0..90 {
+        let (mut rng, states) = (rng(seed), 1 + seed as usize % 10);
+        let chain = random_chain(states, [0.0, 0.5, 0.85][seed as usize / 10 % 3], &mut rng);
+        let lengths: Vec<usize> = (0..rng.random_range(1..17)).map(|_| rng.random_range(0..60)).collect();
+        let spread = [0.5, 8.0, 40.0][seed as usize / 30];
+        check(&chain, &random_scores(lengths.iter().sum(), states, spread, &mut rng), &lengths, recursed);
+    }
+}
+
+#[test]
+fn a_long_left_to_right_sequence_matches_the_plain_recursions() {
+    let mut scores = random_scores(20_000, 3, 2.0, &mut rng(9));
+    (0..20_000).for_each(|t| scores[(t, t * 3 / 20_000)] += 2.0);
+    check(&Chain::left_to_right(3, 1).unwrap(), &scores, &[20_000], recursed);
 }
 
 #[test]

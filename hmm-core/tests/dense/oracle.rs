@@ -1,6 +1,6 @@
 //! Slow and plain answers, and random problems to ask them about.
 
-use hmm_core::{Chain, Hmm, Matrix, MatrixView, Scores, Sequences};
+use hmm_core::{Chain, Hmm, LANES, Matrix, MatrixView, Scores, Sequences};
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 
 pub type Rng = Xoshiro256PlusPlus;
@@ -119,4 +119,11 @@ pub fn check(chain: &Chain, scores: &Matrix<f64>, lengths: &[usize], oracle: fn(
     }
     assert_close(counts.start(), &start, 3e-5);
     assert_close(counts.transitions().as_slice(), &transitions, 3e-5);
+}
+
+/// Checks long sequences alone, when their cuts may be bridged, and among too many others for that.
+pub fn check_cut(chain: &Chain, scores: &Matrix<f64>, lengths: &[usize]) {
+    check(chain, scores, lengths, recursed);
+    let more = Matrix::from_fn(scores.rows() + LANES, scores.cols(), |t, state| scores[(t % scores.rows(), state)]);
+    check(chain, &more, &[lengths, &[1; LANES]].concat(), recursed);
 }
