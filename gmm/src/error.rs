@@ -131,6 +131,7 @@ pub(crate) fn check_count(what: &'static str, expected: usize, found: usize) -> 
 }
 
 /// Where the first `false` is. The usual case, none, is found without a branch for each, so that it vectorises.
+#[inline(always)]
 pub(crate) fn first_failure(mut checks: impl Iterator<Item = bool> + Clone) -> Option<usize> {
     if checks.clone().fold(true, |all, passed| all & passed) { None } else { checks.position(|passed| !passed) }
 }

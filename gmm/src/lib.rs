@@ -62,8 +62,8 @@ pub use kernel::Scratch;
 pub use mixture::{Chunk, EmissionOptions, EmissionStats, GaussianEmission};
 #[doc(no_inline)]
 pub use mixture::{
-    Constraint, CovarianceKind, Covariances, Fit, FitOptions, Fixed, Float, Frames, GaussianPrior, Init, KMeans,
-    KMeansOptions, Mixture, MixtureStats, Note, Resolution, Spread, UpdateOptions,
+    ColumnDensity, Constraint, CovarianceKind, Covariances, Fit, FitOptions, Fixed, Float, Frames, GaussianPrior, Init,
+    KMeans, KMeansOptions, Mixture, MixtureStats, Note, Resolution, Spread, UpdateOptions,
 };
 #[doc(no_inline)]
 pub use pdf::{

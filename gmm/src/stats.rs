@@ -156,7 +156,7 @@ impl<const FULL: bool> Stats<FULL> {
         scratch: &mut Scratch,
     ) {
         assert_eq!((model.shape(), blocks.len()), ((self.len(), self.dim()), weights.len() * self.dim()));
-        let most = if FULL { FULL_PASS_BLOCKS } else { sums::blocks_per_pass(self.dim() + self.len()) };
+        let most = if FULL { FULL_PASS_BLOCKS } else { sums::diagonal_pass(self.dim(), self.len()) };
         let pass = sums::even_pass(weights.len(), most);
         for (blocks, weights) in blocks.chunks(pass * self.dim()).zip(weights.chunks(pass)) {
             let posteriors = lanes(&mut scratch.posteriors, weights.len() * self.len());

@@ -6,7 +6,7 @@
 use super::softmax::{LogSum, normalise_frame};
 use super::{Kernel, MIN_LOG_DENSITY, TILE};
 use primitives::MatrixView;
-use primitives::blocks::Lane;
+use primitives::blocks::{LANES, Lane};
 use primitives::simd::fearless::f32x4;
 use primitives::simd::*;
 
@@ -97,18 +97,59 @@ impl DiagKernel {
 
     #[inline(always)]
     fn tile<S: Simd, const N: usize>(&self, simd: S, tile: usize, block: &[Lane]) -> [f32x16<S>; N] {
-        let mut sums = [f32x16::splat(simd, 0.0); N];
-        for (term, lane) in self.terms[tile * self.dim..][..self.dim].iter().zip(block) {
-            let x = lane.load(simd);
-            for (k, sum) in sums.iter_mut().enumerate() {
-                let t = x.mul_add(term.scale[k], term.shift[k]);
-                *sum = t.mul_add(t, *sum);
+        self.tile_of_blocks::<S, N, 1>(simd, tile, [block])[0]
+    }
+
+    #[inline(always)]
+    fn tile_of_blocks<S: Simd, const N: usize, const BLOCKS: usize>(
+        &self,
+        simd: S,
+        tile: usize,
+        blocks: [&[Lane]; BLOCKS],
+    ) -> [[f32x16<S>; N]; BLOCKS] {
+        let mut sums = [[f32x16::splat(simd, 0.0); N]; BLOCKS];
+        let terms = &self.terms[tile * self.dim..][..self.dim];
+        assert!(blocks.iter().all(|block| block.len() == terms.len()));
+        for (d, term) in terms.iter().enumerate() {
+            for (sums, block) in sums.iter_mut().zip(blocks) {
+                let x = block[d].load(simd);
+                for (k, sum) in sums.iter_mut().enumerate() {
+                    let t = x.mul_add(term.scale[k], term.shift[k]);
+                    *sum = t.mul_add(t, *sum);
+                }
             }
         }
-        for (sum, constant) in sums.iter_mut().zip(self.constants[tile]) {
-            *sum = f32x16::splat(simd, constant) - *sum;
+        for sums in &mut sums {
+            for (sum, constant) in sums.iter_mut().zip(self.constants[tile]) {
+                *sum = f32x16::splat(simd, constant) - *sum;
+            }
         }
         sums
+    }
+
+    /// `log_joint` of as many blocks as is quicker two at a time, and their number. Where a register holds a lane, one
+    /// block's FMAs wait for their operands to be loaded.
+    #[inline(always)]
+    fn log_joint_of_pairs<S: Simd>(&self, simd: S, blocks: &[Lane], out: &mut [Lane]) -> usize {
+        if S::f32s::LEN < LANES || self.components <= TILE / 2 {
+            return 0;
+        }
+        let pairs = blocks.chunks_exact(2 * self.dim).zip(out.chunks_exact_mut(2 * self.components));
+        let done = 2 * pairs.len();
+        for (pair, out) in pairs {
+            for tile in 0..self.constants.len() {
+                let scores = self.tile_of_blocks::<S, TILE, 2>(simd, tile, [&pair[..self.dim], &pair[self.dim..]]);
+                for (block, scores) in scores.into_iter().enumerate() {
+                    let out = &mut out[block * self.components..][..self.components];
+                    for (k, score) in scores.into_iter().enumerate() {
+                        if let Some(out) = out.get_mut(tile * TILE + k) {
+                            out.store(score.max(MIN_LOG_DENSITY));
+                        }
+                    }
+                }
+            }
+        }
+        done
     }
 
     /// One frame, with a tile's components in the lanes.
@@ -163,7 +204,8 @@ impl Kernel for DiagKernel {
 
     fn log_joint(&self, level: Level, blocks: &[Lane], out: &mut [Lane]) {
         dispatch!(level, simd => {
-            for (block, out) in blocks.chunks_exact(self.dim).zip(out.chunks_exact_mut(self.components)) {
+            let done = self.log_joint_of_pairs(simd, blocks, out);
+            for (block, out) in blocks.chunks_exact(self.dim).zip(out.chunks_exact_mut(self.components)).skip(done) {
                 for_each_tile!(self, simd, block, |first, scores| {
                     for (out, score) in out[first..first + scores.len()].iter_mut().zip(scores) {
                         out.store(score.max(MIN_LOG_DENSITY));

@@ -5,7 +5,7 @@
 //! single frames, with dimensions in the lanes, which needs the blocks transposed but touches no zero.
 
 use super::lanes;
-use super::sums::{Batch, SumBuffers, add_totals, blocks_per_pass, even_pass, part};
+use super::sums::{Batch, SumBuffers, UNCACHED_DIM, add_totals, diagonal_pass, even_pass, part};
 use primitives::blocks::{LANES, Lane, unpack};
 use primitives::simd::*;
 
@@ -14,6 +14,9 @@ const REGISTERS: usize = 5;
 
 /// After this many frames a sum moves to `f64`, before its rounding errors pile up.
 const LONG_SUM: u32 = 64;
+
+/// Dimensions of a strip. For the longest pass it takes 16 KiB.
+const STRIP: usize = 4;
 
 /// Masks that are read as one word.
 const WORD: usize = 4;
@@ -51,10 +54,51 @@ fn block_tile<S: Simd, const N: usize>(
     add_totals(simd, square, &mut squares[first..first + N]);
 }
 
+/// Gathers the blocks in which component `k` has weight: where each starts, if blocks are `stride` lanes apart, and
+/// its weights. Returns their number, and the sum of the weights.
+#[inline(always)]
+fn gather<S: Simd>(
+    simd: S,
+    (batch, masks): (Batch<'_>, &[u16]),
+    (k, stride): (usize, usize),
+    (starts, kept): (&mut [usize], &mut [Lane]),
+) -> (usize, f64) {
+    let mut found = 0;
+    let mut occupancy = f32x16::splat(simd, 0.0);
+    for (block, &mask) in masks[..starts.len()].iter().enumerate() {
+        let weights = batch.posteriors[block * batch.centres.rows() + k].load(simd);
+        occupancy += weights;
+        starts[found] = block * stride;
+        kept[found].store(weights);
+        found += usize::from(mask != 0);
+    }
+    (found, occupancy.reduce_sum().into())
+}
+
+/// All the dimensions of `centre`, a few at a time.
+#[inline(always)]
+fn block_tiles<S: Simd>(
+    simd: S,
+    blocks: &[Lane],
+    active: (&[usize], &[Lane]),
+    centre: &[f32],
+    (sums, squares): (&mut [f64], &mut [f64]),
+) {
+    let dim = centre.len();
+    for tile in 0..dim / 4 {
+        block_tile::<_, 4>(simd, blocks, active, (centre, 4 * tile), (sums, squares));
+    }
+    match dim % 4 {
+        0 => {}
+        1 => block_tile::<_, 1>(simd, blocks, active, (centre, dim - 1), (sums, squares)),
+        2 => block_tile::<_, 2>(simd, blocks, active, (centre, dim - 2), (sums, squares)),
+        _ => block_tile::<_, 3>(simd, blocks, active, (centre, dim - 3), (sums, squares)),
+    }
+}
+
 /// Adds one pass, a component and a few dimensions at a time.
 #[inline(always)]
 fn add_by_blocks<S: Simd>(simd: S, batch: Batch<'_>, out: &mut [f64], work: &mut SumBuffers) {
-    let components = batch.centres.rows();
     let dim = batch.centres.cols();
     let count = batch.blocks.len() / dim;
     work.starts.resize(count, 0);
@@ -62,30 +106,43 @@ fn add_by_blocks<S: Simd>(simd: S, batch: Batch<'_>, out: &mut [f64], work: &mut
     let kept = lanes(&mut work.weights, count);
     let masks = work.masks.chunks_exact(count.next_multiple_of(WORD));
     for (k, (out, masks)) in out.chunks_exact_mut(1 + 2 * dim).zip(masks).enumerate() {
-        let mut found = 0;
-        let mut occupancy = f32x16::splat(simd, 0.0);
-        for (block, &mask) in masks[..count].iter().enumerate() {
-            let weights = batch.posteriors[block * components + k].load(simd);
-            occupancy += weights;
-            starts[found] = block * dim;
-            kept[found].store(weights);
-            found += usize::from(mask != 0);
+        let (found, occupancy) = gather(simd, (batch, masks), (k, dim), (starts, kept));
+        if found > 0 {
+            out[0] += occupancy;
+            let active = (&starts[..found], &kept[..found]);
+            block_tiles(simd, batch.blocks, active, batch.centres.row(k), out[1..].split_at_mut(dim));
         }
-        if found == 0 {
-            continue;
+    }
+}
+
+/// The same sums of blocks too wide for the first-level cache. A strip of dimensions is copied there, and serves all
+/// the components.
+#[inline(always)]
+fn add_by_strips<S: Simd>(simd: S, batch: Batch<'_>, out: &mut [f64], work: &mut SumBuffers) {
+    let components = batch.centres.rows();
+    let dim = batch.centres.cols();
+    let count = batch.blocks.len() / dim;
+    work.starts.resize(components * (count + 1), 0);
+    let (found, starts) = work.starts.split_at_mut(components);
+    let kept = lanes(&mut work.weights, components * count);
+    for (k, masks) in work.masks.chunks_exact(count.next_multiple_of(WORD)).enumerate() {
+        let own = (&mut starts[k * count..][..count], &mut kept[k * count..][..count]);
+        let (blocks, occupancy) = gather(simd, (batch, masks), (k, STRIP), own);
+        found[k] = blocks;
+        out[k * (1 + 2 * dim)] += occupancy;
+    }
+    let strip = lanes(&mut work.frames, count * STRIP);
+    for first in (0..dim).step_by(STRIP) {
+        for (copies, block) in strip.chunks_exact_mut(STRIP).zip(batch.blocks.chunks_exact(dim)) {
+            for (offset, copy) in copies.iter_mut().enumerate() {
+                copy.store(block[(first + offset).min(dim - 1)].load(simd));
+            }
         }
-        out[0] += f64::from(occupancy.reduce_sum());
-        let active = (&starts[..found], &kept[..found]);
-        let centre = batch.centres.row(k);
-        let (sums, squares) = out[1..].split_at_mut(dim);
-        for tile in 0..dim / 4 {
-            block_tile::<_, 4>(simd, batch.blocks, active, (centre, 4 * tile), (sums, squares));
-        }
-        match dim % 4 {
-            0 => {}
-            1 => block_tile::<_, 1>(simd, batch.blocks, active, (centre, dim - 1), (sums, squares)),
-            2 => block_tile::<_, 2>(simd, batch.blocks, active, (centre, dim - 2), (sums, squares)),
-            _ => block_tile::<_, 3>(simd, batch.blocks, active, (centre, dim - 3), (sums, squares)),
+        for (k, out) in out.chunks_exact_mut(1 + 2 * dim).enumerate().filter(|&(k, _)| found[k] > 0) {
+            let active = (&starts[k * count..][..found[k]], &kept[k * count..][..found[k]]);
+            let (sums, squares) = out[1..].split_at_mut(dim);
+            let centre = &batch.centres.row(k)[first..dim.min(first + STRIP)];
+            block_tiles(simd, strip, active, centre, (&mut sums[first..], &mut squares[first..]));
         }
     }
 }
@@ -219,11 +276,13 @@ fn fill_masks<S: Simd>(simd: S, batch: Batch<'_>, masks: &mut Vec<u16>) -> bool 
 pub(crate) fn add_diagonal(level: Level, batch: Batch<'_>, out: &mut [f64], work: &mut SumBuffers) {
     let components = batch.centres.rows();
     let dim = batch.centres.cols();
-    let pass = even_pass(batch.blocks.len() / dim, blocks_per_pass(dim));
+    let pass = even_pass(batch.blocks.len() / dim, diagonal_pass(dim, 0));
     for (blocks, posteriors) in batch.blocks.chunks(pass * dim).zip(batch.posteriors.chunks(pass * components)) {
         let batch = Batch { blocks, posteriors, ..batch };
         if dispatch!(level, simd => fill_masks(simd, batch, &mut work.masks)) {
             dispatch!(level, simd => add_by_frames(simd, batch, out, work));
+        } else if dim >= UNCACHED_DIM {
+            dispatch!(level, simd => add_by_strips(simd, batch, out, work));
         } else {
             dispatch!(level, simd => add_by_blocks(simd, batch, out, work));
         }

@@ -13,6 +13,8 @@ const CACHED_LANES: usize = 448;
 /// With fewer blocks the reductions at the end of a pass would cost too much; with more, `f32` sums would lose digits.
 const MIN_PASS_BLOCKS: usize = 16;
 const MAX_PASS_BLOCKS: usize = 64;
+/// From this many dimensions, even the shortest pass comes from the second-level cache, so it may as well be long.
+pub(super) const UNCACHED_DIM: usize = 64;
 
 /// Buffers of the kernels.
 #[derive(Clone, Debug, Default)]
@@ -36,6 +38,11 @@ pub(crate) struct Batch<'a> {
 /// How many blocks of `lanes` lanes to take at once.
 pub(crate) fn blocks_per_pass(lanes: usize) -> usize {
     (CACHED_LANES / lanes).clamp(MIN_PASS_BLOCKS, MAX_PASS_BLOCKS)
+}
+
+/// The same for diagonal sums, where each block has `others` lanes beside its `dim`.
+pub(crate) fn diagonal_pass(dim: usize, others: usize) -> usize {
+    if dim < UNCACHED_DIM { blocks_per_pass(dim + others) } else { MAX_PASS_BLOCKS }
 }
 
 /// The length of the fewest equal passes of at most `most` blocks. A short last pass would waste its reductions.

@@ -9,8 +9,8 @@ use primitives::simd::{Level, levels};
 use primitives::{Matrix, Moments, linalg};
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 
-const SHAPES: [(usize, usize); 12] =
-    [(1, 1), (1, 40), (2, 2), (3, 3), (4, 4), (5, 13), (7, 39), (10, 6), (21, 5), (9, 21), (8, 57), (8, 29)];
+const SHAPES: [(usize, usize); 13] =
+    [(1, 1), (1, 40), (2, 2), (3, 3), (4, 4), (5, 13), (7, 39), (10, 6), (21, 5), (9, 21), (8, 57), (8, 29), (6, 67)];
 
 fn random(rng: &mut Xoshiro256PlusPlus, rows: usize, cols: usize, low: f32, high: f32) -> Matrix<f32> {
     Matrix::from_fn(rows, cols, |_, _| rng.random_range(low..high))
@@ -96,7 +96,7 @@ fn scores_and_posteriors_are_the_textbook_ones() {
 fn sums_are_the_textbook_ones_for_dense_and_sparse_posteriors() {
     let rng = &mut Xoshiro256PlusPlus::seed_from_u64(2);
     let mut work = SumBuffers::default();
-    let cases = SHAPES.into_iter().zip([1100, 3, 16, 0, 1200, 500, 400, 77, 130, 300, 70, 33]);
+    let cases = SHAPES.into_iter().zip([1100, 3, 16, 0, 1200, 500, 400, 77, 130, 300, 70, 33, 1100]);
     for (((components, dim), count), thinning) in cases.flat_map(|case| [(case, 1.0), (case, 0.15)]) {
         let frames = random(rng, count, dim, 998.0, 1002.0);
         let centres = random(rng, components, dim, 999.0, 1001.0);

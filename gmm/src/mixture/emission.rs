@@ -6,7 +6,8 @@ use crate::mixture::note::list;
 use crate::mixture::set::{Chunk, MixtureSet, Parameters, SetScratch, SetStats, Shape, initialise};
 use crate::mixture::standardise::Standardiser;
 use crate::{
-    Constraint, CovarianceKind, Frames, GaussianPrior, Init, Mixture, Note, Resolution, Spread, UpdateOptions, rows_of,
+    ColumnDensity, Constraint, CovarianceKind, Frames, GaussianPrior, Init, Mixture, Note, Resolution, Spread,
+    UpdateOptions, rows_of,
 };
 use hmm_core::{Emission, Sample};
 use primitives::blocks::{LANES, Lane};
@@ -231,7 +232,18 @@ impl GaussianEmission {
             Spread { frames, log_variance: set.log_det(k), is_floored }
         };
         let spreads: Vec<Spread> = stats.occupancies().into_iter().enumerate().map(spread).collect();
-        Spread::collapse(&spreads, if self.kind() == CovarianceKind::Full { self.dim() } else { 1 })
+        let Parameters { means, covars, .. } = &set.parameters;
+        let on_heaps = |(d, resolution): (usize, &Resolution)| {
+            let cell = if self.kind().has_matrices() { d * self.dim() + d } else { d };
+            let density = |k: usize| ColumnDensity {
+                frames: spreads[k].frames,
+                mean: means[(k, d)],
+                variance: covars[(k, cell)],
+            };
+            resolution.gain_on_heaps((0..spreads.len()).map(density))
+        };
+        let rank = if self.kind() == CovarianceKind::Full { self.dim() } else { 1 };
+        Spread::collapse(&spreads, rank) + self.resolutions.iter().enumerate().map(on_heaps).sum::<f64>()
     }
 
     /// Names Gaussians by their states.
@@ -293,6 +305,14 @@ impl Emission for GaussianEmission {
         let floored_columns = if self.update.resolution_floor { frames.cols() } else { 0 };
         let resolutions = (0..floored_columns).map(|column| Resolution::of(frames, column)).collect();
         Self { resolutions, ..self.with_set(self.set.with_standardiser(Standardiser::of(frames.into())), 0.0) }
+    }
+
+    fn prepare_like(&self, first: &Self, frames: MatrixView<'_, f64>) -> Self {
+        if self.update.resolution_floor != first.update.resolution_floor {
+            return self.prepare(frames);
+        }
+        let set = self.set.with_standardiser(first.set.standardiser.clone());
+        Self { resolutions: first.resolutions.clone(), ..self.with_set(set, 0.0) }
     }
 
     fn pack(&self, frames: &[&[f64]]) -> Chunk {

@@ -1,14 +1,15 @@
 //! The data that a [`Mixture`](crate::Mixture) is given.
 
 use crate::error::{GmmError, check_count, first_failure};
+use primitives::simd::{dispatch, level};
 use primitives::{IntoRows, Rows, Widen};
 use std::borrow::Cow;
 use std::ops::Range;
 
 /// The largest value whose square, and sums of such, `f64` can hold.
 pub(crate) const MAX_VALUE: f64 = 1e150;
-/// Values that are checked at a time, so that frames in any layout need no more than a cache-sized copy.
-const CHECKED_VALUES: usize = 8192;
+/// Values that are taken at a time, so that frames in any layout need no more than a cache-sized copy.
+const BATCH_VALUES: usize = 8192;
 
 #[derive(Clone, Copy, Debug)]
 enum Cells<'a> {
@@ -70,6 +71,11 @@ impl<'a> Frames<'a> {
         }
     }
 
+    pub(crate) fn has_weights(self) -> bool {
+        self.weights.is_some()
+    }
+
+    #[inline]
     pub(crate) fn weight(self, frame: usize) -> f64 {
         self.weights.map_or(1.0, |weights| weights[frame])
     }
@@ -88,6 +94,12 @@ impl<'a> Frames<'a> {
             Cells::Single(all) => Widen::widen(all.values(rows)),
             Cells::Double(all) => all.values(rows),
         }
+    }
+
+    /// All the rows, a few at a time, with the index of the first.
+    pub(crate) fn batches(self) -> impl Iterator<Item = (usize, Cow<'a, [f64]>)> {
+        let rows = BATCH_VALUES.div_ceil(self.dim());
+        (0..self.len()).step_by(rows).map(move |first| (first, self.cells(first..self.len().min(first + rows))))
     }
 
     pub(crate) fn check_weight(self) -> Result<(), GmmError> {
@@ -138,10 +150,8 @@ impl<'a> Frames<'a> {
             return Err(GmmError::Empty(if self.len() == 0 { "frames" } else { "columns" }));
         }
         self.check_weights()?;
-        let rows = CHECKED_VALUES.div_ceil(dim);
-        for first in (0..self.len()).step_by(rows) {
-            let cells = self.cells(first..self.len().min(first + rows));
-            if let Some(at) = first_failure(cells.iter().map(|&value| is_usable(value))) {
+        for (first, cells) in self.batches() {
+            if let Some(at) = dispatch!(level(), _ => first_failure(cells.iter().map(|&value| is_usable(value)))) {
                 return Err(GmmError::Cell { frame: first + at / dim, column: at % dim, value: cells[at] });
             }
         }

@@ -27,7 +27,7 @@ pub use model::Mixture;
 pub use note::Note;
 pub use options::{FitOptions, Fixed, Init, UpdateOptions};
 pub use prior::GaussianPrior;
-pub use resolution::{Resolution, Spread};
+pub use resolution::{ColumnDensity, Resolution, Spread};
 #[cfg(feature = "hmm")]
 pub use set::Chunk;
 

@@ -5,7 +5,7 @@ use crate::error::{GmmError, check_setting};
 use primitives::NonExhaustive;
 use serde::{Deserialize, Serialize};
 
-/// How the first components are placed. For a mixture, both work on a sample of a few thousand frames, try the
+/// How the first components are placed. For a mixture, all work on a sample of a few thousand frames, try the
 /// columns as they are and standardised, and keep the more likely start.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -15,6 +15,10 @@ pub enum Init {
     KMeansPlusPlus,
     /// From one cluster, split those with the most distortion, with k-means between (Linde, Buzo and Gray, 1980).
     Split,
+    /// Frames drawn evenly are the centres, as in scikit-learn's `random_from_data`. A mixture takes one step of k-means.
+    RandomFrames,
+    /// The centres are the means of clusters that the frames are dealt to at random. A mixture takes one step.
+    RandomPartition,
 }
 
 /// Parameters that re-estimation leaves as they are.

@@ -30,6 +30,19 @@ struct Level {
 struct Heap {
     value: f64,
     variance: f64,
+    /// Of all frames.
+    share: f64,
+}
+
+/// One of a model's densities, along one column.
+#[derive(Clone, Copy, Debug)]
+pub struct ColumnDensity {
+    /// The frames that it was estimated from.
+    pub frames: f64,
+    /// Its mean.
+    pub mean: f64,
+    /// Its variance.
+    pub variance: f64,
 }
 
 /// The resolution of one column. The default is that of exact values.
@@ -51,13 +64,17 @@ fn reach<'a>(level: Level, mut side: impl Iterator<Item = &'a Level>) -> Option<
 
 impl Heap {
     /// The heap that one of some levels, in order of value, is.
-    fn at(levels: &[Level], index: usize) -> Option<Self> {
+    fn at(levels: &[Level], index: usize, frames: usize) -> Option<Self> {
         let level = Some(levels[index]).filter(|level| level.count >= MIN_HEAP)?;
         let below = reach(level, levels[..index].iter().rev())?;
         let above = reach(level, levels[index + 1..].iter())?;
         let half_width = below.min(above);
         let nearest = f64::min(level.value - levels[index - 1].value, levels[index + 1].value - level.value);
-        let heap = Self { value: level.value, variance: half_width * half_width / 3.0 };
+        let heap = Self {
+            value: level.value,
+            variance: half_width * half_width / 3.0,
+            share: level.count as f64 / frames as f64,
+        };
         (half_width >= MIN_HEAP_REACH * nearest).then_some(heap)
     }
 }
@@ -78,13 +95,33 @@ impl Resolution {
         let mut gaps: Vec<f64> = levels.windows(2).map(|pair| pair[1].value - pair[0].value).collect();
         let quantile = (STEP_QUANTILE * gaps.len() as f64) as usize;
         let step = *gaps.select_nth_unstable_by(quantile, f64::total_cmp).1;
-        Self { step, heaps: (0..levels.len()).filter_map(|index| Heap::at(&levels, index)).collect() }
+        Self { step, heaps: (0..levels.len()).filter_map(|index| Heap::at(&levels, index, values.len())).collect() }
     }
 
     /// The least variance that the data can show about `mean`.
     pub fn least_variance(&self, mean: f64) -> f64 {
         let beside_heaps = self.heaps.iter().map(|heap| heap.variance - (mean - heap.value).powi(2));
         beside_heaps.fold(self.step * self.step / 12.0, f64::max)
+    }
+
+    /// The nats that `densities` gain by resting on heaps. One that has most of its frames from a heap models the
+    /// rounding, and it would lose this much if those frames were spread over the interval that they stand for.
+    pub fn gain_on_heaps(&self, densities: impl Iterator<Item = ColumnDensity> + Clone) -> f64 {
+        let mut gain = 0.0;
+        for heap in &self.heaps {
+            let height = |own: ColumnDensity| {
+                own.frames * (-0.5 * (heap.value - own.mean).powi(2) / own.variance).exp() / own.variance.sqrt()
+            };
+            let heap_frames = heap.share * densities.clone().map(|own| own.frames).sum::<f64>();
+            let total_height: f64 = densities.clone().map(height).sum();
+            for own in densities.clone() {
+                let taken = heap_frames * height(own) / total_height;
+                if taken > 0.5 * own.frames {
+                    gain += 0.5 * taken.min(own.frames) * heap.variance / own.variance;
+                }
+            }
+        }
+        gain
     }
 }
 

@@ -2,11 +2,14 @@
 //! origin nor the unit of the data matters.
 
 use crate::Frames;
+use primitives::simd::{dispatch, level};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-/// Values that one task sums. It reads them a column at a time, so they must stay in the second-level cache.
+/// Values that one task sums.
 const TASK_VALUES: usize = 32_768;
+/// Narrow rows are summed several at a time, so that this many sums fill the registers.
+const MIN_SUMS: usize = 64;
 /// However wide the rows, a task takes enough of them to outweigh merging its sums.
 const MIN_TASK_ROWS: usize = 64;
 /// A column of less variance counts as constant: its floored variance would not be a normal number.
@@ -35,23 +38,38 @@ impl ColumnMoments {
     fn of_rows(frames: Frames<'_>, rows: std::ops::Range<usize>, max_weight: f64) -> Vec<Self> {
         let dim = frames.dim();
         let cells = frames.cells(rows.clone());
-        let weights: Vec<_> = rows.map(|frame| frames.weight(frame) / max_weight).collect();
-        let column = |d: usize| {
-            let values = cells[d..].iter().step_by(dim).zip(&weights).filter(|&(x, &w)| w > 0.0 && !x.is_nan());
-            let Some((&first, _)) = values.clone().next() else { return Self::default() };
-            let mut weight = 0.0f64;
-            let mut sum = 0.0f64;
-            let mut square = 0.0f64;
-            for (x, w) in values {
-                weight += w;
-                sum += w * (x - first);
-                square += w * (x - first) * (x - first);
+        let first_that_counts = |d: usize| {
+            let mut values = cells[d..].iter().step_by(dim).zip(rows.clone());
+            values.find(|&(x, frame)| !x.is_nan() && frames.weight(frame) > 0.0).map_or(0.0, |(&x, _)| x)
+        };
+        let side_by_side = MIN_SUMS.div_ceil(dim);
+        let origins = (0..dim).map(first_that_counts).collect::<Vec<_>>().repeat(side_by_side);
+        let mut weights = vec![1.0; origins.len()];
+        let [mut counts, mut sums, mut squares] = [(); 3].map(|()| vec![0.0; origins.len()]);
+        dispatch!(level(), _ => for (cells, first) in cells.chunks(origins.len()).zip(rows.clone().step_by(side_by_side)) {
+            if frames.has_weights() {
+                for (weights, frame) in weights.chunks_exact_mut(dim).zip(first..rows.end) {
+                    weights.fill(frames.weight(frame) / max_weight);
+                }
             }
-            let shift = sum / weight;
+            let terms = cells.iter().zip(&origins).zip(&weights);
+            for (((x, origin), &weight), ((count, sum), square)) in terms.zip(counts.iter_mut().zip(&mut sums).zip(&mut squares)) {
+                let (weight, gap) = if x.is_nan() { (0.0, 0.0) } else { (weight, x - origin) };
+                *count += weight;
+                *sum += weight * gap;
+                *square += weight * gap * gap;
+            }
+        });
+        let column = |d: usize| {
+            let [count, sum, square] = [&counts, &sums, &squares].map(|all| all[d..].iter().step_by(dim).sum::<f64>());
+            if count == 0.0 {
+                return Self::default();
+            }
+            let shift = sum / count;
             Self {
-                weight: weight * max_weight,
-                mean: first + shift,
-                variance: (square / weight - shift * shift).max(0.0),
+                weight: count * max_weight,
+                mean: origins[d] + shift,
+                variance: (square / count - shift * shift).max(0.0),
             }
         };
         (0..dim).map(column).collect()

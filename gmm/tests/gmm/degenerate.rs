@@ -142,3 +142,15 @@ fn a_start_far_from_the_data_still_reaches_them() {
         assert_close(&[model.covariance(0)[(1, 1)] / covariance[(1, 1)]], &[1.0], 1e-5);
     }
 }
+
+#[test]
+fn a_density_on_a_heap_gains_what_it_would_lose_if_the_heap_were_spread_out() {
+    // Each hundredth from -3 to 3, and a hundred more zeros, which stand for -0.5 to 0.5.
+    let values: Vec<f64> = (-300..=300).map(|step| f64::from(step) / 100.0).chain([0.0; 100]).collect();
+    let resolution = gmm::Resolution::of(gmm::MatrixView::column(&values), 0);
+    let density = |frames, variance| gmm::ColumnDensity { frames, mean: 0.0, variance };
+    let lost: f64 = (-50..=50).map(|step| 0.5 * (f64::from(step) / 100.0).powi(2) / 1e-6).sum();
+    let gain = resolution.gain_on_heaps([density(101.0, 1e-6), density(600.0, 3.0)].into_iter());
+    assert!((gain / lost - 1.0).abs() < 0.03, "{gain} against {lost}");
+    assert_eq!(resolution.gain_on_heaps([density(350.0, 1.0), density(351.0, 3.0)].into_iter()), 0.0);
+}

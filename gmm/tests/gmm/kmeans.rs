@@ -12,7 +12,7 @@ fn frames_go_to_the_nearest_centre_and_centres_are_weighted_means() {
     let noise = uniform(1, 300, 3, -1.0, 1.0);
     let frames = Matrix::from_fn(300, 3, |t, d| 1e6 + [1.0, 3.0, 0.2][d] * noise[(t, d)]);
     let weights = uniform(2, 1, 300, 0.0, 50.0).into_vec();
-    for init in [Init::KMeansPlusPlus, Init::Split] {
+    for init in [Init::KMeansPlusPlus, Init::Split, Init::RandomFrames, Init::RandomPartition] {
         let options = KMeansOptions { init, ..KMeansOptions::default() };
         let found = KMeans::fit(Frames::weighted(&frames, &weights), 7, &options).unwrap();
         let mut distortion = 0.0;

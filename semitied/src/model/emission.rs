@@ -160,6 +160,10 @@ impl Emission for SemiTiedEmission {
         Self { full: self.full.prepare(frames), steps: 0, ..self.clone() }
     }
 
+    fn prepare_like(&self, first: &Self, frames: MatrixView<'_, f64>) -> Self {
+        Self { full: self.full.prepare_like(&first.full, frames), steps: 0, ..self.clone() }
+    }
+
     fn pack(&self, frames: &[&[f64]]) -> Self::Chunk {
         self.full.pack(frames)
     }

@@ -2,7 +2,7 @@
 
 mod points;
 
-pub(crate) use points::{Clustering, Points};
+pub(crate) use points::{Clustering, Points, memberships};
 
 use crate::error::{GmmError, check_components, check_setting};
 use crate::mixture::standardise::ColumnMoments;
@@ -78,7 +78,7 @@ impl KMeans {
         check_components(&vec![1.0; centres.rows()], centres.view())?;
         frames.check_for(centres.cols())?;
         Self::run(frames, options, &|points, scaling| {
-            let start = rows_of(centres.cols(), scaling.apply(centres.as_slice()).collect());
+            let start = scaling.apply(centres.into());
             points.refine(start, options.max_iterations)
         })
     }
@@ -86,27 +86,28 @@ impl KMeans {
     fn run(
         frames: Frames<'_>,
         options: &KMeansOptions,
-        cluster: &dyn Fn(&Points<'_>, &Scaling) -> Clustering,
+        cluster: &dyn Fn(&Points, &Scaling) -> Clustering,
     ) -> Result<Self, GmmError> {
         check_setting("max_iterations", options.max_iterations as f64, options.max_iterations > 0, "at least 1")?;
         frames.check()?;
         frames.check_weight()?;
         let scaling = Scaling::of(frames);
         let max_weight = frames.max_weight();
-        let weights: Vec<_> = (0..frames.len()).map(|frame| frames.weight(frame) / max_weight).collect();
-        let mut values = Vec::with_capacity(frames.len() * frames.dim());
-        for frame in 0..frames.len() {
-            values.extend(scaling.apply(&frames.cells(frame..frame + 1)));
-        }
-        let points = Points::new(rows_of(frames.dim(), values), &weights);
+        let weights: Vec<_> = (0..frames.len()).map(|frame| (frames.weight(frame) / max_weight) as f32).collect();
+        let points = Points::new(scaling.apply(frames), &weights);
 
         let clustering = cluster(&points, &scaling);
-        let (counts, errors) = points.errors(&clustering);
+        let (_, errors) = points.errors(&clustering);
+        let labels: Vec<usize> = clustering.labels.iter().map(|&k| k as usize).collect();
+        let mut occupancies = vec![0.0; errors.rows()];
+        for (frame, &k) in labels.iter().enumerate() {
+            occupancies[k] += frames.weight(frame);
+        }
         let centre = |k, d| scaling.origin[d] + scaling.unit * f64::from(clustering.centres[(k, d)]);
         Ok(Self {
-            centres: Matrix::from_fn(counts.len(), frames.dim(), centre),
-            labels: clustering.labels,
-            occupancies: counts.iter().map(|count| count * max_weight).collect(),
+            centres: Matrix::from_fn(errors.rows(), frames.dim(), centre),
+            labels,
+            occupancies,
             distortion: errors.as_slice().iter().sum::<f64>() * scaling.unit * scaling.unit * max_weight,
         })
     }
@@ -126,9 +127,17 @@ impl Scaling {
         Self { origin: columns.iter().map(|column| column.mean).collect(), unit }
     }
 
-    /// Scales rows that lie end to end.
-    fn apply(&self, values: &[f64]) -> impl Iterator<Item = f32> {
-        let scaled = values.iter().zip(self.origin.iter().cycle()).map(|(value, origin)| (value - origin) / self.unit);
-        scaled.map(|value| value.clamp(-MAX_STANDARDISED, MAX_STANDARDISED) as f32)
+    fn apply(&self, frames: Frames<'_>) -> Matrix<f32> {
+        let scale = self.unit.recip();
+        let mut scaled = Vec::with_capacity(frames.len() * frames.dim());
+        let mut origins = Vec::new();
+        for (_, cells) in frames.batches() {
+            origins.extend(self.origin.repeat(cells.len().saturating_sub(origins.len()) / frames.dim()));
+            let pairs = cells.iter().zip(&origins);
+            scaled.extend(
+                pairs.map(|(x, origin)| ((x - origin) * scale).clamp(-MAX_STANDARDISED, MAX_STANDARDISED) as f32),
+            );
+        }
+        rows_of(frames.dim(), scaled)
     }
 }

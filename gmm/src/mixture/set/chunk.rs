@@ -3,8 +3,9 @@
 use super::MixtureSet;
 use super::exact::normalise;
 use crate::kernel::softmax;
-use primitives::blocks::{LANES, Lane};
-use primitives::simd::level;
+use primitives::Matrix;
+use primitives::blocks::{LANES, Lane, pack_rows};
+use primitives::simd::{fearless::mask32x16, *};
 use std::collections::BTreeMap;
 
 /// A frame this many standard deviations of the whole data from its mean is scored in `f64`.
@@ -61,22 +62,24 @@ impl MixtureSet {
         let scale: Vec<_> = self.standardiser.unit.iter().map(|unit| unit.recip()).collect();
         let mut blocks = vec![Lane::default(); count.div_ceil(LANES) * dim];
         let mut unusual = Vec::new();
-        for (first, block) in (0..count).step_by(LANES).zip(blocks.chunks_exact_mut(dim)) {
+        let mut rows = Matrix::zeros(LANES, dim);
+        dispatch!(level(), simd => for (first, block) in (0..count).step_by(LANES).zip(blocks.chunks_exact_mut(dim)) {
             let positions = first..count.min(first + LANES);
-            for (i, position) in positions.clone().enumerate() {
-                for (lane, ((x, origin), scale)) in block.iter_mut().zip(frame(position).iter().zip(origin).zip(&scale))
-                {
-                    lane.0[i % LANES] = ((x - origin) * scale) as f32;
+            for (row, position) in rows.iter_rows_mut().zip(positions.clone()) {
+                for (cell, ((x, origin), scale)) in row.iter_mut().zip(frame(position).iter().zip(origin).zip(&scale)) {
+                    *cell = ((x - origin) * scale) as f32;
                 }
             }
-            let usual = |x: &f32| x.abs() <= OUTLIER && !self.needs_f64;
-            if !block.iter().flat_map(|lane| &lane.0).fold(true, |all, x| all & usual(x)) {
-                for position in positions.filter(|position| !block.iter().all(|lane| usual(&lane.0[position % LANES])))
-                {
-                    unusual.push((position, frame(position)));
-                }
+            pack_rows(rows.view().slice_rows(0..positions.len()), 0, block);
+            let mut is_usual = mask32x16::splat(simd, !self.needs_f64);
+            for lane in block {
+                is_usual &= lane.load(simd).abs().simd_le(OUTLIER);
             }
-        }
+            if !is_usual.all_true() {
+                let positions = positions.filter(|position| !is_usual.test(position % LANES));
+                unusual.extend(positions.map(|position| (position, frame(position))));
+            }
+        });
         self.separate_exact(blocks, &unusual)
     }
 

@@ -1,15 +1,14 @@
 //! A first model, from a sample of the frames.
 
-use super::chunk::cell;
 use super::{MixtureSet, Parameters};
 use crate::covariance::diagonal_matrix;
 use crate::error::{GmmError, check_setting};
-use crate::mixture::kmeans::{Clustering, Points};
+use crate::mixture::kmeans::{Clustering, Points, memberships};
 use crate::mixture::standardise::Standardiser;
 use crate::mixture::{MAX_GAUSSIANS, MAX_STANDARDISED};
 use crate::{CovarianceKind, Frames, Init, Scratch, UpdateOptions, rows_of};
-use primitives::Matrix;
 use primitives::blocks::{LANES, Lane, pack_all};
+use primitives::{Matrix, MatrixView};
 use rand::{Rng, RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 
 /// 800 MB of parameters, of which EM holds several copies.
@@ -21,7 +20,7 @@ const MIN_SUBSAMPLE: usize = 4096;
 /// If this share of the frames has no missing cell, those are enough to start from.
 const MIN_COMPLETE_SHARE: f64 = 0.25;
 /// Blocks that are summed at a time: few, so that a pass can skip the states that have no frame in it.
-const PASS_BLOCKS: usize = 8;
+const PASS_BLOCKS: usize = 16;
 /// The variance floor of a start, as a share of the data's. It is above training's, which can narrow it further.
 const START_FLOOR: f64 = 1e-6;
 /// No column is scaled further down than this, so that its squares stay normal in `f32`.
@@ -59,7 +58,10 @@ struct Subsample {
     /// Which frames they are.
     frames: Vec<usize>,
     rows: Matrix<f32>,
-    weights: Vec<f64>,
+    weights: Vec<f32>,
+    /// The same two, packed.
+    blocks: Vec<Lane>,
+    lane_weights: Vec<Lane>,
 }
 
 impl Subsample {
@@ -86,24 +88,34 @@ impl Subsample {
                 chosen.push((frame, weight));
             }
         }
-        // Filled-in cells make clusters that are not there, so use only whole frames if a fair share are.
-        let missing = |frame: usize| frames.cells(frame..frame + 1).iter().filter(|cell| cell.is_nan()).count();
-        let whole = chosen.iter().filter(|&&(frame, _)| missing(frame) == 0).count();
-        let most = if whole as f64 >= MIN_COMPLETE_SHARE * chosen.len() as f64 { 0 } else { frames.dim() - 1 };
-        if chosen.iter().any(|&(frame, _)| missing(frame) <= most) {
-            chosen.retain(|&(frame, _)| missing(frame) <= most);
-        }
-        let mut rows = Vec::with_capacity(chosen.len() * frames.dim());
-        for &(frame, _) in &chosen {
+        let dim = frames.dim();
+        let scales: Vec<f64> = standardiser.unit.iter().map(|unit| unit.recip()).collect();
+        let mut rows = Matrix::zeros(chosen.len(), dim);
+        let mut missing = vec![0; chosen.len()];
+        for ((&(frame, _), row), missing) in chosen.iter().zip(rows.iter_rows_mut()).zip(&mut missing) {
             let cells = frames.cells(frame..frame + 1);
-            let standard = cells
-                .iter()
-                .enumerate()
-                .map(|(d, &x)| standardiser.standardise(d, x).clamp(-MAX_STANDARDISED, MAX_STANDARDISED));
-            rows.extend(standard.map(|x| if x.is_nan() { 0.0 } else { x as f32 }));
+            for (((out, x), origin), scale) in row.iter_mut().zip(&*cells).zip(&standardiser.origin).zip(&scales) {
+                let standard = ((x - origin) * scale).clamp(-MAX_STANDARDISED, MAX_STANDARDISED) as f32;
+                *out = if x.is_nan() { 0.0 } else { standard };
+                *missing += usize::from(x.is_nan());
+            }
         }
-        let (chosen, weights) = chosen.into_iter().unzip();
-        Self { frames: chosen, rows: rows_of(frames.dim(), rows), weights }
+        // Filled-in cells make clusters that are not there, so use only whole frames if a fair share are.
+        let whole = missing.iter().filter(|&&missing| missing == 0).count();
+        let most = if whole as f64 >= MIN_COMPLETE_SHARE * chosen.len() as f64 { 0 } else { dim - 1 };
+        let kept: Vec<usize> = (0..chosen.len()).filter(|&row| missing[row] <= most).collect();
+        if (1..chosen.len()).contains(&kept.len()) {
+            rows = Matrix::from_fn(kept.len(), dim, |row, d| rows[(kept[row], d)]);
+            chosen = kept.iter().map(|&row| chosen[row]).collect();
+        }
+        let (frames, weights): (_, Vec<f32>) = chosen.into_iter().map(|(frame, weight)| (frame, weight as f32)).unzip();
+        Self {
+            frames,
+            blocks: pack_all(rows.view()),
+            rows,
+            lane_weights: pack_all(MatrixView::column(&weights)),
+            weights,
+        }
     }
 
     /// Clusters some rows, with each column multiplied by its `metric`. The centres are standardised again.
@@ -114,11 +126,16 @@ impl Subsample {
         clusters: usize,
         init: Init,
         rng: &mut dyn Rng,
-    ) -> (Matrix<f32>, Vec<usize>) {
-        let points = Matrix::from_fn(rows.len(), metric.len(), |i, d| self.rows[(rows[i], d)] * metric[d]);
+    ) -> (Matrix<f32>, Vec<u32>) {
+        let mut points = Matrix::zeros(rows.len(), metric.len());
+        for (point, &row) in points.iter_rows_mut().zip(rows) {
+            for ((out, x), scale) in point.iter_mut().zip(self.rows.row(row)).zip(metric) {
+                *out = x * scale;
+            }
+        }
+        let iterations = if matches!(init, Init::RandomFrames | Init::RandomPartition) { 1 } else { KMEANS_ITERATIONS };
         let weights: Vec<_> = rows.iter().map(|&row| self.weights[row]).collect();
-        let Clustering { centres, labels } =
-            Points::new(points, &weights).cluster(clusters, init, KMEANS_ITERATIONS, rng);
+        let Clustering { centres, labels } = Points::new(points, &weights).cluster(clusters, init, iterations, rng);
         (Matrix::from_fn(clusters, metric.len(), |k, d| centres[(k, d)] / metric[d]), labels)
     }
 
@@ -126,14 +143,14 @@ impl Subsample {
     fn partition(
         &self,
         shape: Shape,
-        states: &[usize],
+        states: &[u32],
         metric: &[f32],
         init: Init,
         rng: &mut dyn Rng,
-    ) -> (Matrix<f32>, Vec<usize>) {
+    ) -> (Matrix<f32>, Vec<u32>) {
         let mut members = vec![Vec::new(); shape.states];
         for (row, &state) in states.iter().enumerate() {
-            members[state].push(row);
+            members[state as usize].push(row);
         }
         let mut centres = Vec::new();
         let mut labels = vec![0; states.len()];
@@ -147,20 +164,20 @@ impl Subsample {
             let (own_centres, own_labels) = self.cluster(rows, metric, shape.components, init, rng);
             centres.extend(own_centres.into_vec());
             for (&row, k) in rows.iter().zip(own_labels) {
-                labels[row] = state * shape.components + k;
+                labels[row] = (state * shape.components) as u32 + k;
             }
         }
         (rows_of(metric.len(), centres), labels)
     }
 
-    /// The Gaussians of a partition, and the mean log-density of the rows under them all.
+    /// The Gaussians of a partition.
     fn estimate(
         &self,
         shape: Shape,
         standardiser: &Standardiser,
         centres: &Matrix<f32>,
-        labels: &[usize],
-    ) -> Result<(MixtureSet, f64), GmmError> {
+        labels: &[u32],
+    ) -> Result<MixtureSet, GmmError> {
         let all = centres.rows();
         let dim = centres.cols();
         let variances: Vec<_> = standardiser.unit.iter().map(|unit| unit * unit).collect();
@@ -182,39 +199,37 @@ impl Subsample {
 
         let mut stats = broad.new_stats();
         let mut scratch = Scratch::default();
-        let blocks = pack_all(self.rows.view());
-        let size = all / broad.kernels.len();
         let mut posteriors = Vec::new();
-        let rows = || labels.chunks(PASS_BLOCKS * LANES).zip(self.weights.chunks(PASS_BLOCKS * LANES));
-        for (blocks, (labels, weights)) in blocks.chunks(PASS_BLOCKS * dim).zip(rows()) {
-            for group in (0..all / size).filter(|&group| labels.iter().any(|k| k / size == group)) {
-                posteriors.clear();
-                posteriors.resize(blocks.len() / dim * size, Lane::default());
-                for (row, k) in labels.iter().enumerate().filter(|(_, k)| *k / size == group) {
-                    *cell(&mut posteriors, size, row, k % size) = weights[row] as f32;
+        let passes = labels.chunks(PASS_BLOCKS * LANES).zip(self.lane_weights.chunks(PASS_BLOCKS));
+        for (blocks, (labels, weights)) in self.blocks.chunks(PASS_BLOCKS * dim).zip(passes) {
+            for (group, own) in broad.parameters.groups().enumerate() {
+                if labels.iter().any(|&k| own.contains(&(k as usize))) {
+                    memberships(labels, weights, own, &mut posteriors);
+                    stats.add(group, blocks, &posteriors, &mut scratch);
                 }
-                stats.add(group, blocks, &posteriors, &mut scratch);
             }
         }
         // A cluster of a few points must not start as a spike, which EM would never widen.
-        let total: f64 = self.weights.iter().sum();
         let variance_smoothing =
-            total / labels.len() as f64 * if shape.kind == CovarianceKind::Full { dim as f64 } else { 1.0 };
+            stats.occupancy() / labels.len() as f64 * if shape.kind == CovarianceKind::Full { dim as f64 } else { 1.0 };
         let options = UpdateOptions { variance_floor: START_FLOOR, variance_smoothing, ..UpdateOptions::default() };
-        let (set, _) = broad.reestimate(&stats, standardiser, &options);
+        Ok(broad.reestimate(&stats, standardiser, &options).0)
+    }
 
-        let mut weights_of_all = vec![0.0; all];
-        for (&k, weight) in labels.iter().zip(&self.weights) {
-            weights_of_all[k] += weight / total;
+    /// The mean log-density of the rows under all the Gaussians of a partition.
+    fn score(&self, set: &MixtureSet, labels: &[u32]) -> Result<f64, GmmError> {
+        let total: f64 = self.weights.iter().copied().map(f64::from).sum();
+        let mut weights = vec![0.0; set.parameters.weights.len()];
+        for (&k, &weight) in labels.iter().zip(&self.weights) {
+            weights[k as usize] += f64::from(weight) / total;
         }
-        let parameters = Parameters { states: 1, weights: weights_of_all, ..set.parameters.clone() };
-        let mixture = set.with(parameters)?;
+        let mixture = set.with(Parameters { states: 1, weights, ..set.parameters.clone() })?;
         let mut score = 0.0;
-        for (block, weights) in blocks.chunks_exact(dim).zip(self.weights.chunks(LANES)) {
+        for (block, weights) in self.blocks.chunks_exact(self.rows.cols()).zip(&self.lane_weights) {
             let scores = mixture.kernels[0].score_block(primitives::simd::level(), block);
-            score += weights.iter().zip(scores.0).map(|(weight, score)| weight / total * f64::from(score)).sum::<f64>();
+            score += weights.0.iter().zip(scores.0).map(|(&weight, score)| f64::from(weight * score)).sum::<f64>();
         }
-        Ok((set, score))
+        Ok(score / total)
     }
 }
 
@@ -247,14 +262,15 @@ pub(crate) fn initialise(
         metrics.push(vec![1.0; frames.dim()]);
     }
     let mut best: Option<(MixtureSet, f64)> = None;
-    for metric in metrics {
+    for metric in &metrics {
         let rows: Vec<_> = (0..sample.frames.len()).collect();
         let states = match states {
-            Some(states) => sample.frames.iter().map(|&frame| states[frame]).collect(),
-            None => sample.cluster(&rows, &metric, shape.states, init, rng).1,
+            Some(states) => sample.frames.iter().map(|&frame| states[frame] as u32).collect(),
+            None => sample.cluster(&rows, metric, shape.states, init, rng).1,
         };
-        let (centres, labels) = sample.partition(shape, &states, &metric, init, rng);
-        let (set, score) = sample.estimate(shape, standardiser, &centres, &labels)?;
+        let (centres, labels) = sample.partition(shape, &states, metric, init, rng);
+        let set = sample.estimate(shape, standardiser, &centres, &labels)?;
+        let score = if metrics.len() > 1 { sample.score(&set, &labels)? } else { 0.0 };
         if best.as_ref().is_none_or(|(_, best)| score > best + METRIC_MARGIN) {
             best = Some((set, score));
         }
