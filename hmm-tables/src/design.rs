@@ -1,6 +1,6 @@
 //! The shape of a model: its states, how they follow each other, and what they emit.
 
-use gmm::CovarianceKind;
+use gmm::{CovarianceKind, Init};
 use primitives::packed;
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -128,10 +128,12 @@ pub struct Design {
     pub restarts: usize,
     /// The seed of the starts. Default: 0.
     pub seed: u64,
+    /// How Gaussians are first placed within a state, and in the first start the states too. Default: k-means++.
+    pub init: Init,
 }
 
 impl Design {
-    /// As many [`restarts`](Self::restarts) as the size of the data warrants: from 32 for a few thousand frames to one.
+    /// As many [`restarts`](Self::restarts) as the size of the data warrants: from 48 for a few thousand frames to one.
     pub const AUTOMATIC: usize = 0;
 
     /// The defaults, with this many states.
@@ -144,6 +146,7 @@ impl Design {
             classes: 1,
             restarts: Self::AUTOMATIC,
             seed: 0,
+            init: Init::default(),
         }
     }
 

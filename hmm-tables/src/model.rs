@@ -102,7 +102,9 @@ impl Model {
     /// Does some `work` on the frames of `data`, with its symbols numbered as this model's are.
     pub(crate) fn apply<T>(&self, data: &Dataset, work: impl FnOnce(Observations) -> Result<T>) -> Result<T> {
         let result = match &self.hmm {
-            AnyHmm::Discrete(_, symbols) => work((&data.sequences(&data.symbols(symbols)?)).into()),
+            AnyHmm::Discrete(_, symbols) => {
+                work((&data.sequences(primitives::MatrixView::column(&data.symbols(symbols)?))).into())
+            }
             other => work((&data.sequences(&*data.numbers(other.dim(), other.alphabets())?)).into()),
         };
         result.map_err(|error| data.explain(error))

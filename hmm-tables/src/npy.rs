@@ -2,7 +2,7 @@
 
 use crate::error::{Result, fault};
 use io_formats::{ErrorKind, excerpt};
-use npyz::{DType, NpyFile, Order, TypeChar, WriterBuilder};
+use npyz::{DType, NpyFile, Order, TypeChar, TypeWrite, WriterBuilder};
 use std::io::{self, Write};
 
 /// How every `.npy` file starts.
@@ -11,6 +11,8 @@ pub const MAGIC: &[u8] = b"\x93NUMPY";
 const MAX_HEADER_BYTES: usize = 10_000;
 /// Lengths with no more digits than this between them have a product that fits 64 bits.
 const MAX_HEADER_DIGITS: usize = 19;
+/// Values that are turned into bytes, and written, at a time.
+const WRITTEN_VALUES: usize = 16_384;
 
 /// An array of any number of axes.
 #[derive(Clone, Debug, PartialEq)]
@@ -110,13 +112,19 @@ pub use npyz::AutoSerialize as Element;
 
 /// Writes an array whose last axis runs fastest. It is an error if `values` do not fill `shape`.
 pub fn write<T: Element>(out: &mut dyn Write, shape: &[usize], values: &[T]) -> io::Result<()> {
-    let shape: Vec<u64> = shape.iter().map(|&length| length as u64).collect();
-    // Without a buffer of its own, each value would cost a dynamic call.
-    let mut out = io::BufWriter::new(out);
-    let mut writer = npyz::WriteOptions::new().default_dtype().shape(&shape).writer(&mut out).begin_nd()?;
-    for value in values {
-        writer.push(value)?;
+    if shape.iter().try_fold(1, |cells: usize, &length| cells.checked_mul(length)) != Some(values.len()) {
+        return Err(io::Error::other(format!("{} values do not fill the shape {shape:?}", values.len())));
     }
-    writer.finish()?;
-    out.flush()
+    let shape: Vec<u64> = shape.iter().map(|&length| length as u64).collect();
+    // Only the header is left to `npyz`'s writer, whose bookkeeping for each value costs as much as decoding a frame.
+    let mut bytes = Vec::new();
+    drop(npyz::WriteOptions::<T>::new().default_dtype().shape(&shape).writer(&mut bytes).begin_nd()?);
+    out.write_all(&bytes)?;
+    let element = T::writer(&T::default_dtype()).map_err(io::Error::other)?;
+    for values in values.chunks(WRITTEN_VALUES) {
+        bytes.clear();
+        values.iter().try_for_each(|value| element.write_one(&mut bytes, value))?;
+        out.write_all(&bytes)?;
+    }
+    Ok(())
 }

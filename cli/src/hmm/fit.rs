@@ -104,7 +104,7 @@ pub struct FitArgs {
     /// Stop when an update gains less, in nats a frame; 0 runs exactly --iterations
     #[arg(long, value_name = "X", value_parser = not_negative, default_value_t = FitOptions::default().tolerance, help_heading = "Training")]
     tolerance: f64,
-    /// Varied starts to try, keeping the best sound result [default: 32 on small data, down to 1 on large]
+    /// Varied starts to try, keeping the best sound result [default: 48 on small data, down to 1 on large]
     #[arg(long, value_name = "N", help_heading = "Training")]
     restarts: Option<NonZeroUsize>,
     /// The seed of the starts
@@ -181,7 +181,7 @@ impl FitArgs {
         let restarts = self.restarts.map_or(Design::AUTOMATIC, usize::from);
         let classes = or_one(self.classes);
         let mixtures = self.mixtures.get();
-        Ok(Design { states, topology, mixtures, covariance, classes, restarts, seed: self.seed })
+        Ok(Design { states, topology, mixtures, covariance, classes, restarts, seed: self.seed, ..Design::new(states) })
     }
 
     fn recipe(&self) -> Recipe {

@@ -10,21 +10,24 @@ use crate::notes::Setting;
 use crate::npy;
 use io_formats::table::{ReadSpecifier, TableReader};
 use primitives::Matrix;
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
 
 /// A column of numbers, taken as names.
 fn as_words(numbers: &Matrix<f64>, column: usize) -> Words {
-    let mut index = HashMap::new();
+    let mut index = FxHashMap::default();
     let mut distinct = Vec::new();
-    let mut code = |value: f64| {
-        *index.entry(value.to_bits()).or_insert_with(|| {
+    let mut codes = vec![Words::EMPTY; numbers.rows()];
+    for (code, row) in codes.iter_mut().zip(numbers.iter_rows()).filter(|(_, row)| !row[column].is_nan()) {
+        let value = row[column] + 0.0;
+        // A small whole number has only its high bits set, and this hash mixes the low ones best.
+        let key = value.to_bits().swap_bytes();
+        *code = index.get(&key).copied().unwrap_or(distinct.len() as u32);
+        if *code as usize == distinct.len() {
+            index.insert(key, *code);
             distinct.push(value.to_string());
-            distinct.len() as u32 - 1
-        })
-    };
-    let codes =
-        numbers.iter_rows().map(|row| if row[column].is_nan() { Words::EMPTY } else { code(row[column] + 0.0) });
-    Words { codes: codes.collect(), distinct }
+        }
+    }
+    Words { codes, distinct }
 }
 
 /// Those of `columns` that only count, within the sequences that `keys` name or else that have these `lengths`.
@@ -75,6 +78,8 @@ fn from_numbers(numbers: Matrix<f64>, lengths: Vec<usize>, options: &ReadOptions
     let words = discrete.iter().map(|&column| as_words(&numbers, column)).collect();
     let numbers = if numeric.iter().copied().eq(0..width) {
         numbers
+    } else if numeric.is_empty() {
+        Matrix::zeros(numbers.rows(), 0)
     } else {
         Matrix::from_fn(numbers.rows(), numeric.len(), |row, index| numbers[(row, numeric[index])])
     };

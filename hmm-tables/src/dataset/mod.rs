@@ -370,16 +370,15 @@ impl Dataset {
     }
 
     /// The frames, as indices into `alphabet`.
-    pub(crate) fn symbols(&self, alphabet: &[String]) -> Result<Matrix<u32>> {
+    pub(crate) fn symbols(&self, alphabet: &[String]) -> Result<Cow<'_, [u32]>> {
         let Values::Symbols(words) = &self.values else {
             return Err(self.fault("it was read as numbers, but the model is of symbols"));
         };
-        let codes = self.recode(words, alphabet)?;
-        Ok(Matrix::new(codes.len(), 1, codes).expect("one column fits any length"))
+        Ok(if words.distinct == alphabet { Cow::Borrowed(&words.codes) } else { self.recode(words, alphabet)?.into() })
     }
 
     fn recode(&self, words: &Words, alphabet: &[String]) -> Result<Vec<u32>> {
-        recode(words, alphabet).map_err(|frame| {
+        recode(words.clone(), alphabet).map_err(|frame| {
             let symbol = excerpt(&words.distinct[words.codes[frame] as usize]);
             let remedy = "leave the cell empty to treat it as missing, or fit the model to data that has it";
             self.at(frame, fault(format!("{symbol} is not one of the model's symbols; {remedy}"))).in_file(&self.source)

@@ -30,14 +30,14 @@ pub fn sorted_symbols(words: Words) -> Words {
     let value = |symbol: &str| symbol.parse().unwrap_or(f64::INFINITY);
     distinct.sort_by(|a, b| f64::total_cmp(&value(a), &value(b)).then(a.cmp(b)));
     distinct.dedup();
-    Words { codes: recode(&words, &distinct).expect("every symbol is in the list"), distinct }
+    Words { codes: recode(words, &distinct).expect("every symbol is in the list"), distinct }
 }
 
 /// The codes of `words` in another alphabet, or the first row whose word is not in it.
-pub fn recode(words: &Words, alphabet: &[String]) -> Result<Vec<u32>, usize> {
+pub fn recode(words: Words, alphabet: &[String]) -> Result<Vec<u32>, usize> {
     let index: HashMap<String, u32> = alphabet.iter().map(|symbol| plain_symbol(symbol)).zip(0..).collect();
     let codes: Vec<Option<u32>> = words.distinct.iter().map(|word| index.get(&plain_symbol(word)).copied()).collect();
-    let mut recoded = words.codes.clone();
+    let mut recoded = words.codes;
     for (row, code) in recoded.iter_mut().enumerate().filter(|(_, code)| **code != Words::EMPTY) {
         *code = codes[*code as usize].ok_or(row)?;
     }

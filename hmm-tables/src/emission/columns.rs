@@ -1,14 +1,14 @@
 //! Rows whose columns are independent within a state, each with a distribution of its own kind.
 
-use super::distribution::{Cell, Distribution, LogDensity};
+use super::distribution::{Cells, Distribution, LogDensity};
+use super::groups::{GROUP, StateLanes};
 use crate::EmissionKind;
-use gmm::{Resolution, Spread, UpdateOptions};
-use hmm_core::{Emission, HmmError, LANES, Lane, MIN_ESTIMATE, Sample};
+use gmm::{ColumnDensity, Resolution, Spread, UpdateOptions};
+use hmm_core::{Emission, HmmError, Lane, MIN_ESTIMATE, Sample};
 use primitives::MatrixView;
+use primitives::simd::{fearless::f64x8, *};
 use std::sync::Arc;
 
-/// The least log-density of a frame that is possible, so that it stays possible in `f32`.
-const MIN_LOG_DENSITY: f64 = -1e30;
 /// The least floor, as a share of a column's variance: below it a variance is rounding error.
 const MIN_VARIANCE_FLOOR: f64 = 1e-14;
 /// A state with less weight in a column keeps its distribution.
@@ -132,24 +132,20 @@ impl ColumnEmission {
         old.reestimate(&sums, self.pseudo_count, least)
     }
 
-    /// Each frame's log-density in one state. `cells` lie column after column.
-    fn score_state(&self, state: usize, cells: &[Cell], totals: &mut [f64]) {
-        totals.fill(0.0);
-        for (log_density, cells) in self.log_densities[state * self.dim..].iter().zip(cells.chunks_exact(totals.len()))
-        {
-            log_density.add(cells, totals);
+    /// The log-densities of a group of frames in one state.
+    #[inline(always)]
+    fn score_group<S: Simd>(&self, simd: S, state: usize, columns: &[Cells]) -> f64x8<S> {
+        let mut total = f64x8::splat(simd, 0.0);
+        for (log_density, cells) in self.log_densities[state * self.dim..].iter().zip(columns) {
+            total += log_density.of(simd, cells);
         }
+        total
     }
 }
 
-/// A log-density in `f32`, where what is only unlikely stays possible.
-pub(super) fn narrow(log_density: f64) -> f32 {
-    if log_density.is_finite() { log_density.max(MIN_LOG_DENSITY) as f32 } else { f32::NEG_INFINITY }
-}
-
-/// The cells of some frames, column after column.
+/// The cells of some frames: all the columns of one group, and then of the next.
 #[derive(Debug)]
-pub struct Chunk(Vec<Cell>);
+pub struct Chunk(Vec<Cells>);
 
 impl Emission for ColumnEmission {
     type Value = f64;
@@ -180,6 +176,7 @@ impl Emission for ColumnEmission {
         (0..self.dim).map(in_column).sum()
     }
 
+    #[inline]
     fn check(&self, frame: &[f64]) -> Result<(), String> {
         for (column, (own, &value)) in self.distributions.iter().zip(frame).enumerate() {
             let place = |problem| {
@@ -192,32 +189,40 @@ impl Emission for ColumnEmission {
 
     fn log_likelihoods(&self, frame: &[f64], out: &mut [f64]) {
         let Chunk(cells) = self.pack(&[frame]);
-        for (state, total) in out.chunks_exact_mut(1).enumerate() {
-            self.score_state(state, &cells, total);
-        }
+        dispatch!(level(), simd => for (state, out) in out.iter_mut().enumerate() {
+            *out = self.score_group(simd, state, &cells)[0];
+        });
     }
 
     fn prepare(&self, frames: MatrixView<'_, f64>) -> Self {
         Self { floors: (0..self.dim).map(|column| self.floor(frames, column)).collect(), collapse: 0.0, ..self.clone() }
     }
 
+    fn prepare_like(&self, first: &Self, frames: MatrixView<'_, f64>) -> Self {
+        if self.update != first.update {
+            return self.prepare(frames);
+        }
+        Self { floors: first.floors.clone(), collapse: 0.0, ..self.clone() }
+    }
+
     fn pack(&self, frames: &[&[f64]]) -> Chunk {
-        let mut cells = Vec::with_capacity(frames.len() * self.dim);
-        for (column, own) in self.distributions[..self.dim].iter().enumerate() {
-            cells.extend(frames.iter().map(|frame| Cell::new(own.kind(), frame[column])));
+        let mut cells = Vec::with_capacity(frames.len().div_ceil(GROUP) * self.dim);
+        for group in frames.chunks(GROUP) {
+            for (column, own) in self.distributions[..self.dim].iter().enumerate() {
+                let values = std::array::from_fn(|i| group.get(i).map_or(f64::NAN, |frame| frame[column]));
+                cells.push(Cells::new(own.kind(), values));
+            }
         }
         Chunk(cells)
     }
 
     fn score(&self, Chunk(cells): &Chunk, out: &mut [Lane]) {
         let states = self.num_states();
-        let mut totals = vec![0.0; cells.len() / self.dim];
-        for state in 0..states {
-            self.score_state(state, cells, &mut totals);
-            for (lane, totals) in out[state..].iter_mut().step_by(states).zip(totals.as_chunks::<LANES>().0) {
-                lane.0 = totals.map(narrow);
+        dispatch!(level(), simd => for state in 0..states {
+            for (group, columns) in cells.chunks_exact(self.dim).enumerate() {
+                StateLanes { state, states }.store(self.score_group(simd, state, columns), out, group);
             }
-        }
+        });
     }
 
     fn new_stats(&self) -> Self::Stats {
@@ -225,16 +230,11 @@ impl Emission for ColumnEmission {
     }
 
     fn accumulate(&self, Chunk(cells): &Chunk, posteriors: &[Lane], stats: &mut Self::Stats) {
-        let mut weights = Vec::with_capacity(cells.len() / self.dim);
-        for (state, (distributions, sums)) in self.states().zip(stats.chunks_exact_mut(self.dim)).enumerate() {
-            weights.clear();
-            for lane in posteriors[state..].iter().step_by(self.num_states()) {
-                weights.extend(lane.0.map(f64::from));
-            }
-            for ((own, sums), cells) in distributions.iter().zip(sums).zip(cells.chunks_exact(weights.len())) {
-                own.accumulate(cells, &weights, sums);
-            }
-        }
+        let states = self.num_states();
+        dispatch!(level(), simd => for (index, (own, sums)) in self.distributions.iter().zip(stats).enumerate() {
+            let groups = cells[index % self.dim..].iter().step_by(self.dim);
+            own.accumulate(simd, groups, (posteriors, StateLanes { state: index / self.dim, states }), sums);
+        });
     }
 
     fn merge(&self, stats: &mut Self::Stats, other: &Self::Stats) {
@@ -250,8 +250,15 @@ impl Emission for ColumnEmission {
             let log_variance = distributions[index].width()?.ln();
             Some(Spread { frames: stats[index][0], log_variance, is_floored: floored[index] })
         };
+        let density = |index: usize| {
+            let own = &distributions[index];
+            Some(ColumnDensity { frames: stats[index][0], mean: own.mean(), variance: own.width()? })
+        };
         let collapse_in = |column| {
-            Spread::collapse(&(column..stats.len()).step_by(self.dim).filter_map(spread).collect::<Vec<_>>(), 1)
+            let states = (column..stats.len()).step_by(self.dim);
+            let on_heaps =
+                self.floors.get(column).map(|own| own.resolution.gain_on_heaps(states.clone().filter_map(density)));
+            Spread::collapse(&states.filter_map(spread).collect::<Vec<_>>(), 1) + on_heaps.unwrap_or(0.0)
         };
         for (state, _) in floored.chunks_exact(self.dim).enumerate().filter(|(_, own)| own.contains(&true)) {
             notes.push(format!("The variance floor holds up state {state}: too few or repeated points."));

@@ -1,9 +1,11 @@
 //! The distribution of one column in one state.
 
+use super::groups::{GROUP, StateLanes};
 use super::special::{concentration, gamma_shape, log_factorial, scaled_bessel};
 use crate::EmissionKind;
 use hmm_core::rand::{Rng, RngExt};
-use hmm_core::{HmmError, MIN_ESTIMATE, draw_from_distribution, reestimate_distribution, validate_distribution};
+use hmm_core::{HmmError, Lane, MIN_ESTIMATE, draw_from_distribution, reestimate_distribution, validate_distribution};
+use primitives::simd::{fearless::f64x8, *};
 use rand_distr::{Gamma, Poisson, StandardNormal};
 use std::f64::consts::{PI, TAU};
 
@@ -51,25 +53,29 @@ pub enum Distribution {
     },
 }
 
-/// The two functions of a value that its log-density and its sums are made of. `first` is NaN if it is missing.
+/// For a group of frames, the two functions of a column's value that its log-density and its sums are made of. `first`
+/// is NaN where it is missing.
 #[derive(Clone, Copy, Debug)]
-pub struct Cell {
-    first: f64,
-    second: f64,
+#[repr(align(64))]
+pub struct Cells {
+    first: [f64; GROUP],
+    second: [f64; GROUP],
 }
 
-impl Cell {
-    pub fn new(kind: EmissionKind, value: f64) -> Self {
+impl Cells {
+    #[inline]
+    pub fn new(kind: EmissionKind, values: [f64; GROUP]) -> Self {
         match kind {
-            EmissionKind::Poisson => Self { first: value, second: log_factorial(value) },
-            EmissionKind::Gamma if value > 0.0 => Self { first: value, second: value.ln() },
-            EmissionKind::VonMises => Self { first: value.cos(), second: value.sin() },
-            _ => Self { first: value, second: 0.0 },
+            EmissionKind::Poisson => Self { first: values, second: values.map(log_factorial) },
+            EmissionKind::Gamma => Self { first: values, second: values.map(|x| if x > 0.0 { x.ln() } else { 0.0 }) },
+            EmissionKind::VonMises => Self { first: values.map(f64::cos), second: values.map(f64::sin) },
+            _ => Self { first: values, second: [0.0; GROUP] },
         }
     }
 
-    fn is_missing(self) -> bool {
-        self.first.is_nan()
+    #[inline(always)]
+    fn load<S: Simd>(&self, simd: S) -> [f64x8<S>; 2] {
+        [f64x8::load_array_ref(simd, &self.first), f64x8::load_array_ref(simd, &self.second)]
     }
 }
 
@@ -91,34 +97,35 @@ pub enum LogDensity {
 }
 
 impl LogDensity {
-    /// Adds the log-density of each cell that is not missing to its total.
-    pub fn add(&self, cells: &[Cell], totals: &mut [f64]) {
-        fn add_each(cells: &[Cell], totals: &mut [f64], of: impl Fn(Cell) -> f64) {
-            for (total, &cell) in totals.iter_mut().zip(cells) {
-                *total += if cell.is_missing() { 0.0 } else { of(cell) };
+    /// Of each cell, and 0 where it is missing.
+    #[inline(always)]
+    pub fn of<S: Simd>(&self, simd: S, cells: &Cells) -> f64x8<S> {
+        let [first, second] = cells.load(simd);
+        let log_density = match *self {
+            Self::Table(ref logs) => f64x8::from_fn(simd, |i| logs[cells.first[i] as u32 as usize]),
+            Self::Square { constant, mean, weight } => (first - mean) * (first - mean) * -weight + constant,
+            Self::Linear { constant, weights, at_zero } => {
+                let linear = first * weights[0] + constant + second * weights[1];
+                match at_zero {
+                    Some(value) => first.simd_eq(0.0).select(f64x8::splat(simd, value), linear),
+                    None => linear,
+                }
             }
-        }
-        match *self {
-            Self::Table(ref logs) => add_each(cells, totals, |cell| logs[cell.first as usize]),
-            Self::Square { constant, mean, weight } => {
-                add_each(cells, totals, |cell| constant - weight * (cell.first - mean).powi(2))
-            }
-            Self::Linear { constant, weights, at_zero } => add_each(cells, totals, |cell| match at_zero {
-                Some(value) if cell.first == 0.0 => value,
-                _ => constant + weights[0] * cell.first + weights[1] * cell.second,
-            }),
-        }
+        };
+        first.is_nan().select(f64x8::splat(simd, 0.0), log_density)
     }
 }
 
 /// Says what is wrong with a count.
+#[inline]
 pub fn check_count(value: f64) -> Result<(), String> {
-    let is_count = (0.0..MAX_COUNT).contains(&value) && value == value as u64 as f64;
-    if is_count || value.is_nan() {
-        Ok(())
-    } else {
-        Err(format!("{value:?} is not a count: a whole number, 0 or more"))
-    }
+    let is_count = (0.0..MAX_COUNT).contains(&value) && value == value as i64 as f64;
+    if is_count || value.is_nan() { Ok(()) } else { refuse(value, "is not a count: a whole number, 0 or more") }
+}
+
+#[cold]
+fn refuse(value: f64, problem: &str) -> Result<(), String> {
+    Err(format!("{value:?} {problem}"))
 }
 
 /// The probabilities of no and yes, from their counts.
@@ -242,6 +249,7 @@ impl Distribution {
     }
 
     /// Says what is wrong with a value. NaN is missing.
+    #[inline]
     pub(crate) fn check(&self, value: f64) -> Result<(), String> {
         let problem = match self {
             _ if value.is_nan() => return Ok(()),
@@ -255,7 +263,7 @@ impl Distribution {
             _ if value.abs() > MAX_VALUE => "is too large to model",
             _ => return Ok(()),
         };
-        Err(format!("{value:?} {problem}"))
+        refuse(value, problem)
     }
 
     pub(crate) fn log_density(&self) -> LogDensity {
@@ -288,27 +296,41 @@ impl Distribution {
 
     /// Adds weighted cells: for symbols their counts; else their two parts, which for a Gaussian are the distance from
     /// its mean and the square of that, and the weight of zeros.
-    pub(crate) fn accumulate(&self, cells: &[Cell], weights: &[f64], sums: &mut [f64]) {
-        let observed = cells.iter().zip(weights).filter(|(cell, _)| !cell.is_missing());
-        if let Self::Discrete(_) = self {
-            for (cell, weight) in observed {
-                sums[0] += weight;
-                sums[1 + cell.first as usize] += weight;
+    #[inline(always)]
+    pub(crate) fn accumulate<'a, S: Simd>(
+        &self,
+        simd: S,
+        groups: impl Iterator<Item = &'a Cells>,
+        (posteriors, own): (&[Lane], StateLanes),
+        sums: &mut [f64],
+    ) {
+        let zero = f64x8::splat(simd, 0.0);
+        let mut totals = [zero; 4];
+        for (group, cells) in groups.enumerate() {
+            let [first, second] = cells.load(simd);
+            let weights = first.is_nan().select(zero, own.load(simd, posteriors, group));
+            let second = first.is_nan().select(zero, second);
+            let first = first.is_nan().select(zero, first);
+            totals[0] += weights;
+            match *self {
+                Self::Discrete(_) => {
+                    for (symbol, weight) in first.to_array().into_iter().zip(weights.to_array()) {
+                        sums[1 + symbol as u32 as usize] += weight;
+                    }
+                }
+                Self::Gaussian { mean, .. } => {
+                    totals[1] += weights * (first - mean);
+                    totals[2] += weights * (first - mean) * (first - mean);
+                }
+                _ => {
+                    totals[1] += weights * first;
+                    totals[2] += weights * second;
+                    totals[3] += first.simd_eq(0.0).select(weights, zero);
+                }
             }
-            return;
         }
-        let mut own = [0.0; 4];
-        for (cell, weight) in observed {
-            let parts = match *self {
-                Self::Gaussian { mean, .. } => [1.0, cell.first - mean, (cell.first - mean).powi(2), 0.0],
-                _ => [1.0, cell.first, cell.second, f64::from(cell.first == 0.0)],
-            };
-            for (sum, part) in own.iter_mut().zip(parts) {
-                *sum += weight * part;
-            }
-        }
-        for (sum, own) in sums.iter_mut().zip(own) {
-            *sum += own;
+        for (sum, total) in sums.iter_mut().zip(totals) {
+            *sum += total.reduce_sum();
         }
     }
 

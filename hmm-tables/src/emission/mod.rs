@@ -2,6 +2,7 @@
 
 mod columns;
 mod distribution;
+mod groups;
 mod multinomial;
 mod special;
 

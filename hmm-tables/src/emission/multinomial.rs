@@ -2,12 +2,13 @@
 //!
 //! ln b_j(x) = ln(n! / Π x_k!) + Σ x_k ln p_jk, where n = Σ x_k may differ from frame to frame.
 
-use super::columns::narrow;
 use super::distribution::check_count;
+use super::groups::{GROUP, StateLanes};
 use super::special::log_factorial;
 use hmm_core::rand::{Rng, RngExt};
-use hmm_core::{Discrete, Emission, LANES, Lane, Sample};
+use hmm_core::{CHUNK_BLOCKS, Discrete, Emission, Lane, Sample};
 use primitives::Matrix;
+use primitives::simd::{fearless::f64x8, *};
 use rand_distr::Binomial;
 
 /// A multinomial distribution for each state. A row with a missing cell is missing as a whole.
@@ -18,12 +19,10 @@ pub struct Multinomial {
     trials: u64,
 }
 
-/// Rows of counts, with zeros for those that are missing, and the logarithm of each one's number of orders.
+/// For each group of frames, the counts of each outcome, with zeros for a row that is missing, and then the logarithm of
+/// each row's number of orders.
 #[derive(Debug)]
-pub struct Chunk {
-    counts: Vec<f64>,
-    log_orders: Vec<f64>,
-}
+pub struct Chunk(Vec<[f64; GROUP]>);
 
 impl Multinomial {
     /// Takes the distribution of one trial in each state, and the trials in a frame that is drawn.
@@ -41,14 +40,15 @@ impl Multinomial {
         self.trials
     }
 
-    /// Calls `visit` with each frame, each state, and the log-density.
-    fn score_each(&self, chunk: &Chunk, mut visit: impl FnMut(usize, usize, f64)) {
-        for (frame, (counts, log_orders)) in chunk.counts.chunks_exact(self.dim()).zip(&chunk.log_orders).enumerate() {
-            for (state, logs) in self.logs.iter_rows().enumerate() {
-                let terms = counts.iter().zip(logs).map(|(&count, log)| if count > 0.0 { count * log } else { 0.0 });
-                visit(frame, state, log_orders + terms.sum::<f64>());
-            }
+    /// The log-densities of a group of frames in one state.
+    #[inline(always)]
+    fn score_group<S: Simd>(&self, simd: S, state: usize, group: &[[f64; GROUP]]) -> f64x8<S> {
+        let mut total = f64x8::load_array_ref(simd, &group[self.dim()]);
+        for (counts, &log) in group.iter().zip(self.logs.row(state)) {
+            let counts = f64x8::load_array_ref(simd, counts);
+            total = counts.simd_gt(0.0).select(counts.mul_add(log, total), total);
         }
+        total
     }
 }
 
@@ -74,44 +74,67 @@ impl Emission for Multinomial {
         self.outcomes.summary()
     }
 
+    #[inline]
     fn check(&self, frame: &[f64]) -> Result<(), String> {
         frame.iter().copied().try_for_each(check_count)
     }
 
     fn log_likelihoods(&self, frame: &[f64], out: &mut [f64]) {
-        self.score_each(&self.pack(&[frame]), |_, state, log_density| out[state] = log_density);
+        let Chunk(group) = self.pack(&[frame]);
+        dispatch!(level(), simd => for (state, out) in out.iter_mut().enumerate() {
+            *out = self.score_group(simd, state, &group)[0];
+        });
     }
 
     fn pack(&self, frames: &[&[f64]]) -> Chunk {
-        let mut counts = frames.concat();
-        let log_orders = |row: &mut [f64]| {
-            if row.iter().any(|count| count.is_nan()) {
-                row.fill(0.0);
+        let dim = self.dim();
+        let mut groups = vec![[0.0; GROUP]; frames.len().div_ceil(GROUP) * (dim + 1)];
+        for (frames, group) in frames.chunks(GROUP).zip(groups.chunks_exact_mut(dim + 1)) {
+            for (i, frame) in frames.iter().enumerate() {
+                let trials: f64 = frame.iter().sum();
+                if trials.is_nan() {
+                    continue;
+                }
+                let mut log_orders = log_factorial(trials);
+                for (counts, &count) in group.iter_mut().zip(*frame) {
+                    counts[i] = count;
+                    log_orders -= log_factorial(count);
+                }
+                group[dim][i] = log_orders;
             }
-            log_factorial(row.iter().sum()) - row.iter().copied().map(log_factorial).sum::<f64>()
-        };
-        let log_orders = counts.chunks_exact_mut(self.dim()).map(log_orders).collect();
-        Chunk { counts, log_orders }
+        }
+        Chunk(groups)
     }
 
-    fn score(&self, chunk: &Chunk, out: &mut [Lane]) {
+    fn score(&self, Chunk(groups): &Chunk, out: &mut [Lane]) {
         let states = self.num_states();
-        self.score_each(chunk, |frame, state, log| out[frame / LANES * states + state].0[frame % LANES] = narrow(log));
+        dispatch!(level(), simd => for state in 0..states {
+            for (index, group) in groups.chunks_exact(self.dim() + 1).enumerate() {
+                StateLanes { state, states }.store(self.score_group(simd, state, group), out, index);
+            }
+        });
     }
 
     fn new_stats(&self) -> Matrix<f64> {
         Matrix::zeros(self.num_states(), self.dim())
     }
 
-    fn accumulate(&self, chunk: &Chunk, posteriors: &[Lane], stats: &mut Matrix<f64>) {
-        for (frame, counts) in chunk.counts.chunks_exact(self.dim()).enumerate() {
-            for (sums, lane) in stats.iter_rows_mut().zip(&posteriors[frame / LANES * self.num_states()..]) {
-                let weight = f64::from(lane.0[frame % LANES]);
-                for (sum, count) in sums.iter_mut().zip(counts) {
-                    *sum += weight * count;
-                }
+    fn accumulate(&self, Chunk(groups): &Chunk, posteriors: &[Lane], stats: &mut Matrix<f64>) {
+        let states = self.num_states();
+        let mut weights = [[0.0; GROUP]; 2 * CHUNK_BLOCKS];
+        let weights = &mut weights[..groups.len() / (self.dim() + 1)];
+        dispatch!(level(), simd => for (state, sums) in stats.iter_rows_mut().enumerate() {
+            for (index, weights) in weights.iter_mut().enumerate() {
+                StateLanes { state, states }.load(simd, posteriors, index).store_array(weights);
             }
-        }
+            for (outcome, sum) in sums.iter_mut().enumerate() {
+                let mut total = f64x8::splat(simd, 0.0);
+                for (group, weights) in groups.chunks_exact(self.dim() + 1).zip(&*weights) {
+                    total = f64x8::load_array_ref(simd, weights).mul_add(f64x8::load_array_ref(simd, &group[outcome]), total);
+                }
+                *sum += total.reduce_sum();
+            }
+        });
     }
 
     fn merge(&self, stats: &mut Matrix<f64>, other: &Matrix<f64>) {

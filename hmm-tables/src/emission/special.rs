@@ -65,8 +65,9 @@ pub fn concentration(length: f64) -> f64 {
 }
 
 /// ln n!, of a whole number.
+#[inline]
 pub fn log_factorial(n: f64) -> f64 {
     /// Most counts are small, and a look-up costs a tenth of the function.
     static SMALL: LazyLock<[f64; 256]> = LazyLock::new(|| std::array::from_fn(|n| libm::lgamma(n as f64 + 1.0)));
-    SMALL.get(n as usize).copied().unwrap_or_else(|| libm::lgamma(n + 1.0))
+    SMALL.get(n as u32 as usize).copied().unwrap_or_else(|| libm::lgamma(n + 1.0))
 }

@@ -7,24 +7,23 @@ mod trainable;
 use crate::{
     AnyHmm, Covariance, Design, EmissionKind, Error, Family, Observations, Parameters, Recipe, Result, Topology,
 };
-use hmm_core::rand::{Rng, SeedableRng, rngs::Xoshiro256PlusPlus};
+use hmm_core::rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
 use hmm_core::{Chain, Fit, FitOptions, Hmm, HmmError, START_FLOOR, Sequences, Watch};
 use primitives::Matrix;
 use rayon::prelude::*;
 use semitied::{SemiTiedEmission, Sharing};
-use starts::Starts;
+use starts::{NewEmission, Starts};
 use std::cmp::Ordering;
 use trainable::Trainable;
 
 /// The starts that race each other. More than these are run in several heats.
-const HEAT: usize = 32;
+const HEAT: usize = 48;
 /// By default, there are as many starts as make this much [work](Hmm::work) in one pass of each.
 const SEARCH_WORK: usize = 4_000_000;
 /// By default, there is at most one start for so many iterations that are allowed: a caller who wants few is in a hurry.
 const ITERATIONS_PER_START: usize = 4;
-
-/// Makes the emission model of the start with some index.
-type NewEmission<'a, E> = dyn Fn(usize, &mut dyn Rng) -> Result<E> + Sync + 'a;
+/// By default, a search whose winner has collapsed is made up to this often, if the data is small enough.
+const TRIES_FOR_A_SOUND_FIT: usize = 4;
 
 /// The order of the sequences by what they hold, which no shuffling of them changes.
 fn canonical_order(sequences: &Sequences<f64>) -> Vec<usize> {
@@ -65,17 +64,20 @@ struct Search<'a, 'w> {
 }
 
 impl Search<'_, '_> {
-    fn num_starts(&self, work: usize) -> usize {
+    /// The starts to try, and the most to try while the best fit has collapsed.
+    fn num_starts(&self, work: usize) -> (usize, usize) {
         match self.design.restarts {
-            _ if self.has_one_start => 1,
+            _ if self.has_one_start => (1, 1),
             Design::AUTOMATIC => {
-                (SEARCH_WORK / work).min(self.options.max_iterations / ITERATIONS_PER_START).clamp(1, HEAT)
+                let affordable = (SEARCH_WORK / work).max(1);
+                let count = affordable.min(self.options.max_iterations / ITERATIONS_PER_START).clamp(1, HEAT);
+                (count, affordable.min(TRIES_FOR_A_SOUND_FIT * count))
             }
-            restarts => restarts,
+            restarts => (restarts, restarts),
         }
     }
 
-    fn run<E: Trainable>(&mut self, frames: &Sequences<E::Value>, new: &NewEmission<E>) -> Result<Fit<AnyHmm>>
+    fn run<E: Trainable>(&mut self, frames: &Sequences<E::Value>, new: NewEmission<E>) -> Result<Fit<AnyHmm>>
     where
         AnyHmm: From<Hmm<E>>,
     {
@@ -87,10 +89,14 @@ impl Search<'_, '_> {
         let mut seeds = Xoshiro256PlusPlus::seed_from_u64(self.design.seed);
         let mut seeded = |index| (index, Xoshiro256PlusPlus::from_rng(&mut seeds));
         let mut heat = vec![start(seeded(0))?];
-        let count = self.num_starts(heat[0].work(frames.frames().rows()));
+        let (count, most) = self.num_starts(heat[0].work(frames.frames().rows()));
         let mut best: Option<Fit<Hmm<E>>> = None;
-        for first in (0..count).step_by(HEAT) {
-            let others: Vec<_> = (first + heat.len()..count.min(first + HEAT)).map(&mut seeded).collect();
+        let size = count.min(HEAT);
+        for first in (0..most).step_by(size) {
+            if first >= count && best.as_ref().is_some_and(|best| !best.has_collapsed()) {
+                break;
+            }
+            let others: Vec<_> = (first + heat.len()..most.min(first + size)).map(&mut seeded).collect();
             heat.extend(others.into_par_iter().map(start).collect::<Result<Vec<_>>>()?);
             let fit = Hmm::fit_best(&std::mem::take(&mut heat), frames, &self.options, self.watch)?;
             best = best.filter(|best| best.sound_log_likelihood() >= fit.sound_log_likelihood()).or(Some(fit));
@@ -164,16 +170,19 @@ fn search(
         _ => None,
     };
     match (family, sharing) {
-        (Family::Gaussian, None) => search.run(frames, &|index, rng| starts.gaussians(index, rng)),
-        (Family::Gaussian, Some(sharing)) => search.run(frames, &|index, rng| {
-            Ok(SemiTiedEmission::from_gaussians(&starts.gaussians(index, rng)?, &sharing.into())?)
-        }),
+        (Family::Gaussian, None) => search.run(frames, Box::new(|index, rng| starts.gaussians(index, rng))),
+        (Family::Gaussian, Some(sharing)) => search.run(
+            frames,
+            Box::new(|index, rng| {
+                Ok(SemiTiedEmission::from_gaussians(&starts.gaussians(index, rng)?, &sharing.into())?)
+            }),
+        ),
         (Family::Discrete(symbols), _) => {
             let frames = &*Observations::Numbers(frames).symbols()?;
-            search.run(frames, &|index, rng| starts.discrete(frames, *symbols, index, rng))
+            search.run(frames, starts.discrete(frames, *symbols)?)
         }
-        (Family::Multinomial, _) => search.run(frames, &|index, rng| starts.multinomial(index, rng)),
-        (Family::Poisson | Family::Columns(_), _) => search.run(frames, &|index, rng| starts.columns(index, rng)),
+        (Family::Multinomial, _) => search.run(frames, starts.multinomial()?),
+        (Family::Poisson | Family::Columns(_), _) => search.run(frames, starts.columns()?),
     }
 }
 

@@ -4,8 +4,8 @@
 //! much they move, in what comes next, or only in when they occur, so frames are clustered on each of these in turn.
 
 use crate::{EmissionKind, Result};
-use gmm::{KMeans, KMeansOptions};
-use hmm_core::rand::{Rng, RngExt, seq::index};
+use gmm::{Init, KMeans, KMeansOptions};
+use hmm_core::rand::{Rng, RngExt};
 use primitives::{Matrix, MatrixView};
 
 /// Symbols beyond this many share the columns that mark them.
@@ -38,34 +38,72 @@ pub const VIEWS: [View; 5] = [View::Values, View::Activity, View::Pairs, View::L
 /// Frames as columns of mean 0 and variance 1 in which distance means something, with 0 for what is missing.
 pub struct Features(Vec<Vec<f64>>);
 
+/// The sum of `term` of each value, in several chains that need not wait for each other.
+fn sum_of(column: &[f64], term: impl Fn(f64) -> f64) -> f64 {
+    let (groups, rest) = column.as_chunks::<8>();
+    let mut sums = [0.0; 8];
+    for group in groups {
+        for (sum, &value) in sums.iter_mut().zip(group) {
+            *sum += term(value);
+        }
+    }
+    sums.into_iter().chain(rest.iter().map(|&value| term(value))).sum()
+}
+
 fn standardised(mut column: Vec<f64>) -> Vec<f64> {
-    let observed = || column.iter().filter(|value| !value.is_nan());
-    let count = observed().count() as f64;
-    let mean = observed().sum::<f64>() / count;
-    let deviation = observed().map(|value| (value - mean).powi(2) / count).sum::<f64>().sqrt();
+    let or_zero = |value: f64| if value.abs() < f64::INFINITY { value } else { 0.0 };
+    let share = sum_of(&column, |value| f64::from(!value.is_nan())).recip();
+    let mean = sum_of(&column, or_zero) * share;
+    let scale = sum_of(&column, |value| or_zero(value - mean).powi(2) * share).sqrt().recip();
     for value in &mut column {
-        *value = Some((*value - mean) / deviation).filter(|value| value.is_finite()).unwrap_or(0.0);
+        *value = or_zero((*value - mean) * scale);
     }
     column
 }
 
 fn moving_average(column: &[f64], reach: usize) -> Vec<f64> {
-    let window = |frame: usize| &column[frame.saturating_sub(reach)..column.len().min(frame + reach + 1)];
-    standardised((0..column.len()).map(window).map(|near| near.iter().sum::<f64>() / near.len() as f64).collect())
+    let mut sum = 0.0;
+    let mut sums_before = vec![0.0; column.len() + 1];
+    for (before, value) in sums_before[1..].iter_mut().zip(column) {
+        sum += value;
+        *before = sum;
+    }
+    let average = |frame: usize| {
+        let near = frame.saturating_sub(reach)..column.len().min(frame + reach + 1);
+        (sums_before[near.end] - sums_before[near.start]) / near.len() as i64 as f64
+    };
+    standardised((0..column.len()).map(average).collect())
+}
+
+/// A column for each symbol, which is 1 where it occurs.
+fn indicators(symbols: &[f64]) -> Vec<Vec<f64>> {
+    let count = MAX_INDICATORS.min(symbols.iter().copied().fold(0.0, f64::max) as usize + 1);
+    // Zeros, with NaN where the symbol is missing.
+    let mut columns = vec![symbols.iter().map(|symbol| symbol * 0.0).collect::<Vec<_>>(); count];
+    for (frame, &symbol) in symbols.iter().enumerate().filter(|(_, symbol)| !symbol.is_nan()) {
+        columns[symbol as usize % MAX_INDICATORS][frame] = 1.0;
+    }
+    columns
 }
 
 fn step_sizes(column: &[f64]) -> Vec<f64> {
     (0..column.len()).map(|frame| (column[frame] - column[frame.saturating_sub(1)]).abs()).collect()
 }
 
+fn k_means(columns: &[Vec<f64>], states: usize, options: &KMeansOptions) -> Result<Vec<usize>> {
+    let mut points = Matrix::zeros(columns[0].len(), columns.len());
+    for (index, column) in columns.iter().enumerate() {
+        points.iter_rows_mut().zip(column).for_each(|(point, &value)| point[index] = value as f32);
+    }
+    Ok(KMeans::fit(&points, states, options)?.labels)
+}
+
 fn cluster(columns: &[Vec<f64>], states: usize, rng: &mut dyn Rng) -> Result<Vec<usize>> {
-    let frames = columns[0].len();
-    let points = Matrix::from_fn(frames, columns.len(), |frame, column| columns[column][frame]);
-    // Frames drawn evenly, where k-means++ would seek out the outliers every time.
-    let chosen = index::sample(rng, frames, states.min(frames)).into_vec();
-    let centres = Matrix::from_fn(chosen.len(), columns.len(), |state, column| points[(chosen[state], column)]);
     let max_iterations = KMEANS_ITERATIONS[rng.random_range(0..KMEANS_ITERATIONS.len())];
-    Ok(KMeans::refine(&points, &centres, &KMeansOptions { max_iterations, ..KMeansOptions::default() })?.labels)
+    // Frames drawn evenly, where k-means++ would seek out the outliers every time.
+    let options =
+        KMeansOptions { init: Init::RandomFrames, seed: rng.random(), max_iterations, ..KMeansOptions::default() };
+    k_means(columns, states, &options)
 }
 
 fn spells(frames: usize, states: usize, rng: &mut dyn Rng) -> Vec<usize> {
@@ -82,32 +120,29 @@ impl Features {
     pub fn new(frames: MatrixView<'_, f64>, kinds: &[EmissionKind]) -> Self {
         let mut columns = Vec::new();
         for (column, kind) in kinds.iter().enumerate() {
-            let values = || frames.iter_rows().map(|row| row[column]);
-            let mut add = |feature: &dyn Fn(f64) -> f64| {
-                columns.push(standardised(
-                    values().map(|value| if value.is_nan() { value } else { feature(value) }).collect(),
-                ));
-            };
+            let values: Vec<f64> = frames.iter_rows().map(|row| row[column]).collect();
             match kind {
-                EmissionKind::Gaussian | EmissionKind::Bernoulli => add(&|value| value),
+                EmissionKind::Gaussian | EmissionKind::Bernoulli => columns.push(values),
                 // The root makes the spread of counts and sizes about the same at every level.
-                EmissionKind::Poisson | EmissionKind::Gamma | EmissionKind::Multinomial => add(&f64::sqrt),
-                EmissionKind::VonMises => [f64::cos, f64::sin].iter().for_each(|part| add(part)),
-                EmissionKind::Discrete => {
-                    for mark in 0..MAX_INDICATORS.min(values().fold(0.0, f64::max) as usize + 1) {
-                        add(&|symbol| f64::from(symbol as usize % MAX_INDICATORS == mark));
-                    }
+                EmissionKind::Poisson | EmissionKind::Gamma | EmissionKind::Multinomial => {
+                    columns.push(values.into_iter().map(f64::sqrt).collect());
                 }
+                EmissionKind::VonMises => {
+                    columns.extend([f64::cos, f64::sin].map(|part| values.iter().copied().map(part).collect()));
+                }
+                EmissionKind::Discrete => columns.extend(indicators(&values)),
             }
         }
-        Self(columns)
+        Self(columns.into_iter().map(standardised).collect())
     }
 
     /// Plain clusters of the values.
     pub fn clusters(&self, states: usize, seed: u64) -> Result<Vec<usize>> {
-        let points = Matrix::from_fn(self.0[0].len(), self.0.len(), |frame, column| self.0[column][frame] as f32);
-        let options = KMeansOptions { seed, max_iterations: KMEANS_ITERATIONS[1], ..KMeansOptions::default() };
-        Ok(KMeans::fit(&points, states, &options)?.labels)
+        k_means(
+            &self.0,
+            states,
+            &KMeansOptions { seed, max_iterations: KMEANS_ITERATIONS[1], ..KMeansOptions::default() },
+        )
     }
 
     /// A random guess from one view of the frames.

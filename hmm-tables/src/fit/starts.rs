@@ -9,7 +9,7 @@ use crate::{
 };
 use gmm::{EmissionOptions, GaussianEmission, GmmError};
 use hmm_core::rand::{Rng, RngExt};
-use hmm_core::{CHUNK_BLOCKS, Chain, Discrete, Emission, HmmError, LANES, Lane, Sequences};
+use hmm_core::{CHUNK_BLOCKS, Chain, Discrete, Emission, HmmError, LANES, Lane, MIN_ESTIMATE, Sequences};
 use primitives::{Matrix, MatrixView};
 use std::sync::OnceLock;
 
@@ -20,6 +20,9 @@ const SYMBOL_SMOOTHING: std::ops::Range<f64> = 0.1..0.5;
 const COLUMN_SMOOTHING: f64 = 0.02;
 /// In later starts of a left-to-right model, each state's share of the time is drawn from this range.
 const TIME_SHARES: std::ops::Range<f64> = 0.05..1.0;
+
+/// Makes the emission model of the start with some index.
+pub type NewEmission<'a, E> = Box<dyn Fn(usize, &mut dyn Rng) -> Result<E> + Sync + 'a>;
 
 /// Makes the starts of one fit. Start 0 is the plain one, and the later ones differ from it as much as they can.
 pub struct Starts<'a> {
@@ -41,9 +44,13 @@ fn estimate<E: Emission>(blank: &E, frames: MatrixView<E::Value>, labels: &[usiz
         let rows: Vec<_> = (0..labels.len().next_multiple_of(LANES)).map(row).collect();
         posteriors.clear();
         for block in labels.chunks(LANES) {
-            let weight = |state, &label| f32::from(label == state) + (smoothing / states as f64) as f32;
-            let lane = |state| Lane(std::array::from_fn(|i| block.get(i).map_or(0.0, |label| weight(state, label))));
-            posteriors.extend((0..states).map(lane));
+            let mut least = Lane::default();
+            least.0[..block.len()].fill((smoothing / states as f64) as f32);
+            let first = posteriors.len();
+            posteriors.resize(first + states, least);
+            for (lane, label) in block.iter().enumerate() {
+                posteriors[first + label].0[lane] += 1.0;
+            }
         }
         blank.accumulate(&blank.pack(&rows), &posteriors, &mut stats);
     }
@@ -102,7 +109,7 @@ impl<'a> Starts<'a> {
     }
 
     pub fn gaussians(&self, index: usize, rng: &mut dyn Rng) -> Result<GaussianEmission> {
-        let Design { states, mixtures, covariance, .. } = *self.design;
+        let Design { states, mixtures, covariance, init, .. } = *self.design;
         let given = self.given;
         if given.means.is_some() && given.covariances.is_some() && (mixtures == 1 || given.weights.is_some()) {
             return given.gaussians(self.design);
@@ -117,7 +124,8 @@ impl<'a> Starts<'a> {
             }
             other => Error::from(other),
         };
-        let mut options = EmissionOptions { covariance: covariance.kind(), seed: rng.random(), ..Default::default() };
+        let mut options =
+            EmissionOptions { covariance: covariance.kind(), init, seed: rng.random(), ..Default::default() };
         let found = if given.means.is_some() {
             // Clusters would not match the given means, so each Gaussian starts as wide as all the data.
             let whole = Parameters::of_gaussians(&GaussianEmission::from_frames(frames, 1, &options).map_err(explain)?);
@@ -141,46 +149,45 @@ impl<'a> Starts<'a> {
         Parameters { weights, means, covariances, ..Parameters::default() }.gaussians(self.design)
     }
 
-    /// `frames` are this one's, as symbols.
-    pub fn discrete(
-        &self,
-        frames: &Sequences<u32>,
-        symbols: Option<usize>,
-        index: usize,
-        rng: &mut dyn Rng,
-    ) -> Result<Discrete> {
+    /// What makes the starts of symbols. `frames` are this one's, as symbols.
+    pub fn discrete(&'a self, frames: &'a Sequences<u32>, symbols: Option<usize>) -> Result<NewEmission<'a, Discrete>> {
         let states = self.design.states;
         if self.given.probabilities.is_some() {
-            return self.given.discrete(states, symbols);
+            return Ok(Box::new(move |_, _| self.given.discrete(states, symbols)));
         }
         let observed = frames.frames().as_slice().iter().filter(|&&symbol| symbol != Discrete::MISSING);
-        let blank = uniform(states, symbols.unwrap_or_else(|| observed.max().map_or(1, |&last| last as usize + 1)))?;
+        let blank =
+            uniform(states, symbols.unwrap_or_else(|| observed.clone().max().map_or(1, |&last| last as usize + 1)))?;
         check_frames(frames, |frame| blank.check(frame))?;
-        if let Some(labels) = self.labels(index, rng)? {
-            return Ok(estimate(&blank, frames.frames(), &labels, rng.random_range(SYMBOL_SMOOTHING)));
-        }
-        let overall =
-            estimate(&uniform(1, blank.num_symbols())?, frames.frames(), &vec![0; frames.frames().rows()], 0.0);
-        Ok(Discrete::random(states, overall.probabilities().row(0), rng)?)
+        let mut counts = vec![MIN_ESTIMATE; blank.num_symbols()];
+        observed.for_each(|&symbol| counts[symbol as usize] += 1.0);
+        Ok(Box::new(move |index, rng| match self.labels(index, rng)? {
+            Some(labels) => Ok(estimate(&blank, frames.frames(), &labels, rng.random_range(SYMBOL_SMOOTHING))),
+            None => Ok(Discrete::random(states, &counts, rng)?),
+        }))
     }
 
-    pub fn multinomial(&self, index: usize, rng: &mut dyn Rng) -> Result<Multinomial> {
+    pub fn multinomial(&'a self) -> Result<NewEmission<'a, Multinomial>> {
         let frames = self.frames.frames();
         let sums: Vec<f64> =
             frames.iter_rows().map(|row| row.iter().sum::<f64>()).filter(|sum| !sum.is_nan()).collect();
         let trials = (sums.iter().sum::<f64>() / sums.len() as f64).round() as u64;
         if self.given.probabilities.is_some() {
-            return Ok(Multinomial::new(self.given.discrete(self.design.states, None)?, trials));
+            return Ok(Box::new(move |_, _| {
+                Ok(Multinomial::new(self.given.discrete(self.design.states, None)?, trials))
+            }));
         }
         let blank = Multinomial::new(uniform(self.design.states, frames.cols())?, trials);
         check_frames(self.frames, |frame| blank.check(frame))?;
-        Ok(estimate(&blank, frames, &self.labels_or_clusters(index, rng)?, rng.random_range(SYMBOL_SMOOTHING)))
+        Ok(Box::new(move |index, rng| {
+            Ok(estimate(&blank, frames, &self.labels_or_clusters(index, rng)?, rng.random_range(SYMBOL_SMOOTHING)))
+        }))
     }
 
-    pub fn columns(&self, index: usize, rng: &mut dyn Rng) -> Result<ColumnEmission> {
+    pub fn columns(&'a self) -> Result<NewEmission<'a, ColumnEmission>> {
         let states = self.design.states;
         if self.given.rates.is_some() {
-            return self.given.poisson(states);
+            return Ok(Box::new(move |_, _| self.given.poisson(states)));
         }
         let frames = self.frames.frames();
         let blank =
@@ -191,6 +198,9 @@ impl<'a> Starts<'a> {
         check_size(&[states, each], MAX_PARAMETERS, "parameters", "use fewer states, columns or symbols")?;
         let blank = ColumnEmission::new(vec![blanks; states])?;
         check_frames(self.frames, |frame| blank.check(frame))?;
-        Ok(estimate(&blank.prepare(frames), frames, &self.labels_or_clusters(index, rng)?, COLUMN_SMOOTHING))
+        let blank = blank.prepare(frames);
+        Ok(Box::new(move |index, rng| {
+            Ok(estimate(&blank, frames, &self.labels_or_clusters(index, rng)?, COLUMN_SMOOTHING))
+        }))
     }
 }
