@@ -33,6 +33,12 @@ __all__ = ["GaussianMixture"]
 
 _log = logging.getLogger("senone.mixture")
 _ATTRIBUTES = {"weights": "weights_", "means": "means_", "covariances": "covariances_"}
+_INITS = {
+    "kmeans": "KMeansPlusPlus",
+    "k-means++": "KMeansPlusPlus",
+    "random": "RandomPartition",
+    "random_from_data": "RandomFrames",
+}
 
 
 def _column_names(X: object) -> list[str] | None:
@@ -60,7 +66,7 @@ class GaussianMixture(Estimator):
         max_iter: The most updates.
         n_init: The starts to try, of which the best result is kept.
         init_params: "kmeans" and "k-means++" both start from k-means++ and a few steps of k-means. "random_from_data"
-            takes rows as the means, and "random" shares every row among the components at random.
+            takes one step from rows drawn evenly, and "random" one from rows dealt to the components at random.
         weights_init, means_init, precisions_init: Where to start, in the shapes of the attributes.
         random_state: The seed of the starts, and of `sample`.
         warm_start: Whether a second fit goes on from the first.
@@ -156,7 +162,8 @@ class GaussianMixture(Estimator):
         self, frames: Floats, components: int, start: dict[str, Floats] | None, **changes: Any
     ) -> _native.Fitted:
         steps = {"max_iterations": whole("max_iter", self.max_iter, 0), "tolerance": amount("tol", self.tol)}
-        starts = {"restarts": whole("n_init", self.n_init, 1), "seed": changes.pop("seed", 0)}
+        starts: dict[str, Any] = {"restarts": whole("n_init", self.n_init, 1), "seed": changes.pop("seed", 0)}
+        starts["init"] = _INITS[self.init_params]
         steps |= changes
         update = {"added_variance": amount("reg_covar", self.reg_covar)}
         if self.covariance_type in STRUCTURED or _has_gaps(frames):
@@ -192,14 +199,6 @@ class GaussianMixture(Estimator):
         covariances = np.resize(pooled, shapes["covariances"])
         return {"weights": np.full(len(means), 1 / len(means)), "means": means, "covariances": covariances}
 
-    def _random_means(self, frames: Floats, rng: np.random.Generator) -> Floats:
-        whole_rows = np.where(np.isnan(frames), np.nanmean(frames, axis=0), frames)
-        if self.init_params == "random_from_data":
-            return rng.choice(whole_rows, self.n_components, replace=False)
-        shares = rng.random((self.n_components, len(frames)))
-        shares /= shares.sum(axis=0)
-        return packed(shares @ whole_rows / shares.sum(axis=1, keepdims=True), np.float64)
-
     def _fit_from(self, frames: Floats, start: dict[str, Floats]) -> _native.Fitted:
         """Fits from a start of which any part may be missing."""
         count = self.n_components
@@ -213,12 +212,6 @@ class GaussianMixture(Estimator):
             return fitted
         if "means" in start:
             return self._train(frames, count, self._around(frames, start["means"]) | start)
-        if self.init_params in ("random", "random_from_data"):
-            rng = np.random.default_rng(seed)
-            starts = (
-                self._around(frames, self._random_means(frames, rng)) for _ in range(whole("n_init", self.n_init, 1))
-            )
-            return max((self._train(frames, count, it | start) for it in starts), key=lambda it: it["history"][-1])
         if start:
             clustered = self._train(frames, count, None, max_iterations=0, seed=seed)["parameters"]
             return self._train(frames, count, {name: clustered[name] for name in _ATTRIBUTES} | start)
@@ -226,7 +219,7 @@ class GaussianMixture(Estimator):
 
     def fit(self, X: ArrayLike, y: object = None) -> GaussianMixture:
         """Estimates the parameters from the rows of `X`, and returns the mixture. `y` is not used."""
-        one_of("init_params", self.init_params, ("kmeans", "k-means++", "random", "random_from_data"))
+        one_of("init_params", self.init_params, _INITS)
         is_warm = self.warm_start and hasattr(self, "converged_")
         frames = self._frames(X) if is_warm else rows("X", X)
         shapes = self._shapes(frames.shape[1])

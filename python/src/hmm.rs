@@ -2,7 +2,7 @@
 
 use crate::arrays::{Flat, Rows, distributions, indices};
 use crate::errors::{Result, from_plain};
-use crate::workers::run;
+use crate::workers::{run, run_passes};
 use hmm_tables::hmm_core::Sequences;
 use hmm_tables::{AnyHmm, Chain, Design, Error, Family, HmmError, Parameters, Priors, Recipe, Stop};
 use pyo3::exceptions::PyValueError;
@@ -73,6 +73,7 @@ struct PlainShape {
     classes: Option<usize>,
     restarts: Option<usize>,
     seed: Option<u64>,
+    init: Option<hmm_tables::gmm::Init>,
 }
 
 impl FromPyObject<'_, '_> for Shape {
@@ -94,6 +95,7 @@ impl FromPyObject<'_, '_> for Shape {
             classes: plain.classes.unwrap_or(defaults.classes),
             restarts: plain.restarts.unwrap_or(defaults.restarts),
             seed: plain.seed.unwrap_or(defaults.seed),
+            init: plain.init.unwrap_or(defaults.init),
             ..defaults
         };
         Ok(Self { family, design })
@@ -105,6 +107,10 @@ impl FromPyObject<'_, '_> for Shape {
 pub struct Data(Rows<f64>, Flat<usize>);
 
 impl Data {
+    fn frames(&self) -> usize {
+        self.0.0.rows()
+    }
+
     fn sequences(&self) -> Result<Sequences<'_, f64>> {
         Ok(Sequences::new(self.0.0.view(), &self.1.0)?)
     }
@@ -134,7 +140,11 @@ pub fn fit_hmm(
         gaussians: from_plain("the options", gaussians)?,
         priors: to_priors(priors),
     };
-    run(training.py(), move |watch| {
+    let dim = if let Family::Discrete(Some(symbols)) = shape.family { symbols } else { data.0.0.cols() };
+    // With as many as the states, even a model that has nothing to learn counts for something.
+    let parameters = hmm_tables::count_parameters(&shape.family, &shape.design, dim).max(shape.design.states);
+    let passes = recipe.training.max_iterations.saturating_add(1).saturating_mul(shape.design.restarts.max(1));
+    run_passes(training.py(), passes, parameters, data.frames(), move |watch| {
         let given = to_parameters(given);
         let fit =
             AnyHmm::fit(&data.sequences()?, &shape.family, &shape.design, &given, &recipe, &mut |_| watch.proceed())?;
@@ -162,16 +172,21 @@ pub fn stationary(py: Python<'_>, start: Flat<f64>, transitions: Rows<f64>) -> P
 /// A model that has yet to be checked. Users may change its parameters between any two calls, so each call builds it
 /// anew, on the way to its work.
 #[pyclass(frozen)]
-pub struct Hmm(Arc<(Shape, Parameters)>);
+pub struct Hmm {
+    parts: Arc<(Shape, Parameters)>,
+    /// The number of its parameters.
+    size: usize,
+}
 
 impl Hmm {
     fn run<T: Send + 'static>(
         &self,
         py: Python<'_>,
+        frames: usize,
         work: impl FnOnce(&AnyHmm) -> Result<T> + Send + 'static,
     ) -> PyResult<T> {
-        let parts = Arc::clone(&self.0);
-        run(py, move |_| work(&AnyHmm::new(&parts.0.family, &parts.0.design, &parts.1)?))
+        let parts = Arc::clone(&self.parts);
+        run_passes(py, 1, self.size, frames, move |_| work(&AnyHmm::new(&parts.0.family, &parts.0.design, &parts.1)?))
     }
 }
 
@@ -179,25 +194,26 @@ impl Hmm {
 impl Hmm {
     #[new]
     fn new(shape: Shape, parameters: Named) -> Self {
-        Self(Arc::new((shape, to_parameters(parameters))))
+        let size = parameters.values().map(|values| values.0.len()).sum();
+        Self { parts: Arc::new((shape, to_parameters(parameters))), size }
     }
 
     fn log_likelihood(&self, py: Python<'_>, data: Data) -> PyResult<f64> {
-        self.run(py, move |hmm| match hmm.log_likelihoods(&data.sequences()?) {
+        self.run(py, data.frames(), move |hmm| match hmm.log_likelihoods(&data.sequences()?) {
             Err(Error::Hmm(HmmError::Impossible { .. })) => Ok(f64::NEG_INFINITY),
             each => Ok(each?.iter().sum()),
         })
     }
 
     fn posteriors(&self, py: Python<'_>, data: Data) -> PyResult<(f64, Rows<f64>)> {
-        self.run(py, move |hmm| {
+        self.run(py, data.frames(), move |hmm| {
             let found = hmm.posteriors(&data.sequences()?)?;
             Ok((found.log_likelihoods.iter().sum(), distributions(found.states.map(f64::from))))
         })
     }
 
     fn viterbi(&self, py: Python<'_>, data: Data) -> PyResult<(f64, Flat<i64>)> {
-        self.run(py, move |hmm| {
+        self.run(py, data.frames(), move |hmm| {
             let found = hmm.viterbi(&data.sequences()?)?;
             Ok((found.log_probabilities.iter().sum(), indices(found.states)))
         })
@@ -205,7 +221,7 @@ impl Hmm {
 
     /// The log-likelihood of each frame given those before it, and the states given those and itself.
     fn filter(&self, py: Python<'_>, data: Data) -> PyResult<(Flat<f64>, Rows<f64>)> {
-        self.run(py, move |hmm| {
+        self.run(py, data.frames(), move |hmm| {
             let found = hmm.filter(&data.sequences()?)?;
             Ok((Flat(found.log_likelihoods), Rows(found.states)))
         })
@@ -219,7 +235,7 @@ impl Hmm {
         trials: u64,
         seed: u64,
     ) -> PyResult<(Rows<f64>, Flat<i64>)> {
-        self.run(py, move |hmm| {
+        self.run(py, length, move |hmm| {
             let drawn = hmm.sample(length, first_state, trials, seed)?;
             Ok((Rows(drawn.frames), indices(drawn.states)))
         })

@@ -3,7 +3,7 @@
 use crate::arrays::{Flat, Rows, distributions, indices};
 use crate::errors::{Result, from_plain};
 use crate::hmm::Fitted;
-use crate::workers::run;
+use crate::workers::{run, run_passes};
 use hmm_tables::gmm::{self, CovarianceKind, Covariances, FitOptions};
 use primitives::Matrix;
 use pyo3::prelude::*;
@@ -18,6 +18,8 @@ struct Parts {
     weights: Vec<f64>,
     means: Matrix<f64>,
     covariances: Covariances,
+    /// The number of means and covariances.
+    size: usize,
 }
 
 impl Parts {
@@ -30,10 +32,11 @@ impl Mixture {
     fn run<T: Send + 'static>(
         &self,
         py: Python<'_>,
+        frames: usize,
         work: impl FnOnce(&gmm::Mixture) -> Result<T> + Send + 'static,
     ) -> PyResult<T> {
         let parts = Arc::clone(&self.0);
-        run(py, move |_| work(&parts.build()?))
+        run_passes(py, 1, parts.size, frames, move |_| work(&parts.build()?))
     }
 }
 
@@ -45,6 +48,7 @@ impl Mixture {
         let (components, dim) = (means.0.rows(), means.0.cols());
         let matrix = |rows, values: &[f64]| Matrix::new(rows, dim, values.to_vec()).map_err(crate::errors::raise);
         let Flat(values) = covariances;
+        let size = components * dim + values.len();
         let covariances = match from_plain("the covariances", kind)? {
             CovarianceKind::Spherical => Covariances::Spherical(values),
             CovarianceKind::Diagonal => Covariances::Diagonal(matrix(components, &values)?),
@@ -53,23 +57,23 @@ impl Mixture {
                 values.chunks((dim * dim).max(1)).map(|values| matrix(dim, values)).collect::<PyResult<_>>()?,
             ),
         };
-        Ok(Self(Arc::new(Parts { weights: weights.0, means: means.0, covariances })))
+        Ok(Self(Arc::new(Parts { weights: weights.0, means: means.0, covariances, size })))
     }
 
     fn log_densities(&self, py: Python<'_>, frames: Rows<f64>) -> PyResult<Flat<f64>> {
-        self.run(py, move |mixture| Ok(Flat(mixture.log_densities(frames.0.view())?)))
+        self.run(py, frames.0.rows(), move |mixture| Ok(Flat(mixture.log_densities(frames.0.view())?)))
     }
 
     fn posteriors(&self, py: Python<'_>, frames: Rows<f64>) -> PyResult<Rows<f64>> {
-        self.run(py, move |mixture| Ok(distributions(mixture.posteriors(frames.0.view())?)))
+        self.run(py, frames.0.rows(), move |mixture| Ok(distributions(mixture.posteriors(frames.0.view())?)))
     }
 
     fn predict(&self, py: Python<'_>, frames: Rows<f64>) -> PyResult<Flat<i64>> {
-        self.run(py, move |mixture| Ok(indices(mixture.predict(frames.0.view())?)))
+        self.run(py, frames.0.rows(), move |mixture| Ok(indices(mixture.predict(frames.0.view())?)))
     }
 
     fn sample(&self, py: Python<'_>, count: usize, seed: u64) -> PyResult<(Rows<f64>, Flat<i64>)> {
-        self.run(py, move |mixture| {
+        self.run(py, count, move |mixture| {
             if count.saturating_mul(mixture.dim()) > hmm_tables::MAX_OUTPUT_VALUES {
                 return Err(format!("a sample has at most {} values", hmm_tables::MAX_OUTPUT_VALUES).into());
             }

@@ -1,7 +1,8 @@
 //! Running the libraries' work: without the GIL, open to Ctrl-C, and on threads that exist in this process.
 //!
 //! The work owns its input and runs on a pool, while the calling thread waits and looks for signals. Rayon's global
-//! pool is never used, since a forked child would inherit it without its threads.
+//! pool is never used, since a forked child would inherit it without its threads. Only work that is over in
+//! less time than threads take to wake stays on the calling thread.
 
 use crate::errors::{Result, raise};
 use acoustic::{Job, Progress};
@@ -12,13 +13,17 @@ use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 /// How often a waiting caller looks for Ctrl-C, and reports progress.
 const POLL: Duration = Duration::from_millis(100);
 /// How long interrupted work is waited for. What takes longer to notice ends in the background.
 const GRACE: Duration = Duration::from_millis(400);
+/// Frames times parameters times passes that take well under a millisecond.
+const BRIEF_WORK: usize = 1 << 18;
+/// A pass costs as much before it has seen a frame as it does for this many.
+const OVERHEAD_FRAMES: usize = 64;
 
 struct Workers {
     /// 0 leaves it to rayon: `RAYON_NUM_THREADS`, or all cores.
@@ -100,7 +105,35 @@ pub fn run<T: Send + 'static>(py: Python<'_>, work: impl FnOnce(&Watch) -> Resul
     run_with_progress(py, None, work)
 }
 
-/// The same, and calls `progress` now and then with the present task and the share of it that is done.
+/// The same for `passes` of a model over some `frames`.
+pub fn run_passes<T: Send + 'static>(
+    py: Python<'_>,
+    passes: usize,
+    parameters: usize,
+    frames: usize,
+    work: impl FnOnce(&Watch) -> Result<T> + Send + 'static,
+) -> PyResult<T> {
+    let is_brief =
+        passes.saturating_mul(parameters).saturating_mul(frames.saturating_add(OVERHEAD_FRAMES)) <= BRIEF_WORK;
+    if !(is_brief && works_alone(py)) {
+        return run(py, work);
+    }
+    py.detach(|| catch_unwind(AssertUnwindSafe(|| work(&Watch::default())))).map_err(|_| bug())?.map_err(raise)
+}
+
+/// Whether this thread is a pool by itself, in which parallel work runs in turn. Rayon never frees such a pool, so only
+/// the first thread that asks gets one.
+fn works_alone(_holding_the_gil: Python<'_>) -> bool {
+    static ALONE: OnceLock<Option<ThreadPool>> = OnceLock::new();
+    let pool = ALONE.get_or_init(|| ThreadPoolBuilder::new().num_threads(1).use_current_thread().build().ok());
+    pool.as_ref().is_some_and(|pool| pool.current_thread_index().is_some())
+}
+
+fn bug() -> PyErr {
+    PyRuntimeError::new_err("a bug in Senone stopped this call; standard error has the place")
+}
+
+/// As [`run`], and calls `progress` now and then with the present task and the share of it that is done.
 pub fn run_with_progress<T: Send + 'static>(
     py: Python<'_>,
     progress: Option<Bound<'_, PyAny>>,
@@ -124,9 +157,7 @@ pub fn run_with_progress<T: Send + 'static>(
     let interruption = loop {
         match wait(POLL) {
             Ok(result) => return report().and_then(|()| result.map_err(raise)),
-            Err(RecvTimeoutError::Disconnected) => {
-                return Err(PyRuntimeError::new_err("a bug in Senone stopped this call; standard error has the place"));
-            }
+            Err(RecvTimeoutError::Disconnected) => return Err(bug()),
             Err(RecvTimeoutError::Timeout) => {}
         }
         if let Err(interruption) = py.check_signals().and_then(|()| report()) {

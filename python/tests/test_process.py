@@ -80,6 +80,18 @@ def test_results_are_the_same_on_any_threads(aligner: senone.Aligner, samples: N
         senone.set_num_threads(None)
 
 
+def test_brief_calls_start_no_threads_and_agree_with_those_on_the_pool() -> None:
+    python("""
+import concurrent.futures, os, numpy, senone.hmm
+X = numpy.random.default_rng(0).normal(size=(100, 1))
+threads = lambda: len(os.listdir("/proc/self/task")) if os.path.isdir("/proc/self/task") else 0
+work = lambda: senone.hmm.GaussianHMM(2, random_state=0).fit(X).score(X)
+before, here = threads(), work()
+assert threads() == before
+assert concurrent.futures.ThreadPoolExecutor().submit(work).result() == here
+""")
+
+
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_forked_worker_uses_what_its_parent_made(
     aligner: senone.Aligner, samples: NDArray[np.int16], text: str, tmp_path: Path
