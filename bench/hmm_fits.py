@@ -12,7 +12,8 @@ twenty have been tried. A fit is sound if no Gaussian has collapsed: each has si
 is wider in every direction than a hundredth of the data. Senone's model is scored and judged by the same code. Its start
 probabilities have a floor, which costs about 0.1 nat, so it has reached hmmlearn's best if it is within 0.2.
 
-Times are CPU time on one thread: hmmlearn's median `fit`, and the whole `senone` process.
+Times are CPU time on one thread: hmmlearn's median `fit`, and the whole `senone` process, of which the last line says how
+much is only starting it.
 The exit code is 1 if any fit of Senone's is unsound, falls short or is slower.
 """
 
@@ -47,7 +48,7 @@ class Case:
     # "poisson", "discrete", or the form of the Gaussians.
     kind: str = "diag"
     lengths: list[int] | None = None
-    # Whether it was kept aside while the starts were designed.
+    # Whether it was kept aside while the kinds of start were designed. Their number and their race were set on all.
     held_out: bool = False
 
     def __post_init__(self) -> None:
@@ -150,6 +151,13 @@ def as_hmmlearn(file: Any, case: Case) -> Any:
     return model
 
 
+def cpu_seconds(command: list[str], folder: Path) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
 def fit_senone(senone: Path, case: Case, folder: Path, *flags: str) -> tuple[Any, float]:
     lengths = case.lengths or [len(case.frames)]
     columns = ",".join(f"x{column}" for column in range(case.frames.shape[1]))
@@ -157,10 +165,7 @@ def fit_senone(senone: Path, case: Case, folder: Path, *flags: str) -> tuple[Any
     np.savetxt(folder / "data.csv", rows, fmt="%.17g", delimiter=",", header=f"sequence,{columns}", comments="")
     kind = ["--emission" if case.kind in ("poisson", "discrete") else "--covariance", case.kind]
     command = [str(senone), "hmm", "fit", "data.csv", "--columns", columns, "--states", str(case.states), *kind, *flags]
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run([*command, "--threads", "1", "-o", "model.json"], cwd=folder, check=True, capture_output=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    seconds = cpu_seconds([*command, "--threads", "1", "-o", "model.json"], folder)
     return as_hmmlearn(json.loads((folder / "model.json").read_text()), case), seconds
 
 
@@ -192,10 +197,12 @@ def main() -> int:
         faults += any(checks.values())
         remarks = ", ".join(word for word, holds in {"held out": case.held_out, **checks}.items() if holds)
         likelihoods = f"{best:.2f} | {ours:.2f} | {ours - best:+.2f}"
-        times = f"{peer['seconds'] * 1e3:.0f} | {seconds * 1e3:.0f}"
+        times = f"{peer['seconds'] * 1e3:.1f} | {seconds * 1e3:.1f}"
         print(f"| {case.name} | {len(case.frames)} | {likelihoods} | {times} | {remarks} |", flush=True)
     speed = statistics.geometric_mean(ratios)
     print(f"\n{len(cases) - faults} of {len(cases)} pass. One fit of hmmlearn's takes {speed:.1f} times as long.")
+    idle = min(cpu_seconds([str(args.senone.resolve()), "--version"], args.tables) for _ in range(5))
+    print(f"Starting the process takes {idle * 1e3:.1f} ms.")
     return 1 if faults else 0
 
 
