@@ -28,6 +28,15 @@ fn costs_words_and_transition_ids_are_those_that_kaldi_was_given() {
 }
 
 #[test]
+fn text_loses_no_bit_of_any_state() {
+    let folder = Folder::new();
+    for name in ["compact.ark", "lattices.ark"] {
+        let text = folder.put(name, copied(fixture(name), Format::Text, None));
+        assert_eq!(read_all(text)[2].states, read_all(fixture(name))[2].states);
+    }
+}
+
+#[test]
 fn a_typed_lattice_may_have_spaces_other_line_endings_and_an_arc_of_minutes() {
     let folder = Folder::new();
     let typed = format!("a\r\n0 1 5 1,2,{}7\r\n1\r\n\r\n", "1234_".repeat(30_000));

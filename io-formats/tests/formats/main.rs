@@ -98,7 +98,7 @@ fn copied(source: impl AsRef<Path>, format: Format, kind: Option<Kind>) -> Vec<u
 /// Compares two texts line by line and word by word, and numbers to the seven digits that Kaldi prints.
 #[track_caller]
 fn assert_same_text(ours: &[u8], kaldis: &[u8], name: &str) {
-    let words = |text| String::from_utf8_lossy(text).replace('\n', " ⏎ ");
+    let words = |text| String::from_utf8_lossy(text).replace('\n', " ⏎ ").replace(',', " , ");
     let (ours, kaldis) = (words(ours), words(kaldis));
     assert_eq!(ours.split_whitespace().count(), kaldis.split_whitespace().count(), "{name}:\n{ours}\n{kaldis}");
     for (ours, kaldis) in ours.split_whitespace().zip(kaldis.split_whitespace()) {

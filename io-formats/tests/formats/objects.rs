@@ -41,8 +41,8 @@ fn text_agrees_with_kaldis_both_ways_and_loses_no_bit() {
             kind => kind,
         };
         assert_eq!(recognised, in_text.name(), "{name}");
-        // Only the binary form of an FST has its cached properties.
-        if kind != Kind::Fst {
+        // Only the binary form of an FST or a lattice has its cached properties.
+        if !matches!(kind, Kind::Fst | Kind::Lattice) {
             assert_eq!(copied(folder.put(name, ours), Format::Binary, Some(kind)), bytes(fixture(name)), "{name}");
         }
     }
