@@ -13,7 +13,7 @@ ROOT = Path(__file__).resolve().parent.parent
 # A crate may use only those before it. Names are those of the packages, less "senone-".
 ORDER = [
     *("primitives", "io-formats", "hmm-core", "gmm", "semitied", "tree-tying", "hmm-tables"),
-    *("frontend", "text", "speech-graph", "report", "model", "inference", "corpus", "training", "interop"),
+    *("frontend", "text", "ngram", "speech-graph", "report", "model", "inference", "corpus", "training", "interop"),
     *("english", "acoustic", "cli", "python"),
 ]
 # All that a general library may bring of the others under its default features.
@@ -34,6 +34,7 @@ NEVER_BRINGS = {
     **dict.fromkeys(ORDER[: ORDER.index("frontend")], AUDIO),
     "frontend": NUMERICAL,
     "text": NUMERICAL | AUDIO,
+    "ngram": NUMERICAL | AUDIO,
     "speech-graph": GAUSSIANS | AUDIO,
     # Aligning in memory.
     "inference": {"corpus", "training", "mpi", "interop", "report", *FOREIGN_MODELS},

@@ -2,15 +2,20 @@
 
 use crate::outcome::{Result, usage};
 use crate::speech::{self, CorpusArgs, ModelArgs, OutputArgs};
-use crate::summary::{Account, count, duration};
+use crate::summary::{Account, count, duration, first_few};
 use acoustic::corpus::ReadOptions;
-use acoustic::decode::{self, Graph, Options, Report};
+use acoustic::decode::{self, Graph, Options, PhraseOptions, Report};
 use acoustic::interop::OpenOptions;
 use acoustic::model::Settings;
 use acoustic::{Cluster, Model, Recogniser};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Instant;
+
+const NO_SOURCE: &str = "decode needs to know what may be said. Give one of\n  \
+    --lm words.arpa     a language model; `senone lm text.txt -o words.arpa` makes one from any text or corpus\n  \
+    --phrases list.txt  a phrase on each line\n  \
+    --graph DIR         a graph that was saved, or Kaldi's";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,9 +25,15 @@ pub struct Args {
     model: ModelArgs,
     #[command(flatten)]
     output: OutputArgs,
-    /// An n-gram language model in the ARPA format, plain or gzipped
-    #[arg(long, value_name = "ARPA", required_unless_present = "graph")]
+    /// An n-gram language model in the ARPA format, plain or gzipped, such as `senone lm` makes from text
+    #[arg(long, value_name = "ARPA")]
     lm: Option<PathBuf>,
+    /// A text file with a phrase on each line. Each utterance is one of them, or has no words if it is none
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["lm", "graph"])]
+    phrases: Option<PathBuf>,
+    /// Take the likeliest of the phrases, however badly it fits
+    #[arg(long, requires = "phrases", conflicts_with_all = ["lm", "graph"])]
+    forced_choice: bool,
     /// A folder from --save-graph, or one with Kaldi's HCLG.fst and words.txt
     #[arg(long, value_name = "DIR", conflicts_with = "lm")]
     graph: Option<PathBuf>,
@@ -75,11 +86,18 @@ impl Args {
     }
 
     fn graph(&self, model: &Model) -> Result<Graph> {
-        match (&self.lm, &self.graph) {
-            (Some(arpa), _) => Ok(Graph::build(model, arpa)?),
-            (None, Some(folder)) => Ok(Graph::load(model, folder)?),
-            (None, None) => Err(usage("give --lm or --graph")),
-        }
+        let mut options = PhraseOptions::default();
+        options.forced_choice = self.forced_choice;
+        Ok(match self.source()? {
+            path if self.lm.is_some() => Graph::build(model, path)?,
+            path if self.phrases.is_some() => Graph::read_phrases(model, path, options)?,
+            path => Graph::load(model, path)?,
+        })
+    }
+
+    /// The file or folder that says what may be said.
+    fn source(&self) -> Result<&PathBuf> {
+        self.lm.as_ref().or(self.phrases.as_ref()).or(self.graph.as_ref()).ok_or_else(|| usage(NO_SOURCE))
     }
 }
 
@@ -95,20 +113,33 @@ fn describe(report: &Report) -> String {
         let paths: Vec<_> = report.other_paths.iter().map(|path| path.display().to_string()).collect();
         text += &format!("Also wrote {}.\n", paths.join(", "));
     }
-    if let Some(example) = report.missing_words.first() {
-        let words = count(report.missing_words.len(), "word");
-        text +=
-            &format!("The lexicon lacks {words} of the language model, such as {example}; --lexicon can add them.\n");
+    text
+}
+
+/// What became of the words that the lexicon lacks, and of the utterances that are none of some phrases.
+fn describe_words(report: &Report, graph: &Graph) -> String {
+    let mut text = String::new();
+    for (words, fate) in [(graph.guessed(), "Guessed how to say"), (graph.missing(), "Left out, with no guess,")] {
+        if !words.is_empty() {
+            let (number, some) = (count(words.len(), "word"), first_few(words.iter()));
+            text += &format!("{fate} {number} that the lexicon lacks: {some}. --lexicon can add them.\n");
+        }
+    }
+    let wordless: Vec<_> = report.decoded.iter().filter(|entry| entry.words == 0).map(|entry| &entry.id).collect();
+    if graph.is_of_phrases() && !wordless.is_empty() {
+        let (number, some) = (count(wordless.len(), "utterance"), first_few(wordless.iter()));
+        text += &format!("None of the phrases was heard in {number}: {some}. --forced-choice takes the nearest.\n");
     }
     text
 }
 
 pub fn run(args: &Args, cluster: &dyn Cluster) -> Result {
+    let source = args.source()?;
     let options = args.options()?;
     let reading = ReadOptions { untranscribed: true, ..Default::default() };
     let opening = OpenOptions { wordless: args.graph.is_some(), ..args.model.companions.options() };
     let (mut corpus, model) = args.corpus.read_for(reading, args.model.model.as_deref(), &opening)?;
-    corpus.add_inputs(&args.lm.iter().collect());
+    corpus.add_inputs(&[source].into_iter().collect());
     if let Some(path) = &args.graph {
         corpus.add_inputs(&decode::graph_inputs(path));
     }
@@ -139,6 +170,7 @@ pub fn run(args: &Args, cluster: &dyn Cluster) -> Result {
         "words": report.num_words(),
         "text": report.text_path.display().to_string(),
         "missing_words": report.missing_words.len(),
+        "guessed_words": report.guessed_words.len(),
         "graph_states": graph.num_states(),
         "graph_arcs": graph.num_arcs(),
         "graph_seconds": graph_seconds,
@@ -150,5 +182,5 @@ pub fn run(args: &Args, cluster: &dyn Cluster) -> Result {
         report: Some(&report.path),
         ..Account::new(&corpus, model.settings().channel, &report.skipped)
     };
-    Ok(account.after(describe(&report), json))
+    Ok(account.after(describe(&report) + &describe_words(&report, recogniser.graph()), json))
 }

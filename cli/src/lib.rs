@@ -12,6 +12,7 @@ mod g2p;
 mod hmm;
 mod info;
 mod launch;
+mod lm;
 mod named;
 mod outcome;
 mod progress;
@@ -70,8 +71,14 @@ enum Command {
     Features(features::Args),
     Info(info::Args),
     Copy(copy::Args),
-    /// Recognise speech with a language model
-    #[command(after_help = "Example:\n  senone decode recordings --model speech.senone --lm words.arpa -o decoded")]
+    /// Make an n-gram language model from text or transcripts, for decode
+    #[command(after_help = lm::EXAMPLES)]
+    Lm(lm::Args),
+    /// Recognise speech with a language model, or as one of a list of phrases
+    #[command(
+        after_help = "Examples:\n  senone decode recordings --model speech.senone --lm words.arpa -o decoded\n  \
+        senone decode one.wav --phrases commands.txt -o decoded"
+    )]
     Decode(decode::Args),
     /// Count the word errors of recognised text
     #[command(after_help = "Example:\n  senone wer corpus decoded/text")]
@@ -96,6 +103,7 @@ impl Command {
             Self::Features(args) => features::run(&args),
             Self::Info(args) => info::run(args),
             Self::Copy(args) => copy::run(args),
+            Self::Lm(args) => lm::run(&args),
             Self::Decode(args) => decode::run(&args, cluster),
             Self::Wer(args) => wer::run(&args),
             Self::Eval(args) => eval::run(&args),

@@ -14,6 +14,13 @@ use serde::{Deserialize, Serialize};
 use std::io::{self, Write};
 use std::path::Path;
 
+/// The word before each sentence.
+pub const SENTENCE_START: &str = "<s>";
+/// The word after each sentence.
+pub const SENTENCE_END: &str = "</s>";
+/// The format's stand-in for the logarithm of zero.
+pub const LOG10_ZERO: f32 = -99.0;
+
 /// A language model.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(remote = "Self")]
@@ -85,12 +92,19 @@ impl Arpa {
         }
         for order in 1..=self.orders.len() {
             writeln!(out, "\n\\{order}-grams:")?;
+            let mut line = Vec::new();
             for NGram { words, log10_prob, log10_backoff } in self.ngrams(order) {
-                write!(out, "{log10_prob}")?;
+                line.clear();
+                write!(line, "{log10_prob}")?;
                 for (index, &word) in words.iter().enumerate() {
-                    write!(out, "{}{}", if index == 0 { '\t' } else { ' ' }, self.words[word as usize])?;
+                    line.push(if index == 0 { b'\t' } else { b' ' });
+                    line.extend_from_slice(self.words[word as usize].as_bytes());
                 }
-                if log10_backoff == 0.0 { writeln!(out) } else { writeln!(out, "\t{log10_backoff}") }?;
+                if log10_backoff != 0.0 {
+                    write!(line, "\t{log10_backoff}")?;
+                }
+                line.push(b'\n');
+                out.write_all(&line)?;
             }
         }
         writeln!(out, "\n\\end\\")
@@ -223,7 +237,11 @@ impl Parser {
         ngrams.log10_probs.push(number(fields.next().ok_or_else(wrong)?)?);
         for _ in 0..order {
             let word = fields.next().ok_or_else(wrong)?;
-            let id = self.ids.get(word).copied().unwrap_or(self.model.words.len() as u32);
+            // Files are sorted, so most words are those of the line above.
+            let above = ngrams.words.len().checked_sub(order).map(|at| ngrams.words[at]);
+            let known =
+                above.filter(|&id| self.model.words[id as usize] == word).or_else(|| self.ids.get(word).copied());
+            let id = known.unwrap_or(self.model.words.len() as u32);
             if id as usize == self.model.words.len() {
                 check_word(word, "word")?;
                 self.ids.insert(word.into(), id);

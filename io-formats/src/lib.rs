@@ -35,6 +35,7 @@
 
 pub mod any;
 pub mod arpa;
+mod blocks;
 pub mod ctm;
 pub mod data_dir;
 mod decoder;
@@ -61,6 +62,7 @@ pub mod table;
 pub mod text;
 pub mod textgrid;
 
+pub use blocks::TextBlocks;
 pub use error::{Error, ErrorKind, Place, Result, excerpt};
 pub use input::{Bytes, Input};
 pub use output::{Output, folder_of, write_atomic};

@@ -16,10 +16,15 @@ pub fn read(path: impl AsRef<Path>) -> Result<String> {
 /// Decodes UTF-8, or what a byte-order mark says. Bytes that are not text are an error with their line.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
     let (text, _, damaged) = encoding_rs::UTF_8.decode(bytes);
-    match text.find(if damaged { char::REPLACEMENT_CHARACTER } else { '\0' }) {
+    match first_fault(&text, damaged) {
         Some(offset) => Err(not_text().at_line(line_at(&text, offset))),
         None => Ok(text),
     }
+}
+
+/// Where decoded bytes first were not text. `is_damaged` is whether the decoder replaced any.
+pub(crate) fn first_fault(text: &str, is_damaged: bool) -> Option<usize> {
+    text.find(if is_damaged { char::REPLACEMENT_CHARACTER } else { '\0' })
 }
 
 /// As [`decode`], but with U+FFFD for what cannot be decoded. A zero byte still shows that the file is not text.

@@ -40,6 +40,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
             hmm::count_parameters, hmm::criteria, hmm::fit_hmm, hmm::stationary, mixture::fit_mixture,
             kaldi::read_object, kaldi::write_object,
             speech::features::features, speech::features::read_audio, speech::train::adapt, speech::train::train,
+            speech::lm::estimate_lm,
             transforms::lda, transforms::mllt, tying::grow_tree,
             run_command, workers::set_num_threads,
     }

@@ -234,6 +234,26 @@ def test_lattices_and_alternatives_are_the_commands(model: senone.Model, demo: P
     assert words == (tmp_path / "cli/words.txt").read_text().splitlines()
 
 
+def test_a_language_model_is_the_commands(demo: Path, text: str, samples: Samples, tmp_path: Path) -> None:
+    (tmp_path / "more.txt").write_text(text)
+    command("lm", demo / "train", tmp_path / "more.txt", "--order", 2, "-o", tmp_path / "theirs.arpa")
+    summary = senone.estimate_lm([demo / "train", text], tmp_path / "ours.arpa", order=2, test=[text])
+    assert (tmp_path / "ours.arpa").read_bytes() == (tmp_path / "theirs.arpa").read_bytes()
+    assert len(summary["ngrams"]) == 2 and summary["test"]["words"] == len(text.split())
+    assert "old man found" in senone.Recogniser(lm=tmp_path / "ours.arpa").recognise(samples, 16000).text
+    with pytest.raises(ValueError, match="names a file"):
+        senone.estimate_lm([str(tmp_path / "more.txt")], tmp_path / "ours.arpa")
+
+
+def test_a_phrase_is_recognised_as_it_was_written(text: str, samples: Samples) -> None:
+    others = ["Turn on the light!", "Call Zorblat."]
+    recogniser = pickle.loads(pickle.dumps(senone.Recogniser(phrases=iter([*others, text]))))
+    assert recogniser.recognise(samples, 16000).text == text
+    assert recogniser.guessed_words == ["Zorblat"]
+    assert senone.Recogniser(phrases=others).recognise(samples, 16000).text == ""
+    assert senone.Recogniser(phrases=others, forced_choice=True).recognise(samples, 16000).text in others
+
+
 def test_training_is_the_commands(demo: Path, tmp_path: Path) -> None:
     corpus, lexicon = demo / "train/slt1", demo / "lexicon.txt"
     command("train", corpus, "--lexicon", lexicon, "--until", "tri", "--covariance", "semitied", "-o", tmp_path / "cli")

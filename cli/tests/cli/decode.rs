@@ -51,7 +51,7 @@ fn new_speakers_are_recognised_from_a_language_model_or_its_saved_graph() {
         std::fs::read_to_string(demo("lexicon.txt")).unwrap().lines().skip(9).collect::<Vec<_>>().join("\n"),
     );
     let lacking = summary_of(&work, "decode @test -m MODEL --lexicon small.txt --lm @lm.arpa -o lacking", 0);
-    assert!(number(&lacking["missing_words"]) > number(&summary["missing_words"]));
+    assert!(number(&lacking["guessed_words"]) > number(&summary["guessed_words"]) && lacking["missing_words"] == 0);
     work.run("decode @test -m MODEL --lexicon small.txt --graph graph -o none").fails_with(1, "another lexicon");
     summary_of(&work, "train @test --lexicon @lexicon.txt --until mono -o other", 0);
     work.run("decode @test -m other --graph graph -o none").fails_with(1, "another model");

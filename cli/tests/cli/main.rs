@@ -11,6 +11,7 @@ mod inputs;
 mod jobs;
 mod kaldi;
 mod lattices;
+mod lm;
 mod long;
 mod mfa;
 mod models;

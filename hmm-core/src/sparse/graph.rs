@@ -1,5 +1,6 @@
 //! The graph, in flat arrays.
 
+use super::labels::Labels;
 use primitives::memory::{prefetch, use_huge_pages};
 use primitives::{Buckets, PdfId, StateId};
 use serde::{Deserialize, Serialize};
@@ -24,15 +25,24 @@ pub enum GraphError {
     /// Ids would need more than 31 bits.
     #[error("the graph has more than 2^31 states, arcs or pdfs")]
     TooLarge,
+    /// The arrays of a graph that was deserialised do not belong together.
+    #[error("the graph's states and arcs do not belong together")]
+    Inconsistent,
 }
 
 /// What entering a state means: a pdf or, with the top bit set, the state's depth among the non-emitting
 /// ones. Each arc carries its target's, which saves the search a cache miss per arc.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Entry(u32);
 
 impl Entry {
     const SILENT: u32 = 1 << 31;
+
+    /// Of a state whose depth is not known yet.
+    #[inline]
+    fn new(pdf: Option<PdfId>) -> Self {
+        Self(pdf.map_or(Self::SILENT, |pdf| pdf.0))
+    }
 
     /// The pdf, or else the depth.
     #[inline(always)]
@@ -48,12 +58,13 @@ impl Entry {
 }
 
 /// Where an arc leads, and at what price.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Arc {
     /// The state it enters.
     pub to: StateId,
     /// Added to the score of a path that takes it.
     pub log_weight: f32,
+    #[serde(skip)]
     pub(super) entry: Entry,
 }
 
@@ -111,22 +122,88 @@ impl GraphBuilder {
         if states.max(self.arcs.len()).max(num_pdfs) >= Entry::SILENT as usize {
             return Err(GraphError::TooLarge);
         }
-        let pdfs = [None; 2].iter().chain(&self.added);
-        let entries: Vec<_> = pdfs.map(|pdf| Entry(pdf.map_or(Entry::SILENT, |pdf| pdf.0))).collect();
-        for &Draft { from, to, log_weight, .. } in &self.arcs {
-            if from.max(to).index() >= states || to == Graph::START || from == Graph::END {
-                return Err(GraphError::BadArc(from, to));
-            }
-            if !log_weight.is_finite() {
-                return Err(GraphError::BadWeight(from, to));
-            }
+        if let Some(draft) = self.arcs.iter().find(|draft| draft.from.index() >= states) {
+            return Err(GraphError::BadArc(draft.from, draft.to));
         }
         let (first_arc, order) =
             Buckets::new(states, self.arcs.iter().map(|draft| draft.from.0).zip(0u32..)).into_parts();
         let drafts = || order.iter().map(|&index| &self.arcs[index as usize]);
-        let arcs =
-            drafts().map(|&Draft { to, log_weight, .. }| Arc { to, log_weight, entry: entries[to.index()] }).collect();
+        let arcs = drafts().map(|&Draft { to, log_weight, .. }| Arc { to, log_weight, entry: Entry::default() });
         let labels = drafts().map(|draft| draft.label).collect();
+        let entries = [None; 2].into_iter().chain(self.added).map(Entry::new).collect();
+        OrderedBuilder { first_arc, arcs: arcs.collect(), labels, entries }.build()
+    }
+}
+
+/// Collects each state's arcs straight after the state. It then needs no more memory than the graph does.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct OrderedBuilder {
+    first_arc: Vec<u32>,
+    arcs: Vec<Arc>,
+    labels: Labels,
+    entries: Vec<Entry>,
+}
+
+impl OrderedBuilder {
+    /// Starts with [`Graph::START`], whose arcs enter these states with these log-weights, and with [`Graph::END`].
+    pub fn new(start: impl IntoIterator<Item = (StateId, f32)>) -> Self {
+        let mut builder = Self { first_arc: vec![0], arcs: Vec::new(), labels: Labels::default(), entries: Vec::new() };
+        builder.add_state(None, start.into_iter().map(|(to, log_weight)| (to, log_weight, 0)));
+        builder.add_state(None, []);
+        builder
+    }
+
+    /// The id of the next state.
+    #[inline]
+    pub fn next_state(&self) -> StateId {
+        StateId(self.entries.len() as u32)
+    }
+
+    /// Adds a state with its arcs: for each, the state that it enters, its log-weight and its label.
+    ///
+    /// # Panics
+    /// If the pdf is 2³¹ or more.
+    #[inline]
+    pub fn add_state(&mut self, pdf: Option<PdfId>, arcs: impl IntoIterator<Item = (StateId, f32, u32)>) {
+        assert!(pdf.is_none_or(|pdf| pdf.0 < Entry::SILENT), "a pdf has at most 31 bits");
+        for (to, log_weight, label) in arcs {
+            self.arcs.push(Arc { to, log_weight, entry: Entry::default() });
+            self.labels.push(label);
+        }
+        self.entries.push(Entry::new(pdf));
+        self.first_arc.push(self.arcs.len() as u32);
+    }
+
+    /// Checks the graph.
+    pub fn build(self) -> Result<Graph, GraphError> {
+        self.build_with(|state| state)
+    }
+
+    /// The same, where arcs name stand-ins for states whose ids were not known yet. `resolve` gives the state that is meant.
+    pub fn build_with(self, resolve: impl Fn(StateId) -> StateId) -> Result<Graph, GraphError> {
+        let Self { first_arc, mut arcs, labels, entries } = self;
+        if entries.len().max(arcs.len()) >= Entry::SILENT as usize {
+            return Err(GraphError::TooLarge);
+        }
+        let has_ends = entries.get(..2).is_some_and(|ends| ends.iter().all(|entry| entry.get().is_err()));
+        let covers_arcs = first_arc.first() == Some(&0) && first_arc.last() == Some(&(arcs.len() as u32));
+        let lengths_agree = first_arc.len() == entries.len() + 1 && labels.are_of(arcs.len());
+        if !(has_ends && covers_arcs && lengths_agree && first_arc.is_sorted()) {
+            return Err(GraphError::Inconsistent);
+        }
+        for (from, range) in (0..).map(StateId).zip(first_arc.windows(2)) {
+            for arc in &mut arcs[range[0] as usize..range[1] as usize] {
+                let to = resolve(arc.to);
+                let Some(&entry) = entries.get(to.index()).filter(|_| to != Graph::START && from != Graph::END) else {
+                    return Err(GraphError::BadArc(from, to));
+                };
+                if !arc.log_weight.is_finite() {
+                    return Err(GraphError::BadWeight(from, to));
+                }
+                *arc = Arc { to, entry, ..*arc };
+            }
+        }
+        let num_pdfs = entries.iter().filter_map(|entry| entry.get().ok()).max().map_or(0, |pdf| pdf.index() + 1);
         let mut graph = Graph { first_arc, arcs, labels, entries, num_pdfs, depths: 0 };
         graph.order_silent_states()?;
         Ok(graph)
@@ -135,34 +212,23 @@ impl GraphBuilder {
 
 /// A search graph. See the [module](super) for what its parts mean.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "GraphBuilder", into = "GraphBuilder")]
+#[serde(try_from = "OrderedBuilder")]
 pub struct Graph {
     first_arc: Vec<u32>,
     arcs: Vec<Arc>,
-    labels: Vec<u32>,
+    labels: Labels,
     entries: Vec<Entry>,
+    #[serde(skip)]
     num_pdfs: usize,
+    #[serde(skip)]
     depths: usize,
 }
 
-impl TryFrom<GraphBuilder> for Graph {
+impl TryFrom<OrderedBuilder> for Graph {
     type Error = GraphError;
 
-    fn try_from(builder: GraphBuilder) -> Result<Self, GraphError> {
+    fn try_from(builder: OrderedBuilder) -> Result<Self, GraphError> {
         builder.build()
-    }
-}
-
-impl From<Graph> for GraphBuilder {
-    fn from(graph: Graph) -> Self {
-        let mut builder = Self::with_capacity(graph.num_states(), graph.num_arcs());
-        for state in graph.states() {
-            if state > Graph::END {
-                builder.add_state(graph.pdf(state));
-            }
-            graph.arcs(state).for_each(|(id, arc)| builder.add_arc(state, arc.to, arc.log_weight, graph.label(id)));
-        }
-        builder
     }
 }
 
@@ -262,12 +328,12 @@ impl Graph {
     /// The label that an arc was added with.
     #[inline]
     pub fn label(&self, id: ArcId) -> u32 {
-        self.labels[id.0 as usize]
+        self.labels.get(id.0 as usize)
     }
 
     /// Adds to each arc's log-weight a finite amount that depends on its label.
     pub fn reweigh(&mut self, change: impl Fn(u32) -> f32) {
-        self.arcs.iter_mut().zip(&self.labels).for_each(|(arc, &label)| arc.log_weight += change(label));
+        self.arcs.iter_mut().enumerate().for_each(|(id, arc)| arc.log_weight += change(self.labels.get(id)));
     }
 
     pub(super) fn depths(&self) -> usize {

@@ -29,6 +29,7 @@ mod frame_scores;
 mod frontier;
 mod graph;
 mod history;
+mod labels;
 mod lattice;
 mod path;
 mod recombination;
@@ -38,7 +39,7 @@ mod word_lattice;
 
 pub use beam::Beam;
 pub use frame_scores::FrameScores;
-pub use graph::{Arc, ArcId, Graph, GraphBuilder, GraphError};
+pub use graph::{Arc, ArcId, Graph, GraphBuilder, GraphError, OrderedBuilder};
 pub use lattice::{ArcPosterior, Lattice, Posteriors};
 pub use path::Path;
 pub use search::{Search, SearchError};

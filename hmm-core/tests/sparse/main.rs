@@ -161,7 +161,15 @@ fn bad_graphs_are_refused_when_built_and_when_loaded() {
     let mut builder = GraphBuilder::default();
     let state = builder.add_state(None);
     builder.add_arc(state, state, 0.0, 0);
-    assert!(serde_json::from_value::<Graph>(serde_json::to_value(&builder).unwrap()).is_err());
+    let mut ordered = hmm_core::sparse::OrderedBuilder::new([]);
+    ordered.add_state(None, [(state, 0.0, 0)]);
+    let load = |value| serde_json::from_value::<Graph>(value).unwrap_err().to_string();
+    assert_eq!(load(serde_json::to_value(&ordered).unwrap()), GraphError::SilentCycle.to_string());
+    for array in ["/first_arc", "/arcs", "/labels/blocks", "/entries"] {
+        let mut cut = serde_json::to_value(chain(3)).unwrap();
+        cut.pointer_mut(array).unwrap().as_array_mut().unwrap().pop();
+        assert_eq!(load(cut), GraphError::Inconsistent.to_string());
+    }
     assert_eq!(builder.clone().build(), Err(GraphError::SilentCycle));
     builder.add_arc(state, StateId(9), 0.0, 0);
     assert_eq!(builder.build(), Err(GraphError::BadArc(state, StateId(9))));

@@ -14,12 +14,14 @@
 //! - Lines of prose above the entries are a title. They are left out and reported.
 //! - An entry of a file that is not UTF-8 text, as one line of CMUdict 0.7b is not, is left out and reported.
 
+mod entry;
 mod title;
+
+pub use entry::{AsEntry, Entry, EntryRef, Figures};
 
 use crate::error::{ensure, excerpt};
 use crate::text::{self, Undecodable};
 use crate::{Input, Result, spreadsheet};
-use serde::{Deserialize, Serialize};
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::Path;
@@ -27,38 +29,19 @@ use std::path::Path;
 /// A probability, the probability of silence after, and two corrections.
 const MAX_NUMBERS: usize = 4;
 
-/// One pronunciation, with the spelling and letter case of the file.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Entry {
-    /// Without any `(2)`.
-    pub word: String,
-    /// At least one.
-    pub phones: Vec<String>,
-    /// Of this pronunciation, from 0 to 1, if the line gives one.
-    pub probability: Option<f32>,
-    /// The probability that silence follows.
-    pub silence_after: Option<f32>,
-    /// A factor on the probability of this word after silence.
-    pub silence_before_correction: Option<f32>,
-    /// A factor on the probability of this word straight after another.
-    pub nonsilence_before_correction: Option<f32>,
-    /// The line's number, from 1.
-    pub line: usize,
-}
-
 /// What a lexicon file holds.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct LexiconFile {
+pub struct LexiconFile<E = Entry> {
     /// In the file's order and with any repeats: at least one.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<E>,
     /// The entries that were left out, if any were.
     pub undecodable: Option<Undecodable>,
     /// The lines above the entries that were taken for a title, with their numbers.
     pub title: Vec<(usize, String)>,
 }
 
-impl LexiconFile {
+impl<E> LexiconFile<E> {
     /// A sentence on each thing that was left out of the `file`.
     pub fn notes(&self, file: impl Display) -> Vec<String> {
         let title = |(number, line): &(usize, String)| {
@@ -70,12 +53,25 @@ impl LexiconFile {
 
 /// Reads a lexicon file, plain or gzipped. See [`decode`].
 pub fn read(path: impl AsRef<Path>) -> Result<LexiconFile> {
+    read_with(path, owned)
+}
+
+/// The same, for a `task` that needs the entries only while it runs. That takes a fraction of the time and memory.
+pub fn read_with<T>(path: impl AsRef<Path>, task: impl FnOnce(LexiconFile<EntryRef<'_>>) -> T) -> Result<T> {
     let input = Input::from(path.as_ref());
-    decode(&input.read()?).map_err(|error| error.in_file(input))
+    decode_with(&input.read()?, task).map_err(|error| error.in_file(input))
 }
 
 /// Parses the bytes of a lexicon file. It is an error if there is no entry, or if most are not text.
 pub fn decode(bytes: &[u8]) -> Result<LexiconFile> {
+    decode_with(bytes, owned)
+}
+
+fn owned(LexiconFile { entries, undecodable, title }: LexiconFile<EntryRef<'_>>) -> LexiconFile {
+    LexiconFile { entries: entries.into_iter().map(Entry::from).collect(), undecodable, title }
+}
+
+fn decode_with<T>(bytes: &[u8], task: impl FnOnce(LexiconFile<EntryRef<'_>>) -> T) -> Result<T> {
     let text = text::decode_with_replacement(bytes)?;
     let text = spreadsheet::as_plain_lines(&text, is_comment);
     let is_damaged = |text: &str| text.contains(char::REPLACEMENT_CHARACTER);
@@ -86,7 +82,7 @@ pub fn decode(bytes: &[u8]) -> Result<LexiconFile> {
         // Damage in a comment does no harm.
         let is_lost = has_damage
             && match &entry {
-                Ok(entry) => is_damaged(&entry.word) || entry.phones.iter().any(|phone| is_damaged(phone)),
+                Ok(entry) => is_damaged(entry.word) || is_damaged(entry.phones),
                 Err(_) => is_damaged(line),
             };
         if is_lost {
@@ -100,12 +96,12 @@ pub fn decode(bytes: &[u8]) -> Result<LexiconFile> {
     }
     ensure!(!entries.is_empty(), "the lexicon has no entry; each line needs a word and then its phones");
     let title = lines(&text).take(title::count(lines(&text))).filter(|(_, line)| !title::is_header(line));
-    Ok(LexiconFile { entries, undecodable, title: title.map(|(number, line)| (number, line.into())).collect() })
+    Ok(task(LexiconFile { entries, undecodable, title: title.map(|(number, line)| (number, line.into())).collect() }))
 }
 
 /// Parses the text of a lexicon, in its own order and with any repeats.
 pub fn parse(text: &str) -> Result<Vec<Entry>> {
-    parse_lines(&spreadsheet::as_plain_lines(text, is_comment)).map(|(_, _, entry)| entry).collect()
+    parse_lines(&spreadsheet::as_plain_lines(text, is_comment)).map(|(_, _, entry)| entry.map(Entry::from)).collect()
 }
 
 /// The lines that are not comments, with their numbers.
@@ -114,15 +110,16 @@ fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> + Clone {
 }
 
 /// The number, the text and the entry of each of those below any title.
-fn parse_lines(text: &str) -> impl Iterator<Item = (usize, &str, Result<Entry>)> {
+fn parse_lines(text: &str) -> impl Iterator<Item = (usize, &str, Result<EntryRef<'_>>)> {
     let lines = lines(text).skip(title::count(lines(text)));
     let mut second_fields = lines.clone().filter_map(|(_, line)| line.split_whitespace().nth(1));
     let weighted = second_fields.clone().any(is_fraction) || second_fields.all(|field| field == "1");
     let mut fields = Vec::new();
     lines.map(move |(number, line)| {
         fields.clear();
-        fields.extend(line.split_whitespace());
-        (number, line, entry(&fields, weighted, number).map_err(|error| error.at_line(number)))
+        // The word, its numbers, and the first phone.
+        fields.extend(line.split_whitespace().take(if weighted { MAX_NUMBERS + 2 } else { 2 }));
+        (number, line, entry(line, &fields, weighted, number).map_err(|error| error.at_line(number)))
     })
 }
 
@@ -159,7 +156,8 @@ fn is_fraction(field: &str) -> bool {
         && text::decimal(field, "").is_ok()
 }
 
-fn entry(fields: &[&str], weighted: bool, line: usize) -> Result<Entry> {
+/// The entry of a line's `text`, which starts with `fields`.
+fn entry<'a>(text: &'a str, fields: &[&'a str], weighted: bool, line: usize) -> Result<EntryRef<'a>> {
     let word = fields[0];
     let rest = &fields[1..];
     let numeric =
@@ -177,8 +175,10 @@ fn entry(fields: &[&str], weighted: bool, line: usize) -> Result<Entry> {
         ensure!((0.0..=most).contains(&value), "expected {what} for {}, found {field}", excerpt(word));
         numbers[index] = Some(value);
     }
-    let phones: Vec<String> =
-        rest[count..].iter().take_while(|field| !field.starts_with('#')).map(|&phone| phone.to_owned()).collect();
+    let last_number = fields[count];
+    let after_numbers = &text[last_number.as_ptr().addr() + last_number.len() - text.as_ptr().addr()..];
+    let comment = after_numbers.match_indices('#').find(|&(at, _)| after_numbers[..at].ends_with(char::is_whitespace));
+    let phones = after_numbers[..comment.map_or(after_numbers.len(), |(at, _)| at)].trim();
     ensure!(
         !phones.is_empty(),
         "{} has no phones; write a word and then its phones, with spaces between",
@@ -188,14 +188,6 @@ fn entry(fields: &[&str], weighted: bool, line: usize) -> Result<Entry> {
     let variant = word.strip_suffix(')').and_then(|word| word.rsplit_once('('));
     let variant = variant.filter(|(stem, number)| !stem.is_empty() && !number.is_empty() && is_whole(number));
     let [probability, silence_after, silence_before_correction, nonsilence_before_correction] = numbers;
-    let word = variant.map_or(word, |(stem, _)| stem).to_owned();
-    Ok(Entry {
-        word,
-        phones,
-        probability,
-        silence_after,
-        silence_before_correction,
-        nonsilence_before_correction,
-        line,
-    })
+    let figures = Figures { probability, silence_after, silence_before_correction, nonsilence_before_correction };
+    Ok(EntryRef { word: variant.map_or(word, |(stem, _)| stem), phones, figures, line })
 }

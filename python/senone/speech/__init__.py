@@ -2,6 +2,7 @@
 
 from ._inference import Aligner, Recogniser, features, read_audio
 from ._input import Corpus, Utterance
+from ._lm import estimate_lm
 from ._model import Model, adapt, train
 from ._results import Alignment, Alternative, Flag, Phone, Results, Word
 
@@ -18,6 +19,7 @@ __all__ = [
     "Utterance",
     "Word",
     "adapt",
+    "estimate_lm",
     "features",
     "read_audio",
     "train",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any, Literal
 
@@ -142,12 +142,15 @@ class Aligner:
 class Recogniser:
     """Finds the words that were spoken, with their times. Build it once; threads may share it.
 
-    A pickle holds the model and the name of the language model or graph, which is read again.
+    A pickle holds the model and the phrases or the name of the file, which is read again.
 
     Args:
         model: A `Model`, or a path that `Model.load` opens. Default: the built-in English model.
-        lm: An n-gram language model in the ARPA format, plain or gzipped.
-        graph: In place of that, a folder from `senone decode --save-graph`, or with Kaldi's HCLG.fst and words.txt.
+        lm: An n-gram language model in the ARPA format, plain or gzipped, such as `estimate_lm` makes.
+        phrases: In place of that, a list of phrases, or a file with one on each line. A result's `text` is one of them,
+            as it was written, or is empty for silence and for speech that is none of them.
+        forced_choice: Whether to take the likeliest of the phrases, however badly it fits.
+        graph: In place of either, a folder from `senone decode --save-graph`, or with Kaldi's HCLG.fst and words.txt.
         lexicon: A file or a dict of pronunciations, which add to the built-in model's words or replace another's.
         lm_weight: How many times as much the language model counts as the audio.
         word_penalty: A cost for each word; more gives fewer words.
@@ -157,7 +160,8 @@ class Recogniser:
         any_language: Whether to give words even for speech that is plainly not in the built-in model's language.
 
     Attributes:
-        missing_words: Words of the language model that the lexicon lacks, and that cannot be recognised.
+        guessed_words: Words that the lexicon lacks, whose pronunciations were guessed.
+        missing_words: Words of the language model that have no guess either, and that cannot be recognised.
         lattice_words: The word of each id in its lattices.
     """
 
@@ -166,6 +170,8 @@ class Recogniser:
         model: AnyModel = None,
         lm: Path | None = None,
         *,
+        phrases: Path | Iterable[str] | None = None,
+        forced_choice: bool = False,
         graph: Path | None = None,
         lexicon: Lexicon | None = None,
         lm_weight: float | None = None,
@@ -176,18 +182,21 @@ class Recogniser:
         lattices: bool = False,
         any_language: bool = False,
     ) -> None:
-        sources = given(lm=lm, graph=graph)
+        sources = given(lm=lm, phrases=phrases, graph=graph)
         if len(sources) != 1:
-            raise TypeError("a recogniser needs either a language model as lm=, or a graph=")
-        source, path = sources.popitem()
-        path = os.path.abspath(existing(path))
+            raise TypeError("a recogniser needs one of lm= (which senone.estimate_lm makes), phrases= and graph=")
+        source, value = sources.popitem()
+        if forced_choice and source != "phrases":
+            raise TypeError("forced_choice= needs phrases=")
+        is_list = source == "phrases" and not isinstance(value, str | os.PathLike)
+        value = [checked_text(phrase) for phrase in value] if is_list else os.path.abspath(existing(value))
         self.model = as_model(model, lexicon, wordless=source == "graph")
         options = given(lm_weight=lm_weight, word_penalty=word_penalty, beam=beam, max_active=max_active)
         options |= given(nbest=nbest, lattices=lattices, any_language=any_language)
-        self._native = _native.Recogniser(self.model._native, path, source == "graph", options)
-        self._options = given(**options, **{source: path})
+        self._native = _native.Recogniser(self.model._native, (source, value), bool(forced_choice), options)
+        self._options = given(**options, forced_choice=forced_choice, **{source: value})
+        notes, self.missing_words, self.guessed_words = self._native.account()
         self.lattice_words = {id: word for word, id in self._native.lattice_words()}
-        notes, self.missing_words = self._native.left_out()
         warn(notes)
 
     def recognise(

@@ -5,6 +5,7 @@
 pub mod align;
 pub mod features;
 mod input;
+pub mod lm;
 pub mod model;
 pub mod recognise;
 pub mod result;

@@ -5,10 +5,11 @@ use super::model::Model;
 use super::result::{Many, One, Others, only, parse_adaptation};
 use crate::errors::from_plain;
 use crate::workers::{run, run_with_progress};
-use acoustic::decode::{self, Graph, Options};
+use acoustic::decode::{self, Graph, Options, PhraseOptions};
 use acoustic::guard::Inputs;
 use acoustic::{Sample, Speech, inference};
 use pyo3::prelude::*;
+use pyo3::types::PyList;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -22,6 +23,14 @@ impl Listener for acoustic::Recogniser {
     }
 }
 
+/// What says what may be said.
+enum Source {
+    LanguageModel(PathBuf),
+    Graph(PathBuf),
+    PhraseFile(PathBuf),
+    Phrases(Vec<String>),
+}
+
 #[pyclass(frozen)]
 pub struct Recogniser {
     recogniser: Arc<acoustic::Recogniser>,
@@ -30,25 +39,44 @@ pub struct Recogniser {
 
 #[pymethods]
 impl Recogniser {
-    /// `path` is a graph if `is_graph`, and otherwise a language model.
+    /// `source` is the name and the value of the argument that says what may be said.
     #[new]
-    fn new(model: &Model, path: PathBuf, is_graph: bool, options: &Bound<'_, PyAny>) -> PyResult<Self> {
+    fn new(
+        model: &Model,
+        source: (String, Bound<'_, PyAny>),
+        forced_choice: bool,
+        options: &Bound<'_, PyAny>,
+    ) -> PyResult<Self> {
         let py = options.py();
         let options: Options = from_plain("the options", options)?;
+        let (name, value) = source;
+        let source = match name.as_str() {
+            "lm" => Source::LanguageModel(value.extract()?),
+            "graph" => Source::Graph(value.extract()?),
+            _ if value.is_instance_of::<PyList>() => Source::Phrases(value.extract()?),
+            _ => Source::PhraseFile(value.extract()?),
+        };
+        let mut choice = PhraseOptions::default();
+        choice.forced_choice = forced_choice;
         let Model { model, mut inputs } = model.clone();
         run(py, move |_| {
             options.check()?;
-            inputs.merge(&if is_graph { decode::graph_inputs(&path) } else { [&path].into_iter().collect() });
-            let graph = if is_graph { Graph::load(&model, &path) } else { Graph::build(&model, &path) };
+            let (graph, files) = match &source {
+                Source::LanguageModel(path) => (Graph::build(&model, path), [path].into_iter().collect()),
+                Source::Graph(path) => (Graph::load(&model, path), decode::graph_inputs(path)),
+                Source::PhraseFile(path) => (Graph::read_phrases(&model, path, choice), [path].into_iter().collect()),
+                Source::Phrases(phrases) => (Graph::from_phrases(&model, phrases, choice), Inputs::default()),
+            };
+            inputs.merge(&files);
             let graph = graph.map_err(acoustic::Error::from)?;
             Ok(Self { recogniser: acoustic::Recogniser::new(&model, graph, &options)?.into(), inputs })
         })
     }
 
-    /// What was left out of the language model's file, and its words that the lexicon lacks.
-    fn left_out(&self) -> (Vec<String>, Vec<String>) {
+    /// What was left out of the file that it was built from, the words that were left out, and those that were guessed.
+    fn account(&self) -> (Vec<String>, Vec<String>, Vec<String>) {
         let graph = self.recogniser.graph();
-        (graph.notes().to_vec(), graph.missing().to_vec())
+        (graph.notes().to_vec(), graph.missing().to_vec(), graph.guessed().to_vec())
     }
 
     fn lattice_words(&self) -> Vec<(String, u32)> {

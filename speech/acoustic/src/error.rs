@@ -51,6 +51,9 @@ pub enum Error {
     /// The corpus, or the room for its features.
     #[error(transparent)]
     Corpus(#[from] senone_corpus::Error),
+    /// Estimating a language model.
+    #[error(transparent)]
+    LanguageModel(#[from] senone_ngram::Error),
     /// Training.
     #[error(transparent)]
     Training(#[from] senone_training::Error),

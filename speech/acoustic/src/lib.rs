@@ -19,6 +19,7 @@ mod compact;
 pub mod decode;
 mod error;
 mod extract;
+pub mod lm;
 mod model_output;
 mod open;
 mod speakers;

@@ -39,6 +39,7 @@ pub mod results;
 mod shard;
 mod source;
 pub mod store;
+mod text_set;
 pub mod wer;
 mod whisper;
 
@@ -54,3 +55,4 @@ pub use options::{Channel, ReadOptions};
 pub use records::{Corpus, Recording, Skipped, Utterance};
 pub use shard::Shard;
 pub use source::Source;
+pub use text_set::TextSet;

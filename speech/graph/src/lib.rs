@@ -45,7 +45,7 @@ pub use transition_model::{Scales, TiedState, TransitionId, TransitionModel};
 pub use hmm_core::sparse::{Graph, Path};
 pub use io_formats::arpa::{Arpa, NGrams};
 pub use io_formats::fst::Fst;
-pub use io_formats::lexicon::Entry;
+pub use io_formats::lexicon::{AsEntry, Entry};
 pub use io_formats::symbols::SymbolTable;
 pub use primitives::{PdfId, PhoneId, WordId};
 pub use senone_text::{Aside, Readings, Said, Token, Units};

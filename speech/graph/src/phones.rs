@@ -2,6 +2,7 @@
 
 use crate::Error;
 use primitives::PhoneId;
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use unicode_normalization::UnicodeNormalization;
@@ -134,7 +135,8 @@ impl PhoneSet {
     pub fn for_bases<'a>(bases: impl IntoIterator<Item = &'a str>) -> Result<Self, Error> {
         let silence_bases = [Self::PAUSE, Self::UNKNOWN];
         let is_speech = |base: &&str| !silence_bases.iter().any(|silence| silence.eq_ignore_ascii_case(base));
-        let distinct: BTreeSet<_> = bases.into_iter().collect();
+        let mut distinct = FxHashSet::default();
+        bases.into_iter().for_each(|base| _ = distinct.insert(base));
         let speech: BTreeSet<String> =
             distinct.into_iter().filter(is_speech).map(|base| base.nfc().collect()).collect();
         let in_every_position = |base: &str| Position::ALL.map(|position| format!("{base}{}", position.suffix()));

@@ -43,7 +43,7 @@ pub use durations::Hop;
 pub use error::{Error, Result};
 pub use progress::Progress;
 pub use pronounce::{Pronounced, pronounce};
-pub use recognise::{Graph, Recogniser};
+pub use recognise::{Graph, PhraseOptions, Recogniser};
 pub use result::{AlignedPhone, AlignedUtterance, AlignedWord, Flag, FlagKind, Status, TextSpan};
 pub use senone_model::Model;
 pub use speaker::{Adaptation, SpeakerResults};

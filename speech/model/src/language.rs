@@ -1,7 +1,7 @@
 //! What a model knows before it has heard anything: phones, the shapes of their HMMs, and words.
 
 use crate::error::{Error, Result};
-use speech_graph::{Entry, Lexicon, Pauses, PhoneSet, Topology, Units};
+use speech_graph::{AsEntry, Lexicon, Pauses, PhoneSet, Topology, Units};
 use std::path::Path;
 
 /// The starting point of training.
@@ -24,14 +24,15 @@ impl Language {
 
     /// From a lexicon file in Kaldi's, CMUdict's or MFA's form.
     pub fn read(path: &Path) -> Result<Self> {
-        let file = io_formats::lexicon::read(path)?;
-        let language = Self::from_entries(&file.entries).map_err(|error| Error::input(path, error.to_string()))?;
-        Ok(Self { notes: file.notes(path.display()), ..language })
+        io_formats::lexicon::read_with(path, |file| {
+            let language = Self::from_entries(&file.entries).map_err(|error| Error::input(path, error.to_string()))?;
+            Ok(Self { notes: file.notes(path.display()), ..language })
+        })?
     }
 
     /// From the entries of a lexicon, with all the phones that they use.
-    pub fn from_entries(entries: &[Entry]) -> Result<Self> {
-        let phones = PhoneSet::for_bases(entries.iter().flat_map(|entry| &entry.phones).map(String::as_str))?;
+    pub fn from_entries(entries: &[impl AsEntry]) -> Result<Self> {
+        let phones = PhoneSet::for_bases(entries.iter().flat_map(AsEntry::phones))?;
         let (lexicon, _) = Lexicon::from_entries(entries, &phones, Pauses::default())?;
         Ok(Self::standard(phones, lexicon))
     }

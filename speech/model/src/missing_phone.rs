@@ -1,7 +1,7 @@
 //! What a lexicon asks of a model that the model lacks.
 
-use speech_graph::{Entry, PhoneSet};
-use std::collections::BTreeMap;
+use speech_graph::{AsEntry, PhoneSet, Position};
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::path::Path;
 
@@ -18,12 +18,18 @@ pub struct MissingPhone {
 
 impl MissingPhone {
     /// Those of `entries` that `phones` lacks, sorted by name.
-    pub fn of_entries(entries: &[&Entry], phones: &PhoneSet) -> Vec<Self> {
+    pub fn of_entries(entries: &[&impl AsEntry], phones: &PhoneSet) -> Vec<Self> {
+        let mut is_lacking = HashMap::new();
         let mut missing = BTreeMap::new();
         for entry in entries {
-            for phone in phones.lacking(&entry.phones) {
-                missing.entry(phone).or_insert_with(|| Self { phone: phone.into(), line: entry.line, uses: 0 }).uses +=
-                    1;
+            let length = entry.phones().count();
+            for (index, phone) in entry.phones().enumerate() {
+                let position = Position::of(index, length);
+                if *is_lacking.entry((phone, position)).or_insert_with(|| phones.at_position(phone, position).is_none())
+                {
+                    let first = || Self { phone: phone.into(), line: entry.line(), uses: 0 };
+                    missing.entry(phone).or_insert_with(first).uses += 1;
+                }
             }
         }
         missing.into_values().collect()

@@ -8,7 +8,7 @@ use crate::settings::Settings;
 use gmm::{DiagGmm, FullGmm};
 use primitives::Matrix;
 use serde::{Deserialize, Serialize};
-use speech_graph::{Entry, Lexicon, Scales, TransitionModel};
+use speech_graph::{AsEntry, Entry, Lexicon, Scales, TransitionModel};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -190,7 +190,7 @@ impl Model {
 
     /// The model with `entries` in place of its own words. What it has learnt of a pronunciation stays, wherever the
     /// entries give no figure. Also returns the phones that the model lacks; entries with such a phone are left out.
-    pub fn with_entries(mut self, entries: &[Entry]) -> Result<(Self, Vec<MissingPhone>)> {
+    pub fn with_entries(mut self, entries: &[impl AsEntry]) -> Result<(Self, Vec<MissingPhone>)> {
         let phones = self.transition_model.phones();
         let (lexicon, left_out) = self.lexicon.with_entries(entries, phones)?;
         let mut missing = MissingPhone::of_entries(&left_out, phones);
@@ -204,12 +204,13 @@ impl Model {
 
     /// The same with the entries of a lexicon file. Also returns a line about each thing that was left out.
     pub fn with_lexicon(self, path: &Path) -> Result<(Self, Vec<String>)> {
-        let file = io_formats::lexicon::read(path)?;
-        let (model, missing) =
-            self.with_entries(&file.entries).map_err(|error| Error::input(path, error.to_string()))?;
-        let mut notes: Vec<_> = missing.iter().map(|phone| phone.note(path)).collect();
-        notes.extend(file.notes(path.display()));
-        Ok((model, notes))
+        io_formats::lexicon::read_with(path, |file| {
+            let (model, missing) =
+                self.with_entries(&file.entries).map_err(|error| Error::input(path, error.to_string()))?;
+            let mut notes: Vec<_> = missing.iter().map(|phone| phone.note(path)).collect();
+            notes.extend(file.notes(path.display()));
+            Ok((model, notes))
+        })?
     }
 
     /// The same, but its own words stay where the file lacks them.

@@ -92,21 +92,30 @@ pub(crate) fn is_capitals(text: &str) -> bool {
     text.contains(char::is_uppercase) && !text.contains(char::is_lowercase)
 }
 
-/// A spelling without letter case or typography.
-pub fn fold(spelling: &str) -> String {
+/// A spelling with ordinary apostrophes and hyphens, and without ligatures or invisible marks.
+pub fn plain_typography(spelling: &str) -> String {
     let plain = |c| match c {
         TYPOGRAPHIC_HYPHEN => '-',
-        // Turkish. Unicode's own lower case keeps the dot as an accent.
-        'İ' => 'i',
         _ if is_apostrophe(c) => '\'',
         _ => c,
     };
     // Most spellings need none of Unicode's tables, and a lexicon folds all of its own as it loads.
     if spelling.is_ascii() {
-        return spelling.chars().map(|c| plain(c.to_ascii_lowercase())).collect();
+        return if spelling.contains('`') { spelling.chars().map(plain).collect() } else { spelling.into() };
     }
     let visible = spelling.nfkc().filter(|c| ![SOFT_HYPHEN, ZERO_WIDTH_SPACE, BYTE_ORDER_MARK].contains(c));
-    visible.map(plain).collect::<String>().to_lowercase()
+    visible.map(plain).collect()
+}
+
+/// A spelling without letter case or typography.
+pub fn fold(spelling: &str) -> String {
+    let mut plain = plain_typography(spelling);
+    if plain.is_ascii() {
+        plain.make_ascii_lowercase();
+        return plain;
+    }
+    // Turkish. Unicode's own lower case keeps the dot as an accent.
+    plain.replace('İ', "i").to_lowercase()
 }
 
 /// A spelling [folded](fold) and without accents, as an English lexicon has it.

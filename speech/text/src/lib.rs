@@ -5,7 +5,8 @@
 //! need not have been said. Whoever has the audio chooses.
 //!
 //! [`g2p`] guesses how an unknown word sounds, and [`Units`] spells one out where there is no lexicon. [`plain_words`] are
-//! those by which two texts are compared. Nothing here knows of HMMs or audio.
+//! those by which two texts are compared. [`for_each_sentence`] gives what a language model counts.
+//! Nothing here knows of HMMs or audio.
 //!
 //! ```
 //! use senone_text::{Kind, Tokenizer};
@@ -28,15 +29,17 @@ mod english;
 pub mod g2p;
 mod markup;
 mod readings;
+mod sentences;
 mod token;
 mod tokenizer;
 mod units;
 mod unspaced;
 mod vocabulary;
 
-pub use characters::{fold, plain_characters, plain_words, unaccented};
+pub use characters::{fold, plain_characters, plain_typography, plain_words, unaccented};
 pub use primitives::WordId;
 pub use readings::Readings;
+pub use sentences::{for_each_sentence, passages};
 pub use token::{Aside, Kind, Said, Token, enclosing};
 pub use tokenizer::Tokenizer;
 pub use units::Units;

@@ -16,7 +16,7 @@ const ROUND: usize = 2;
 /// HTML's tags of style, and the ends of a sentence as language models write them.
 const TAGS: [&str; 10] = ["i", "b", "u", "s", "em", "strong", "font", "span", "br", "sup"];
 /// A full stop after one of these ends no sentence.
-const TITLES: [&str; 10] = ["mr.", "mrs.", "ms.", "dr.", "prof.", "sen.", "rep.", "gov.", "rev.", "st."];
+pub(crate) const TITLES: [&str; 10] = ["mr.", "mrs.", "ms.", "dr.", "prof.", "sen.", "rep.", "gov.", "rev.", "st."];
 /// A label has at most so many words, as `UNIDENTIFIED FEMALE SPEAKER 2` has,
 const LABEL_WORDS: usize = 4;
 /// and no label, time stamp or entry with brackets is longer than this. It keeps the time linear in a text without spaces.

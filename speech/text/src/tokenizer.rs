@@ -30,12 +30,18 @@ const DOUBTFUL_MARKS: &str = "/<>#@";
 pub struct Tokenizer<'v, V: ?Sized> {
     vocabulary: &'v V,
     is_english: bool,
+    adds_readings: bool,
 }
 
 impl<'v, V: Vocabulary + ?Sized> Tokenizer<'v, V> {
     /// Whether the text is English is told from the words of the `vocabulary`.
     pub fn new(vocabulary: &'v V) -> Self {
-        Self { vocabulary, is_english: english::is_language_of(vocabulary) }
+        Self { vocabulary, is_english: english::is_language_of(vocabulary), adds_readings: true }
+    }
+
+    /// The same tokens, several times as fast, with every word taken as it is spelled.
+    pub fn without_readings(self) -> Self {
+        Self { adds_readings: false, ..self }
     }
 
     /// The entry of a spelling. English does without accents.
@@ -52,7 +58,7 @@ impl<'v, V: Vocabulary + ?Sized> Tokenizer<'v, V> {
         let marks = markup::marks(transcript, &is_entry).into_iter().peekable();
         let mut reader = Reader { tokenizer: self, transcript, marks, tokens: Vec::new() };
         reader.push_stretch(0..transcript.len(), 0);
-        if self.is_english {
+        if self.is_english && self.adds_readings {
             english::add_readings(transcript, &mut reader.tokens, &is_entry);
         }
         reader.tokens

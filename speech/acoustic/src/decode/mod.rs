@@ -6,7 +6,9 @@ pub use graph_files::{check_graph_output, graph_inputs};
 pub use senone_corpus::results::{
     Decoded, DecodedEntry as Entry, DecodingReport as Report, Lattices, check_decoding_output as check_output,
 };
-pub use senone_inference::recognise::{Alternative, Ending, Graph, Lattice, Options, Recognised, SymbolTable};
+pub use senone_inference::recognise::{
+    Alternative, Ending, Graph, Lattice, Options, PhraseOptions, Recognised, SymbolTable,
+};
 
 use crate::align::Aligned;
 use crate::speakers::by_speaker;
@@ -39,5 +41,13 @@ pub fn decode<'a>(corpus: &'a Corpus, recogniser: &Recogniser, job: &Job<'_>) ->
         unknown_words: Vec::new(),
         mixed_speakers: features.mixed_speakers(corpus),
     };
-    Ok(Decoded { aligned, endings, missing_words: recogniser.graph().missing().to_vec(), alternatives, lattices })
+    let graph = recogniser.graph();
+    Ok(Decoded {
+        aligned,
+        endings,
+        missing_words: graph.missing().to_vec(),
+        guessed_words: graph.guessed().to_vec(),
+        alternatives,
+        lattices,
+    })
 }

@@ -110,6 +110,31 @@ pub(crate) fn may_be_manifest(path: &Path) -> bool {
     is_among(path.extension().unwrap_or_default(), TABLES) || matches!(Kind::of(path), Some(Kind::Json | Kind::Txt))
 }
 
+/// What the name of a file says of it, for whoever wants only its text.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum FileKind {
+    Media,
+    Table,
+    /// A transcript that is more than its words, such as subtitles or a TextGrid.
+    Marked,
+    Text,
+    Other,
+}
+
+impl FileKind {
+    pub fn of(path: &Path) -> Self {
+        let extension = path.extension().unwrap_or_default();
+        match Kind::of(path) {
+            _ if is_among(extension, MEDIA) => Self::Media,
+            _ if is_among(extension, TABLES) || manifest::is_librispeech(path) => Self::Table,
+            Some(Kind::Lab | Kind::Txt) => Self::Text,
+            Some(_) => Self::Marked,
+            None if is_among(extension, &["gz", "md"]) || path.ends_with("text") => Self::Text,
+            None => Self::Other,
+        }
+    }
+}
+
 /// The key of the recording whose transcript has a name such as `talk.en.srt`, `talk.pt-BR.vtt` or `talk.wav.json`.
 fn key_without_suffix((folder, stem): &Key) -> Option<Key> {
     let suffix = Path::new(stem).extension()?;

@@ -25,7 +25,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use transcript::{Naming, Transcript};
 
-pub(crate) use family::{may_be_manifest, walk};
+pub(crate) use family::{FileKind, may_be_manifest, walk};
 pub(crate) use tiers::PAUSE_LABELS;
 pub use tiers::Unit;
 
@@ -235,6 +235,13 @@ pub(crate) fn read_audio(path: &Path, options: &ReadOptions, builder: &mut Build
     };
     add_all(root, families, Listed::default(), options, builder);
     Ok(())
+}
+
+/// What is said in a transcript file of any format, in each of its turns.
+pub(crate) fn read_turns(path: &Path) -> Result<Vec<String>> {
+    let document = document::Document::read(path, family::Kind::of(path))?;
+    let transcript = Transcript::new(document, path, &ReadOptions::default());
+    Ok(transcript.turns.into_iter().map(|turn| turn.text).collect())
 }
 
 /// Reads the audio that a manifest lists.

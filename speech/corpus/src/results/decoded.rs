@@ -23,6 +23,8 @@ pub struct Decoded<'a> {
     pub endings: Vec<Ending>,
     /// Words of the language model that the lexicon lacks, and that cannot be recognised.
     pub missing_words: Vec<String>,
+    /// Those that it lacks whose pronunciations were guessed.
+    pub guessed_words: Vec<String>,
     /// For each utterance, if the recogniser lists any.
     pub alternatives: Option<Vec<Vec<Alternative>>>,
     /// If the recogniser keeps them.
@@ -72,6 +74,8 @@ pub struct DecodingReport {
     pub decoded: Vec<DecodedEntry>,
     /// Words of the language model that the lexicon lacks, and that cannot be recognised.
     pub missing_words: Vec<String>,
+    /// Those that it lacks whose pronunciations were guessed.
+    pub guessed_words: Vec<String>,
     /// Where this report was written.
     #[serde(skip)]
     pub path: PathBuf,
@@ -170,6 +174,7 @@ impl Decoded<'_> {
             unused: output.cluster.join(corpus.unused.clone()),
             decoded: output.cluster.join(self.entries()),
             missing_words: self.missing_words.clone(),
+            guessed_words: self.guessed_words.clone(),
             text_path,
             other_paths,
             ..DecodingReport::default()

@@ -1,225 +1,230 @@
 //! Context expansion: from a graph of phones to one of tied states (H∘C∘L∘G).
 //!
-//! A phone's states depend on the phone after it, so they are laid down one arc late. A [`Context`] is a node
+//! A phone's states depend on the phone after it, so they are laid down one arc late. A [`Visit`] is a node
 //! of the phone graph with the last two phones, of which the second has not been expanded yet. A back-off arc
-//! carries both along, which keeps contexts exact. The HMMs that leave a context form a prefix tree, and a
-//! state is made only if none with the same pdf and the same future exists.
-//!
-//! The unit of that sharing is a *run*: consecutive tied states of an HMM that are entered only at the first, and left
-//! only for the next run. In a left-to-right HMM each state is a run.
+//! carries both along, which keeps contexts exact. The HMMs that leave a node form a prefix tree of [runs](super::runs), and
+//! an *instance* of a run is made only if none with the same future exists.
 
-use super::arcs::{Arc, EPSILON, push_weights};
-use super::phone_graph::{NO_PHONE, Node, PhoneArc, PhoneGraph};
+use super::arcs::{Arc, push_weights};
+use super::grammar::Grammar;
+use super::phone_graph::{NO_PHONE, Node, PhoneArc, PhoneGraph, Vocabulary};
 use super::pool::ListPool;
-use crate::{PhoneHmm, TransitionModel};
-use hmm_core::sparse::{Graph, GraphBuilder};
-use primitives::{PhoneId, StateId};
+use super::roots::{Context, Roots};
+use super::runs::{Runs, Triphones};
+use primitives::PhoneId;
 use rustc_hash::FxHashMap;
 
-/// A node of the phone graph, as reached by two particular phones.
+/// In the destination of a piece's arc, roots are numbered from here and instances from 0.
+pub(super) const FIRST_ROOT: u32 = 1 << 31;
+/// The destination that ends the utterance.
+pub(super) const END: u32 = u32::MAX;
+
+/// What every piece is expanded from.
+pub(super) struct Sources<'a> {
+    pub grammar: Grammar,
+    pub vocabulary: &'a Vocabulary<'a>,
+    pub roots: Roots,
+    pub runs: Runs,
+}
+
+/// An inner node of the phone graph, as reached by two particular phones.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Context {
+struct Visit {
     node: u32,
     left: PhoneId,
     /// The phone whose right context the node's arcs give.
     centre: PhoneId,
 }
 
-/// An HMM that leaves a context, and an arc that follows it.
-#[derive(Clone, Copy)]
-struct Branch {
-    hmm: u32,
-    arc: Arc,
+/// A part of the graph. Its instances may lead to those of a base, which was expanded before.
+pub(super) struct Piece<'a> {
+    base: Option<&'a Self>,
+    phones: PhoneGraph<'a>,
+    /// Each has an arc to the number of each of its tied states, and then the arcs out of it.
+    pub instances: ListPool<'a, Arc>,
+    /// The numbers of its roots, and the arcs of each.
+    pub roots: Vec<u32>,
+    pub root_arcs: ListPool<'a, Arc>,
+    /// For each visit, the arcs into the first states of its HMMs.
+    entry_arcs: ListPool<'a, Arc>,
+    /// By its own node, the first visit with its list of entry arcs. Most nodes have no other.
+    first_visits: Vec<Option<(Visit, u32)>>,
+    other_visits: FxHashMap<Visit, u32>,
 }
 
-pub(super) struct Expander<'a> {
-    phones: &'a PhoneGraph,
-    transition_model: &'a TransitionModel,
-    log_weights: &'a [f32],
-    builder: GraphBuilder,
-    /// By state of the graph that emits.
-    tied_states: Vec<u32>,
-    /// Each a list of tied states.
-    runs: ListPool<u32>,
-    /// Each a list of runs.
-    hmms: ListPool<u32>,
-    hmm_of_triphone: FxHashMap<[PhoneId; 3], u32>,
-    /// The instances of runs in the graph. Each is an arc to the run's number, and then the arcs out of it.
-    instances: ListPool<Arc>,
-    /// By instance, its first state in the graph.
-    first_states: Vec<u32>,
-    /// For each context at an inner node, the arcs into the first states of its HMMs.
-    entry_arcs: ListPool<Arc>,
-    entry_arcs_of: FxHashMap<Context, u32>,
-    /// For each context at a root, a non-emitting state.
-    root_states: FxHashMap<Context, StateId>,
-    /// Those of them that have no arcs yet.
-    pending: Vec<(Context, StateId)>,
-    /// The recursion returns its arcs on this stack.
-    arcs: Vec<Arc>,
-    branches: Vec<Branch>,
-}
-
-/// Whether every path through `hmm` enters `state`, and stays among the states from there on.
-fn starts_run(hmm: &PhoneHmm, state: u32) -> bool {
-    let respects = |from: u32, to: u32| if from < state { to <= state } else { to >= state };
-    hmm.iter().zip(0..).all(|(source, from)| source.arcs.iter().all(|&(to, _)| respects(from, to)))
-}
-
-impl<'a> Expander<'a> {
-    /// `log_weights` are by transition id.
-    pub fn expand(
-        phones: &'a PhoneGraph,
-        transition_model: &'a TransitionModel,
-        log_weights: &'a [f32],
-    ) -> (GraphBuilder, Vec<u32>) {
-        let mut expander = Self {
-            phones,
-            transition_model,
-            log_weights,
-            builder: GraphBuilder::default(),
-            tied_states: Vec::new(),
-            runs: ListPool::default(),
-            hmms: ListPool::default(),
-            hmm_of_triphone: FxHashMap::default(),
-            instances: ListPool::default(),
-            first_states: Vec::new(),
-            entry_arcs: ListPool::default(),
-            entry_arcs_of: FxHashMap::default(),
-            root_states: FxHashMap::default(),
-            pending: Vec::new(),
-            arcs: Vec::new(),
-            branches: Vec::new(),
-        };
-        expander.follow(phones.start, PhoneId::EDGE, PhoneId::EDGE);
-        expander.connect(Graph::START);
-        while let Some((context, state)) = expander.pending.pop() {
-            expander.expand_node(phones.roots.get(context.node), context.left, context.centre);
-            expander.connect(state);
+impl<'a> Piece<'a> {
+    fn new(vocabulary: &'a Vocabulary<'a>, base: Option<&'a Self>) -> Self {
+        Self {
+            base,
+            phones: PhoneGraph::new(vocabulary, base.map(|base| &base.phones)),
+            instances: ListPool::new(base.map(|base| &base.instances)),
+            roots: Vec::new(),
+            root_arcs: ListPool::new(None),
+            entry_arcs: ListPool::new(base.map(|base| &base.entry_arcs)),
+            first_visits: Vec::new(),
+            other_visits: FxHashMap::default(),
         }
-        (expander.builder, expander.tied_states)
     }
 
-    /// Gives all the arcs on the stack to a non-emitting state.
-    fn connect(&mut self, from: StateId) {
-        for arc in self.arcs.drain(..) {
-            self.builder.add_arc(from, StateId(arc.to), arc.log_weight, arc.word);
+    fn entry_arcs(&self, visit: Visit) -> Option<&[Arc]> {
+        let in_base = self.base.filter(|_| visit.node < self.phones.inner.first_id());
+        let owner = in_base.unwrap_or(self);
+        let (first, list) = (*owner.first_visits.get((visit.node - owner.phones.inner.first_id()) as usize)?)?;
+        let list = if first == visit { list } else { *self.other_visits.get(&visit)? };
+        Some(self.entry_arcs.get(list))
+    }
+
+    fn remember(&mut self, visit: Visit, arcs: &[Arc]) {
+        let list = self.entry_arcs.push(arcs);
+        let nodes = &self.phones.inner;
+        self.first_visits.resize((nodes.next_id() - nodes.first_id()) as usize, None);
+        match visit.node.checked_sub(nodes.first_id()).map(|index| &mut self.first_visits[index as usize]) {
+            Some(first @ None) => *first = Some((visit, list)),
+            _ => drop(self.other_visits.insert(visit, list)),
         }
+    }
+}
+
+/// An HMM that leaves a node.
+#[derive(Clone, Copy)]
+struct Branch {
+    /// Where its tied states start.
+    hmm: u32,
+    /// The range of the arcs that follow it.
+    first_exit: usize,
+    end_exit: usize,
+}
+
+pub(super) struct Expander<'a, 'b> {
+    sources: &'a Sources<'a>,
+    triphones: &'b mut Triphones<'a>,
+    piece: Piece<'a>,
+    /// The recursion returns its arcs on this stack.
+    arcs: Vec<Arc>,
+    /// The stacks of the nodes that are being expanded.
+    branches: Vec<Branch>,
+    exits: Vec<Arc>,
+}
+
+impl<'a, 'b> Expander<'a, 'b> {
+    pub fn new(sources: &'a Sources<'a>, triphones: &'b mut Triphones<'a>, base: Option<&'a Piece<'a>>) -> Self {
+        let piece = Piece::new(sources.vocabulary, base);
+        Self { sources, triphones, piece, arcs: Vec::new(), branches: Vec::new(), exits: Vec::new() }
+    }
+
+    /// The piece that has the tails of some arcs of the grammar, whole, as they are after a pause.
+    pub fn tails(mut self, arcs: &[Arc]) -> Piece<'a> {
+        let mut leaves = Vec::new();
+        for &arc in arcs {
+            self.piece.phones.add_leaves(arc, &mut leaves);
+            for leaf in leaves.drain(..) {
+                self.follow(leaf.arc(0, true), self.sources.vocabulary.pause, leaf.phones()[0]);
+                self.arcs.clear();
+            }
+        }
+        self.piece
+    }
+
+    /// The piece that leads from the roots of some histories to the next roots.
+    pub fn trees(mut self, histories: &[u32]) -> Piece<'a> {
+        let Sources { grammar, roots, .. } = self.sources;
+        let mut leaves = Vec::new();
+        let mut root = Vec::new();
+        for &history in histories {
+            self.piece.phones.set_leaves(grammar, history, &mut leaves);
+            for contexts in roots.get(history).chunk_by(|a, b| a.after_pause == b.after_pause) {
+                self.piece.phones.set_root(grammar, history, &leaves, contexts[0].after_pause, &mut root);
+                for &context in contexts {
+                    let first_branch = self.branches.len();
+                    for &arc in &root {
+                        self.add_branch(arc, context.left, context.centre);
+                    }
+                    self.merge_branches(first_branch, context.centre);
+                    self.piece.roots.push(roots.index(history, context));
+                    self.piece.root_arcs.push(&self.arcs);
+                    self.arcs.clear();
+                }
+            }
+        }
+        self.piece
     }
 
     /// Pushes the arcs to the states with which `centre` can begin, between `left` and what `arc` leads to.
     fn follow(&mut self, arc: Arc, left: PhoneId, centre: PhoneId) {
         match Node::entered_by(arc) {
-            Node::Root(node) => {
-                let context = Context { node, left, centre };
-                let state = *self.root_states.entry(context).or_insert_with(|| {
-                    let state = self.builder.add_state(None);
-                    self.pending.push((context, state));
-                    state
-                });
-                self.arcs.push(Arc { to: state.0, ..arc });
+            Node::Root { history, after_pause } => {
+                let root = self.sources.roots.index(history, Context { after_pause, centre, left });
+                self.arcs.push(Arc { to: FIRST_ROOT + root, ..arc });
             }
             Node::Inner(node) => {
-                let context = Context { node, left, centre };
-                let first = self.arcs.len();
-                if let Some(&known) = self.entry_arcs_of.get(&context) {
-                    self.arcs.extend_from_slice(self.entry_arcs.get(known));
-                } else {
-                    self.expand_node(self.phones.inner.get(node), left, centre);
-                    self.entry_arcs_of.insert(context, self.entry_arcs.push(&self.arcs[first..]));
+                let visit = Visit { node, left, centre };
+                if let Some(known) = self.piece.entry_arcs(visit) {
+                    return self.arcs.extend(known.iter().map(|&entry| arc.then(entry)));
                 }
-                for entry in &mut self.arcs[first..] {
+                let (first_arc, first_branch) = (self.arcs.len(), self.branches.len());
+                for index in 0..self.piece.phones.inner.get(node).len() {
+                    self.add_branch(self.piece.phones.inner.get(node)[index], left, centre);
+                }
+                self.merge_branches(first_branch, centre);
+                self.piece.remember(visit, &self.arcs[first_arc..]);
+                for entry in &mut self.arcs[first_arc..] {
                     *entry = arc.then(*entry);
                 }
             }
         }
     }
 
-    /// Pushes the arcs to the states with which `centre` can begin, between `left` and the phones of `node`.
-    fn expand_node(&mut self, node: &[PhoneArc], left: PhoneId, centre: PhoneId) {
-        let first_branch = self.branches.len();
-        for &PhoneArc { phone: right, arc } in node {
-            let first_arc = self.arcs.len();
-            match right {
-                NO_PHONE => self.follow(arc, left, centre),
-                PhoneId::EDGE => self.arcs.push(Arc { to: Graph::END.0, ..arc }),
-                _ => self.follow(arc, centre, right),
-            }
-            if right != NO_PHONE && centre != PhoneId::EDGE {
-                let hmm = self.hmm([left, centre, right]);
-                self.branches.extend(self.arcs.drain(first_arc..).map(|arc| Branch { hmm, arc }));
-            }
+    /// Follows one arc of a node. If that gives `centre` its right context, the result is a branch; else it is arcs.
+    fn add_branch(&mut self, PhoneArc { phone: right, arc }: PhoneArc, left: PhoneId, centre: PhoneId) {
+        let first_arc = self.arcs.len();
+        match right {
+            NO_PHONE => self.follow(arc, left, centre),
+            PhoneId::EDGE => self.arcs.push(Arc { to: END, ..arc }),
+            _ => self.follow(arc, centre, right),
         }
-        self.branches[first_branch..].sort_by_key(|branch| self.hmms.get(branch.hmm));
-        self.add_prefix_tree(first_branch, self.branches.len(), 0);
-        self.branches.truncate(first_branch);
+        if right != NO_PHONE && centre != PhoneId::EDGE {
+            let (hmm, first_exit) = (self.triphones.start([left, centre, right]), self.exits.len());
+            self.exits.extend(self.arcs.drain(first_arc..));
+            self.branches.push(Branch { hmm, first_exit, end_exit: self.exits.len() });
+        }
     }
 
-    /// The number of a triphone's HMM.
-    fn hmm(&mut self, triphone: [PhoneId; 3]) -> u32 {
-        let model = self.transition_model;
-        *self.hmm_of_triphone.entry(triphone).or_insert_with(|| {
-            let hmm = model.topology().hmm(triphone[1]);
-            let tied: Vec<_> = (0..hmm.len() as u32).map(|state| model.state_in_context(triphone, state)).collect();
-            let runs = tied.chunk_by(|_, &next| !starts_run(hmm, model.states()[next as usize].state));
-            let runs: Vec<_> = runs.map(|run| self.runs.intern(run)).collect();
-            self.hmms.push(&runs)
-        })
+    /// Turns the branches of `phone` from `first` on into a prefix tree, and pushes the arcs into it.
+    fn merge_branches(&mut self, first: usize, phone: PhoneId) {
+        let Some(&Branch { first_exit, .. }) = self.branches.get(first) else { return };
+        let num_states = self.triphones.num_states(phone);
+        let tied_states = &self.triphones.tied_states;
+        self.branches[first..].sort_by_key(|branch| &tied_states[branch.hmm as usize..][..num_states]);
+        self.add_prefix_tree(first, self.branches.len(), 0, num_states);
+        self.branches.truncate(first);
+        self.exits.truncate(first_exit);
     }
 
-    /// Pushes the arcs to run `depth` of the branches from `start` to `end`, which agree in the runs before it.
-    fn add_prefix_tree(&mut self, mut start: usize, end: usize, depth: usize) {
+    /// Pushes the arcs to state `depth` of the branches from `start` to `end`, which agree in the states before it.
+    fn add_prefix_tree(&mut self, mut start: usize, end: usize, depth: usize, num_states: usize) {
+        if depth == num_states {
+            for branch in &self.branches[start..end] {
+                self.arcs.extend(self.exits[branch.first_exit..branch.end_exit].iter().copied());
+            }
+            return;
+        }
         while start < end {
-            let branches = &self.branches[start..end];
-            let run_of = |branch: &Branch| self.hmms.get(branch.hmm).get(depth).copied();
-            let Some(run) = run_of(&branches[0]) else {
-                self.arcs.extend(branches.iter().map(|branch| branch.arc));
-                return;
-            };
-            let alike = branches.iter().take_while(|branch| run_of(branch) == Some(run)).count();
-            let first = self.arcs.len();
-            self.arcs.push(Arc::epsilon(run, 0.0));
-            self.add_prefix_tree(start, start + alike, depth + 1);
-            let arc = self.instantiate(first);
+            let from_depth = |branch: &Branch| &self.triphones.tied_states[branch.hmm as usize + depth..];
+            let run = from_depth(&self.branches[start]);
+            let run = &run[..self.sources.runs.length(run[0])];
+            let has_run = |branch: &&Branch| from_depth(branch).iter().zip(run).all(|(a, b)| a == b);
+            let alike = 1 + self.branches[start + 1..end].iter().take_while(has_run).count();
+            let (first, length) = (self.arcs.len(), run.len());
+            self.arcs.extend(run.iter().map(|&tied| Arc::epsilon(tied, 0.0)));
+            self.add_prefix_tree(start, start + alike, depth + length, num_states);
+
+            let exits = &mut self.arcs[first + length..];
+            let common = push_weights(exits);
+            let newest = exits.iter().map(|exit| exit.to).filter(|&to| to < FIRST_ROOT).max();
+            let to = self.piece.instances.intern(&self.arcs[first..], newest);
             self.arcs.truncate(first);
-            self.arcs.push(arc);
+            self.arcs.push(Arc { to, ..common });
             start += alike;
-        }
-    }
-
-    /// The arc into an instance of the run that the stack names at `first`, whose exits are the rest of the stack.
-    fn instantiate(&mut self, first: usize) -> Arc {
-        let common = push_weights(&mut self.arcs[first + 1..]);
-        let instance = self.instances.intern(&self.arcs[first..]) as usize;
-        if instance == self.first_states.len() {
-            self.add_states(first);
-        }
-        Arc { to: self.first_states[instance], ..common }
-    }
-
-    /// Adds a new instance's states and arcs to the graph.
-    fn add_states(&mut self, first: usize) {
-        let run = self.runs.get(self.arcs[first].to);
-        let exits = &self.arcs[first + 1..];
-        let tied_states = self.transition_model.states();
-        let first_hmm_state = tied_states[run[0] as usize].state;
-        let first_state = self.builder.num_states() as u32;
-        self.first_states.push(first_state);
-        self.tied_states.resize(first_state as usize, 0);
-        self.tied_states.extend(run);
-        for &tied in run {
-            let from = self.builder.add_state(Some(tied_states[tied as usize].pdf));
-            for (transition, to) in self.transition_model.transitions(tied) {
-                let log_weight = self.log_weights[transition.index()];
-                let within_run = to.map(|to| to - first_hmm_state).filter(|&to| (to as usize) < run.len());
-                if let Some(to) = within_run {
-                    self.builder.add_arc(from, StateId(first_state + to), log_weight, EPSILON);
-                } else {
-                    for exit in exits {
-                        self.builder.add_arc(from, StateId(exit.to), log_weight + exit.log_weight, exit.word);
-                    }
-                }
-            }
         }
     }
 }

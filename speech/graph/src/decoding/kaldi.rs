@@ -135,6 +135,9 @@ impl DecodingGraph {
                 }
             }
         }
-        Ok(Self { kaldi_symbols: Some(symbols.clone()), ..Self::finish(builder, tied_states, words, Vec::new())? })
+        Ok(Self {
+            kaldi_symbols: Some(symbols.clone()),
+            ..Self::finish((builder.build(), tied_states), words, Vec::new())?
+        })
     }
 }

@@ -113,7 +113,10 @@ fn the_best_path_is_the_best_of_all_sentences() {
         let transition_model = random_hmms(rng);
         let (lexicon, arpa) = (random_lexicon(rng, transition_model.phones()), random_arpa(rng, 1 + seed as usize % 4));
         let penalty = rng.random_range(-4.0..2.0);
-        let mut graph = DecodingGraph::new(&transition_model, &lexicon, &arpa, Scales::default()).unwrap();
+        let entries = WORDS.map(|word| lexicon.find(word).map(|id| lexicon.word(id)));
+        let (pauses, piece_arcs) = (lexicon.pauses(), [usize::MAX, 1, 20][seed as usize % 3]);
+        let graph = DecodingGraph::in_pieces(&transition_model, pauses, &entries, &arpa, Scales::default(), piece_arcs);
+        let mut graph = graph.unwrap();
         graph.penalise_words(penalty);
         assert_eq!(graph.missing(), ["absent"]);
         let log_weights = transition_model.log_weights(Scales::default());
@@ -142,6 +145,51 @@ fn the_best_path_is_the_best_of_all_sentences() {
         }
     }
     assert_eq!(lengths.len(), 5, "sentences of every length should win somewhere");
+}
+
+#[test]
+fn the_graph_does_not_depend_on_the_number_of_threads() {
+    let rng = &mut Rng::seed_from_u64(1);
+    let model = random_hmms(rng);
+    let (lexicon, arpa) = (random_lexicon(rng, model.phones()), random_arpa(rng, 4));
+    let entries = WORDS.map(|word| lexicon.find(word).map(|id| lexicon.word(id)));
+    let build = || DecodingGraph::in_pieces(&model, lexicon.pauses(), &entries, &arpa, Scales::default(), 1).unwrap();
+    let [one, many] = [1, 4].map(|threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap());
+    assert_eq!(one.install(build), many.install(build));
+}
+
+#[test]
+fn the_best_path_through_phrases_is_that_of_the_best_phrase_or_has_no_words() {
+    let phrases = [vec![0], vec![0, 3], vec![0, 3, 1], vec![4, 0, 0], vec![3], vec![3]];
+    let mut outcomes = std::collections::BTreeSet::new();
+    for seed in 0..40 {
+        let rng = &mut Rng::seed_from_u64(seed);
+        let model = random_hmms(rng);
+        let lexicon = random_lexicon(rng, model.phones());
+        let words: Vec<_> = WORDS[..5].iter().map(|word| lexicon.word(lexicon.find(word).unwrap())).collect();
+        let log_weights = model.log_weights(Scales::default());
+        let compiler = GraphCompiler::new(&model, &log_weights, lexicon.pauses());
+        let scores = random_scores(rng, 4 + seed as usize % 12);
+        let own_best = |phrase: &Vec<usize>| {
+            let said: Vec<_> = phrase.iter().map(|&word| words[word]).collect();
+            let score = best(compiler.compile(&said, None).graph(), &scores)?.score;
+            Some((score, said.iter().map(|word| word.spelling.as_str()).collect::<Vec<_>>()))
+        };
+        let (score, said) = phrases.iter().filter_map(own_best).max_by(|a, b| a.0.total_cmp(&b.0)).unwrap();
+        for may_be_none in [false, true] {
+            let graph =
+                DecodingGraph::of_phrases(&model, lexicon.pauses(), &words, &phrases, may_be_none, Scales::default());
+            let graph = graph.unwrap();
+            let path = best(graph.graph(), &scores).unwrap();
+            if may_be_none && graph.words(&path).is_empty() {
+                assert!(path.score > score, "seed {seed}");
+            } else {
+                assert!(graph.words(&path) == said && (path.score - score).abs() < 1e-3, "seed {seed}");
+            }
+            outcomes.insert(graph.words(&path).len());
+        }
+    }
+    assert_eq!(outcomes.len(), 4, "phrases of every length, and none, should win somewhere");
 }
 
 /// A transcript's graph with its frames on the arcs, and word 7 on the arcs into the end.

@@ -3,25 +3,66 @@
 use super::word::{Pauses, Pronunciation, Word};
 use super::{Lexicon, MIN_PRONUNCIATION_PROBABILITY, UNKNOWN_WORD};
 use crate::{Error, PhoneSet, Position};
-use io_formats::lexicon::Entry;
+use io_formats::lexicon::{AsEntry, Entry, Figures};
 use primitives::PhoneId;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use senone_text::fold;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 /// An entry's probability of a pause stays this far from 0 and 1, so that both outcomes remain possible.
 const PAUSE_PROBABILITY_RANGE: (f32, f32) = (0.001, 0.999);
 
-/// An entry whose phones have been found.
-struct Variant<'a> {
-    folded: String,
-    entry: &'a Entry,
-    phones: Vec<PhoneId>,
+/// The place of an entry among the others, which is first by its spelling without case or typography.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    /// The first bytes of that spelling. They settle most comparisons, with no look at the entry.
+    start: [u64; 2],
+    index: usize,
 }
 
-impl Variant<'_> {
-    fn sort_key(&self) -> (&str, &str, &[PhoneId]) {
-        (&self.folded, &self.entry.word, &self.phones)
+/// The ranks of `entries`, sorted so that those of one spelling are together, in their own order.
+fn ranked(entries: &[impl AsEntry]) -> Vec<Rank> {
+    let rank = |(index, entry): (usize, _)| {
+        let mut bytes = [0; 16];
+        bytes.iter_mut().zip(fold(AsEntry::word(entry)).bytes()).for_each(|(place, byte)| *place = byte);
+        let start = u128::from_be_bytes(bytes);
+        Rank { start: [(start >> u64::BITS) as u64, start as u64], index }
+    };
+    let mut ranks: Vec<_> = entries.par_iter().enumerate().map(rank).collect();
+    ranks.par_sort_unstable();
+    ranks.par_chunk_by_mut(|a, b| a.start == b.start).for_each(|alike| {
+        alike.sort_by_cached_key(|rank| (fold(entries[rank.index].word()), entries[rank.index].word()));
+    });
+    ranks
+}
+
+/// Finds the phones of entries in one set, and remembers each base.
+#[derive(Default)]
+struct PhoneFinder<'a> {
+    /// By base, its phone at each [`Position`].
+    known: FxHashMap<&'a str, [Option<PhoneId>; 4]>,
+    bases: Vec<&'a str>,
+}
+
+impl<'a> PhoneFinder<'a> {
+    fn find(&mut self, entry: &'a impl AsEntry, phones: &PhoneSet) -> Option<Vec<PhoneId>> {
+        self.bases.clear();
+        self.bases.extend(entry.phones());
+        let mut found = Vec::with_capacity(self.bases.len());
+        for (index, &base) in self.bases.iter().enumerate() {
+            let in_every_position = || Position::ALL.map(|position| phones.at_position(base, position));
+            let position = Position::of(index, self.bases.len());
+            found.push(self.known.entry(base).or_insert_with(in_every_position)[position as usize]?);
+        }
+        Some(found)
     }
+}
+
+/// An entry whose phones have been found.
+struct Variant {
+    phones: Vec<PhoneId>,
+    figures: Figures,
 }
 
 impl Lexicon {
@@ -46,11 +87,11 @@ impl Lexicon {
 
     /// A lexicon from entries in any order. Also returns those that were left out because `phones` lacks one of their
     /// phones. Of two entries with the same spelling and phones, the first counts.
-    pub fn from_entries<'a>(
-        entries: &'a [Entry],
+    pub fn from_entries<'a, E: AsEntry>(
+        entries: &'a [E],
         phones: &PhoneSet,
         pauses: Pauses,
-    ) -> Result<(Self, Vec<&'a Entry>), Error> {
+    ) -> Result<(Self, Vec<&'a E>), Error> {
         Self::empty(phones, pauses)?.with_entries(entries, phones)
     }
 
@@ -58,72 +99,67 @@ impl Lexicon {
     ///
     /// A word's pronunciation probabilities are relative to each other, so it keeps this lexicon's only if none of its
     /// entries gives one.
-    pub fn with_entries<'a>(&self, entries: &'a [Entry], phones: &PhoneSet) -> Result<(Self, Vec<&'a Entry>), Error> {
-        let (mut variants, left_out) = find_phones(entries, phones);
-        variants.sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
-        variants.dedup_by(|a, b| a.sort_key() == b.sort_key());
-        let mut unknown = Word::new(UNKNOWN_WORD.into(), Vec::new());
-        let mut words = Vec::new();
-        for variants in variants.chunk_by_mut(|a, b| a.entry.word == b.entry.word) {
-            let word = self.word_of(variants);
-            if variants[0].folded == UNKNOWN_WORD {
-                unknown.spelling = word.spelling;
-                unknown.pronunciations.extend(word.pronunciations);
-            } else {
-                words.push(word);
+    pub fn with_entries<'a, E: AsEntry>(
+        &self,
+        entries: &'a [E],
+        phones: &PhoneSet,
+    ) -> Result<(Self, Vec<&'a E>), Error> {
+        let ranks = ranked(entries);
+        let spelling = |rank: &Rank| entries[rank.index].word();
+        let spellings = ranks.par_chunk_by(|a, b| a.start == b.start && spelling(a) == spelling(b));
+        let is_left_out: Vec<_> = entries.iter().map(|_| AtomicBool::new(false)).collect();
+        let word = |(finder, variants): &mut (PhoneFinder<'a>, Vec<Variant>), own: &[Rank]| {
+            for &Rank { index, .. } in own {
+                match finder.find(&entries[index], phones) {
+                    Some(phones) => variants.push(Variant { phones, figures: entries[index].figures() }),
+                    None => is_left_out[index].store(true, Ordering::Relaxed),
+                }
             }
+            self.word_of(spelling(&own[0]), variants)
+        };
+        let mut words: Vec<_> = spellings.map_init(Default::default, word).collect();
+        words.retain(|word| !word.pronunciations.is_empty());
+
+        let first_unknown = words.partition_point(|word| fold(&word.spelling).as_str() < UNKNOWN_WORD);
+        let num_unknown = words[first_unknown..].iter().take_while(|word| fold(&word.spelling) == UNKNOWN_WORD).count();
+        let mut unknown = Word::new(UNKNOWN_WORD.into(), Vec::new());
+        for word in words.drain(first_unknown..first_unknown + num_unknown) {
+            unknown.spelling = word.spelling;
+            unknown.pronunciations.extend(word.pronunciations);
         }
         if unknown.pronunciations.is_empty() {
-            let entry = Entry { word: UNKNOWN_WORD.into(), ..Entry::default() };
-            unknown =
-                self.word_of(&mut [Variant { folded: String::new(), entry: &entry, phones: vec![phones.unknown()] }]);
+            let noise = Variant { phones: vec![phones.unknown()], figures: Figures::default() };
+            unknown = self.word_of(UNKNOWN_WORD, &mut vec![noise]);
         }
-        Ok((Self::from_words(unknown, words, self.pauses())?, left_out))
+        let left_out = entries.iter().zip(is_left_out).filter_map(|(entry, is)| is.into_inner().then_some(entry));
+        Ok((Self::from_words(unknown, words, self.pauses())?, left_out.collect()))
     }
 
-    /// The word of some variants with one spelling, whose phones it takes.
-    fn word_of(&self, variants: &mut [Variant<'_>]) -> Word {
-        let spelling = variants[0].entry.word.clone();
-        let known = self.find(&spelling).map_or(&[][..], |id| &self.word(id).pronunciations);
-        let has_probabilities = variants.iter().any(|variant| variant.entry.probability.is_some());
+    /// The word of some variants with one spelling, which it takes.
+    fn word_of(&self, spelling: &str, variants: &mut Vec<Variant>) -> Word {
+        variants.sort_by(|a, b| a.phones.cmp(&b.phones));
+        variants.dedup_by(|a, b| a.phones == b.phones);
+        let known = self.find(spelling).map_or(&[][..], |id| &self.word(id).pronunciations);
+        let has_probabilities = variants.iter().any(|variant| variant.figures.probability.is_some());
         let mut pronunciations = Vec::with_capacity(variants.len());
-        for variant in variants {
-            let phones = std::mem::take(&mut variant.phones);
+        for Variant { phones, figures } in variants.drain(..) {
             let mut pronunciation = match known.iter().find(|known| known.phones == phones) {
                 Some(known) => Pronunciation { phones, ..*known },
                 None => Pronunciation::new(phones),
             };
             if has_probabilities {
-                let probability = variant.entry.probability.unwrap_or(1.0);
+                let probability = figures.probability.unwrap_or(1.0);
                 pronunciation.log_weight = -probability.max(MIN_PRONUNCIATION_PROBABILITY).ln().abs();
             }
-            set_pause_figures(&mut pronunciation, variant.entry);
+            set_pause_figures(&mut pronunciation, figures);
             pronunciations.push(pronunciation);
         }
-        Word::new(spelling, pronunciations)
+        Word::new(spelling.into(), pronunciations)
     }
-}
-
-/// The entries that `phones` can pronounce, and the others.
-fn find_phones<'a>(entries: &'a [Entry], phones: &PhoneSet) -> (Vec<Variant<'a>>, Vec<&'a Entry>) {
-    let mut found = FxHashMap::default();
-    let mut variants = Vec::with_capacity(entries.len());
-    let mut left_out = Vec::new();
-    for entry in entries {
-        let ids = entry.phones.iter().enumerate().map(|(index, base)| {
-            let position = Position::of(index, entry.phones.len());
-            *found.entry((base.as_str(), position)).or_insert_with(|| phones.at_position(base, position))
-        });
-        match ids.collect() {
-            Some(phones) => variants.push(Variant { folded: fold(&entry.word), entry, phones }),
-            None => left_out.push(entry),
-        }
-    }
-    (variants, left_out)
 }
 
 /// Overwrites those that `entry` gives. In MFA's dictionaries, where these columns come from, 0 stands for none.
-fn set_pause_figures(pronunciation: &mut Pronunciation, entry: &Entry) {
+fn set_pause_figures(pronunciation: &mut Pronunciation, entry: Figures) {
     let given = |value: Option<f32>| value.filter(|&value| value > 0.0);
     if let Some(probability) = given(entry.silence_after) {
         let (least, most) = PAUSE_PROBABILITY_RANGE;

@@ -1,20 +1,36 @@
 //! A decoding graph that knows which model it is for, and its folder.
 
-use crate::{Error, Result};
+use super::vocabulary::{Phrases, Vocabulary};
+use crate::{Error, Result, TranscriptWord};
+use hmm_core::sparse::GraphBuilder;
 use io_formats::Input;
+use io_formats::arpa::Arpa;
 use io_formats::fst::Fst;
 use io_formats::kaldi::Object;
 use io_formats::symbols::SymbolTable;
-use senone_model::{Envelope, FileError, Model};
+use rayon::prelude::*;
+use senone_model::{Envelope, FileError, Model, Pruning};
 use speech_graph::{DecodingGraph, LatticeWords};
 use std::path::{Path, PathBuf};
 
 const ENVELOPE: Envelope = Envelope { magic: *b"\x89SEGRPH\n", version: 2 };
 
+/// Among phrases the search is at least this wide. Only a whole phrase counts, so one that starts badly must not be lost.
+const PHRASE_PRUNING: Pruning = Pruning { beam: 30.0, max_active: 3_000 };
+
+/// How to recognise phrases.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct PhraseOptions {
+    /// Whether to take the likeliest phrase however badly it fits. By default, speech that is none of them has no words.
+    pub forced_choice: bool,
+}
+
 /// A [`DecodingGraph`], which it dereferences to, for one model's HMMs and lexicon.
 #[derive(Clone, Debug)]
 pub struct Graph {
     inner: DecodingGraph,
+    vocabulary: Vocabulary,
     digests: Digests,
     source: PathBuf,
     notes: Vec<String>,
@@ -36,11 +52,12 @@ fn digests(model: &Model) -> Digests {
 }
 
 /// The content of a saved graph of either version.
-fn open(bytes: &[u8]) -> Result<(Digests, DecodingGraph), FileError> {
+fn open(bytes: &[u8]) -> Result<(Digests, DecodingGraph, Vocabulary), FileError> {
     match ENVELOPE.open(bytes) {
         Err(FileError::Obsolete { version }) => {
             let (digests, graph, words, missing) = Envelope { version, ..ENVELOPE }.open(bytes)?;
-            Ok((digests, DecodingGraph::without_tied_states(graph, words, missing)))
+            let graph = GraphBuilder::build(graph).map_err(|_| FileError::Damaged { bytes: bytes.len() })?;
+            Ok((digests, DecodingGraph::without_tied_states(graph, words, missing), Vocabulary::default()))
         }
         current => current,
     }
@@ -52,24 +69,75 @@ impl Graph {
 
     fn new(made: Result<DecodingGraph, speech_graph::Error>, model: &Model, source: &Path) -> Result<Self> {
         let inner = made.map_err(|error| Error::input(source, error))?;
-        Ok(Self { inner, digests: digests(model), source: source.into(), notes: Vec::new() })
+        Ok(Self {
+            inner,
+            vocabulary: Vocabulary::default(),
+            digests: digests(model),
+            source: source.into(),
+            notes: Vec::new(),
+        })
     }
 
-    /// The graph of a language model in memory, with the words of the model's lexicon.
-    pub fn from_arpa(model: &Model, arpa: &io_formats::arpa::Arpa) -> Result<Self> {
-        let made = DecodingGraph::new(&model.transition_model, &model.lexicon, arpa, model.scales);
-        Self::new(made, model, "the language model".as_ref())
+    fn of_ngrams(model: &Model, arpa: &Arpa, source: &Path) -> Result<Self> {
+        let lexicon = &model.lexicon;
+        let listed: Vec<_> = arpa.words.par_iter().map(|word| lexicon.find(word).map(|id| lexicon.word(id))).collect();
+        let lacking = arpa.words.iter().zip(&listed).filter(|(_, entry)| entry.is_none());
+        let vocabulary = Vocabulary::of_words(model, &lacking.map(|(word, _)| word.as_str()).collect::<Vec<_>>());
+        let entries: Vec<_> =
+            arpa.words.iter().zip(listed).map(|(word, entry)| entry.or_else(|| vocabulary.entry(word))).collect();
+        let made = DecodingGraph::of_ngrams(&model.transition_model, lexicon.pauses(), &entries, arpa, model.scales);
+        Ok(Self { vocabulary, ..Self::new(made, model, source)? })
     }
 
-    /// Builds the graph of an ARPA language model, plain or gzipped, with the words of the model's lexicon.
+    /// The graph of a language model in memory. Words that the model's lexicon lacks are [guessed](Self::guessed).
+    pub fn from_arpa(model: &Model, arpa: &Arpa) -> Result<Self> {
+        Self::of_ngrams(model, arpa, "the language model".as_ref())
+    }
+
+    /// The same for an ARPA file, plain or gzipped.
     pub fn build(model: &Model, arpa: &Path) -> Result<Self> {
         let file = io_formats::arpa::read(arpa)?;
         let notes = file.undecodable.iter().map(|lost| lost.note(arpa.display())).collect();
-        let made = DecodingGraph::new(&model.transition_model, &model.lexicon, &file.model, model.scales);
-        Ok(Self { notes, ..Self::new(made, model, arpa)? })
+        Ok(Self { notes, ..Self::of_ngrams(model, &file.model, arpa)? })
     }
 
-    /// What [`build`](Self::build) left out of its file, a sentence each.
+    /// `lines` are phrases with their numbers.
+    fn of_lines(model: &Model, lines: &[(usize, &str)], options: PhraseOptions, source: &Path) -> Result<Self> {
+        let Phrases { vocabulary, spellings, phrases, notes } =
+            Phrases::read(model, lines).map_err(|problem| Error::input(source, problem))?;
+        let words: Vec<_> = spellings.iter().filter_map(|spelling| vocabulary.entry(spelling)).collect();
+        let (pauses, may_be_none) = (model.lexicon.pauses(), !options.forced_choice);
+        let made =
+            DecodingGraph::of_phrases(&model.transition_model, pauses, &words, &phrases, may_be_none, model.scales);
+        let notes = notes.iter().map(|note| format!("{}, {note}", source.display())).collect();
+        Ok(Self { vocabulary, notes, ..Self::new(made, model, source)? })
+    }
+
+    /// The graph in which an utterance is one of some `phrases`, as typed. The words of a result are what stands between that
+    /// phrase's spaces, so its [text](super::Recognised::text) is the phrase. Fails if a word has no pronunciation and no guess.
+    pub fn from_phrases(model: &Model, phrases: &[impl AsRef<str>], options: PhraseOptions) -> Result<Self> {
+        let lines: Vec<_> = (1..).zip(phrases.iter().map(AsRef::as_ref)).collect();
+        Self::of_lines(model, &lines, options, "the list of phrases".as_ref())
+    }
+
+    /// The same for a text file with a phrase on each line.
+    pub fn read_phrases(model: &Model, path: &Path, options: PhraseOptions) -> Result<Self> {
+        let bytes = Input::from(path).read()?;
+        let text = io_formats::text::decode(&bytes).map_err(|error| error.in_file(path.display()))?;
+        Self::of_lines(model, &io_formats::text::lines(&text).collect::<Vec<_>>(), options, path)
+    }
+
+    /// Whether it was made from a list of phrases.
+    pub fn is_of_phrases(&self) -> bool {
+        self.vocabulary.is_of_phrases
+    }
+
+    /// Its words that the lexicon lacks, and whose pronunciations were guessed from their spelling.
+    pub fn guessed(&self) -> &[String] {
+        &self.vocabulary.guessed
+    }
+
+    /// What was left out of the file that it was built from, a sentence each.
     pub fn notes(&self) -> &[String] {
         &self.notes
     }
@@ -82,7 +150,7 @@ impl Graph {
     /// Writes the graph into a folder, which is created if need be.
     pub fn save(&self, folder: &Path) -> Result<()> {
         std::fs::create_dir_all(folder).map_err(|error| Error::input(folder, error))?;
-        let bytes = ENVELOPE.seal(&(self.digests, &self.inner));
+        let bytes = ENVELOPE.seal(&(self.digests, &self.inner, &self.vocabulary));
         Ok(io_formats::write_atomic(folder.join(Self::FILE), |out| out.write_all(&bytes))?)
     }
 
@@ -107,8 +175,8 @@ impl Graph {
         if !bytes.starts_with(&ENVELOPE.magic) {
             return Err(Error::input(&file, "is not a saved graph; a language model has to be built into one first"));
         }
-        let (digests, inner) = open(&bytes).map_err(|problem| Error::input(&file, problem))?;
-        let graph = Self { inner, digests, source: file, notes: Vec::new() };
+        let (digests, inner, vocabulary) = open(&bytes).map_err(|problem| Error::input(&file, problem))?;
+        let graph = Self { inner, vocabulary, digests, source: file, notes: Vec::new() };
         graph.check(model)?;
         if !graph.fits(&model.transition_model) {
             return Err(Error::input(
@@ -117,6 +185,22 @@ impl Graph {
             ));
         }
         Ok(graph)
+    }
+
+    /// A word of the graph, with the pronunciations that it has there.
+    pub(super) fn word<'a>(&'a self, model: &'a Model, text: &'a str) -> TranscriptWord<'a> {
+        self.vocabulary.word(&model.lexicon, text)
+    }
+
+    /// How hard to prune, for a model that prunes a language model's graph as `usual`.
+    pub(super) fn pruning(&self, usual: Pruning) -> Pruning {
+        if !self.is_of_phrases() {
+            return usual;
+        }
+        Pruning {
+            beam: usual.beam.max(PHRASE_PRUNING.beam),
+            max_active: usual.max_active.max(PHRASE_PRUNING.max_active),
+        }
     }
 
     /// The graph with `penalty`, in its own nats, taken off a path's score for each word.

@@ -11,9 +11,10 @@ mod graph;
 mod language;
 mod map;
 mod passes;
+mod vocabulary;
 
 pub use alternatives::Alternative;
-pub use graph::Graph;
+pub use graph::{Graph, PhraseOptions};
 pub use io_formats::lattice::Lattice;
 pub use io_formats::symbols::SymbolTable;
 
@@ -22,9 +23,7 @@ use crate::progress::proceed;
 use crate::search::StateAligner;
 use crate::segment::{self, Segment};
 use crate::speaker::Speaker;
-use crate::{
-    Adaptation, AlignedUtterance, Aligner, Error, Progress, Result, Sample, SpeakerResults, Speech, TranscriptWord,
-};
+use crate::{Adaptation, AlignedUtterance, Aligner, Error, Progress, Result, Sample, SpeakerResults, Speech};
 use hmm_core::sparse::{Beam, WordLattice};
 use language::Gains;
 use map::MapAdapted;
@@ -168,18 +167,20 @@ impl Recogniser {
             transition_of_pdf[transition_model.source(id).pdf.index()] = id;
         }
         let settings = model.settings();
+        let pruning = graph.pruning(settings.recognition);
         let beam = Beam {
-            width: options.beam.unwrap_or(settings.recognition.beam),
+            width: options.beam.unwrap_or(pruning.beam),
             look_ahead: settings.look_ahead,
-            max_active: options.max_active.unwrap_or(settings.recognition.max_active),
-            allow_partial: true,
+            max_active: options.max_active.unwrap_or(pruning.max_active),
+            allow_partial: !graph.is_of_phrases(),
             ..Beam::default()
         };
         let acoustic_scale = options.lm_weight.recip();
         graph.graph().use_huge_pages();
         let word_penalty = options.word_penalty.unwrap_or(settings.word_penalty);
         // A bad fit speaks of the language only if the search was free to find a good one.
-        let is_free = graph.vocabulary().len() >= language::LEAST_VOCABULARY
+        let is_free = !graph.is_of_phrases()
+            && graph.vocabulary().len() >= language::LEAST_VOCABULARY
             && options.lm_weight <= Options::default().lm_weight
             && word_penalty <= settings.word_penalty
             && beam.width >= settings.recognition.beam
@@ -318,8 +319,7 @@ impl Recogniser {
     /// for them do not fit, they are placed like unheard ones.
     fn time(&self, speaker: &Speaker<'_>, speech: &Speech<'_>, segment: &Segment, words: &[&str]) -> (Timed, Gains) {
         let model = self.model();
-        let listed = |&text| TranscriptWord::listed(&model.lexicon, text, model.lexicon.find(text));
-        let words: Vec<_> = words.iter().map(listed).collect();
+        let words: Vec<_> = words.iter().map(|text| self.graph.word(model, text)).collect();
         let mut gains = Gains::default();
         let timed =
             self.aligner.time_and_inspect(speaker, speech, segment, &words, true, |observations, words, fit| {
