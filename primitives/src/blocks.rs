@@ -49,9 +49,40 @@ fn quads(dim: usize) -> impl Iterator<Item = usize> {
     (0..dim).step_by(4).map(move |start| start.min(dim - 4))
 }
 
+/// Interleaves the first half of the `rows` with the second. Four rounds of that transpose them.
+#[inline(always)]
+fn shuffle<S: Simd>(rows: [f32x16<S>; LANES]) -> [f32x16<S>; LANES] {
+    let mut shuffled = rows;
+    for row in 0..LANES / 2 {
+        (shuffled[2 * row], shuffled[2 * row + 1]) = rows[row].interleave(rows[row + LANES / 2]);
+    }
+    shuffled
+}
+
+/// Packs sixteen dimensions at a time, which takes half the shuffles if a register holds them. There must be so many.
+#[inline(always)]
+fn pack_wide<S: Simd>(simd: S, frames: &[&[f32]; LANES], block: &mut [Lane]) {
+    let last = block.len() - LANES;
+    for start in (0..block.len()).step_by(LANES).map(|start| start.min(last)) {
+        let mut rows = [f32x16::splat(simd, 0.0); LANES];
+        for (row, frame) in rows.iter_mut().zip(frames) {
+            *row = f32x16::from_slice(simd, &frame[start..start + LANES]);
+        }
+        for (lane, column) in block[start..start + LANES].iter_mut().zip(shuffle(shuffle(shuffle(shuffle(rows))))) {
+            lane.store(column);
+        }
+    }
+}
+
 #[inline(always)]
 fn pack_with<S: Simd>(simd: S, frames: &[&[f32]], block: &mut [Lane]) {
     let dim = block.len();
+    if is_wide(simd)
+        && dim >= LANES
+        && let Some(frames) = frames.first_chunk()
+    {
+        return pack_wide(simd, frames, block);
+    }
     let (fours, _) = frames[..if dim < 4 { 0 } else { frames.len() }].as_chunks::<4>();
     for (four, [a, b, c, d]) in fours.iter().enumerate().take(LANES / 4) {
         for start in quads(dim) {
@@ -184,7 +215,7 @@ mod tests {
     #[test]
     fn packing_transposes_and_pads_at_every_level() {
         for (_, level) in levels() {
-            for (count, dim) in [(0, 5), (1, 1), (16, 3), (7, 4), (16, 13), (14, 40)] {
+            for (count, dim) in [(0, 5), (1, 1), (16, 3), (7, 4), (16, 13), (14, 40), (16, 16), (16, 39)] {
                 let frames = Matrix::from_fn(count, dim, |t, d| (100 * t + d + 1) as f32);
                 let rows: Vec<_> = frames.iter_rows().collect();
                 let mut block = vec![Lane::splat(-1.0); dim];

@@ -92,11 +92,14 @@ impl Downmix {
         }
         let block_values = self.block_length * self.channels;
         let mut rest = interleaved;
-        // Taking a block at a time keeps the samples in cache.
         while let Some(missing) = rest.split_off(..block_values - self.waiting.len()) {
-            self.waiting.extend_from_slice(missing);
-            mix_block(&self.waiting, self.channels, &mut self.output);
-            self.waiting.clear();
+            if self.waiting.is_empty() {
+                mix_block(missing, self.channels, &mut self.output);
+            } else {
+                self.waiting.extend_from_slice(missing);
+                mix_block(&self.waiting, self.channels, &mut self.output);
+                self.waiting.clear();
+            }
         }
         self.waiting.extend_from_slice(rest);
         if ended {

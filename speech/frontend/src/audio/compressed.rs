@@ -144,7 +144,7 @@ struct Compressed {
     silence: u64,
     /// How many samples of each channel have been given out.
     position: u64,
-    /// The samples of the latest packet that have not.
+    /// The samples of the latest packets that have not.
     decoded: Vec<f32>,
 }
 
@@ -212,8 +212,13 @@ fn start(source: &AudioSource, mut input: Input, head: &[u8]) -> Result<(AudioIn
 }
 
 impl Compressed {
+    /// The samples of each channel that have been read and wait to be decoded. Only MP3's do, so that threads can share them.
+    fn waiting(&self) -> u64 {
+        if let Codec::Mp3(mp3) = &self.codec { mp3.waiting() as u64 } else { 0 }
+    }
+
     fn seconds(&self) -> f64 {
-        self.position as f64 / f64::from(self.info.rate)
+        (self.position + self.waiting()) as f64 / f64::from(self.info.rate)
     }
 
     fn damaged(&self, reason: impl ToString) -> AudioError {
@@ -231,15 +236,15 @@ impl Compressed {
         if self.silence > MAX_SILENCE_SECONDS * u64::from(self.info.rate) { Err(self.damaged(MISSING)) } else { Ok(()) }
     }
 
-    /// Decodes into `self.decoded`.
-    fn decode(&mut self, packet: &Packet) -> Result<(), AudioError> {
+    /// Decodes into `self.decoded`, now or [later](Self::waiting). Returns how many samples of each channel that gives.
+    fn decode(&mut self, packet: &Packet) -> Result<usize, AudioError> {
         let AudioInfo { rate, channels, .. } = self.info;
         match &mut self.codec {
             Codec::Opus(opus) => match opus.decode(&packet.data) {
                 Ok(samples) => samples.clone_into(&mut self.decoded),
                 Err(error) => return Err(self.damaged(error)),
             },
-            Codec::Mp3(mp3) => mp3.decode(&packet.data, &mut self.decoded).map_err(|fault| self.damaged(fault))?,
+            Codec::Mp3(mp3) => return mp3.push(&packet.data).map_err(|fault| self.damaged(fault)),
             Codec::Symphonia(decoder) => match decoder.decode(packet) {
                 Ok(audio) if (audio.spec().rate(), audio.num_planes()) == (rate, channels) => {
                     audio.copy_to_vec_interleaved(&mut self.decoded);
@@ -248,7 +253,8 @@ impl Compressed {
                 Err(error) => return Err(explain(error, self.seconds())),
             },
         }
-        Ok(())
+        self.decoded.iter_mut().for_each(|sample| *sample *= FULL_SCALE);
+        Ok(self.decoded.len() / channels)
     }
 
     /// A packet's stamp in seconds.
@@ -266,14 +272,11 @@ impl Compressed {
             return Ok(false);
         };
         let is_ours = packet.track_id == self.track;
-        if is_ours {
-            self.decode(&packet)?;
-        }
+        let length = if is_ours { self.decode(&packet)? as u64 } else { 0 };
         let time = self.time_of(&packet);
         let rounding = i64::from(self.rounding());
         match &mut self.container {
             Container::Matroska(clock) if is_ours => {
-                let length = (self.decoded.len() / self.info.channels) as u64;
                 let placement = clock.place(time, length, self.trim.delay, self.info.rate);
                 self.trim.delay = placement.delay.unwrap_or(self.trim.delay);
                 self.add_silence(placement.gap)?;
@@ -292,7 +295,22 @@ impl Compressed {
         Ok(true)
     }
 
-    /// Moves the samples of the latest packet that are the recording to `out`.
+    /// Takes the next packet and, if that waits to be decoded, more until they reach the position `goal`. Says whether there
+    /// was any.
+    fn next_packets(&mut self, goal: u64) -> Result<bool, AudioError> {
+        let wanted = self.trim.delay.saturating_add((goal - self.position).min(self.trim.length.unwrap_or(u64::MAX)));
+        // There each packet has a time of its own, and may follow a gap.
+        let is_stamped = matches!(self.container, Container::Matroska(_));
+        let take = |this: &mut Self| without_panic(this.seconds(), || this.next_packet());
+        let has_any = take(self)?;
+        while !is_stamped && (1..wanted).contains(&self.waiting()) && take(self)? {}
+        if let Codec::Mp3(mp3) = &mut self.codec {
+            mp3.decode(&mut self.decoded);
+        }
+        Ok(has_any)
+    }
+
+    /// Moves the samples of the latest packets that are the recording to `out`.
     fn give_decoded(&mut self, out: &mut Vec<f32>) -> Result<(), AudioError> {
         let channels = self.info.channels;
         let count = (self.decoded.len() / channels) as u64;
@@ -300,7 +318,7 @@ impl Compressed {
         let kept = (count - early).min(self.trim.length.unwrap_or(u64::MAX));
         let start = out.len();
         let samples = &self.decoded[early as usize * channels..][..kept as usize * channels];
-        out.extend(samples.iter().map(|sample| sample * FULL_SCALE));
+        out.extend_from_slice(samples);
         check_samples(&out[start..], self.position, self.info)?;
         self.decoded.clear();
         self.trim.delay -= early;
@@ -324,6 +342,12 @@ impl Compressed {
 }
 
 impl Decoder for Compressed {
+    fn limit_to(&mut self, rate: u32) {
+        if let Codec::Mp3(mp3) = &mut self.codec {
+            mp3.limit_to(rate);
+        }
+    }
+
     fn read(&mut self, wanted: usize, out: &mut Vec<f32>) -> Result<bool, AudioError> {
         let goal = self.position + wanted as u64;
         while self.position < goal {
@@ -334,7 +358,7 @@ impl Decoder for Compressed {
                 self.position += count;
             } else if !self.decoded.is_empty() {
                 self.give_decoded(out)?;
-            } else if self.trim.length == Some(0) || !without_panic(self.seconds(), || self.next_packet())? {
+            } else if self.trim.length == Some(0) || !self.next_packets(goal)? {
                 return self.finish().map(|()| false);
             }
         }

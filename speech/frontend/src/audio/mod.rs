@@ -17,6 +17,7 @@ mod wav;
 pub(crate) use stream::{Piece, stream};
 
 use crate::{AudioError, RATES};
+use primitives::simd::{dispatch, level};
 use std::io::{Cursor, Read, Seek};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -102,6 +103,9 @@ trait Decoder: Send {
     /// Appends about `wanted` samples of each channel, and says whether there may be more.
     fn read(&mut self, wanted: usize, out: &mut Vec<f32>) -> Result<bool, AudioError>;
 
+    /// Before any `read`, says that the samples will be resampled to `rate`. What lies above its band may then be wrong.
+    fn limit_to(&mut self, _rate: u32) {}
+
     /// Before any `read`, jumps over `samples` samples of each channel if that is cheap, and says whether it did.
     fn skip(&mut self, _samples: u64) -> Result<bool, AudioError> {
         Ok(false)
@@ -170,7 +174,7 @@ fn check_shape(rate: u32, channels: usize) -> Result<(), AudioError> {
 /// Refuses floating-point samples whose squares could overflow. `first` is the place of `samples` in each channel.
 fn check_samples(samples: &[f32], first: u64, info: AudioInfo) -> Result<(), AudioError> {
     let sound = |sample: &f32| sample.abs() <= MAX_SAMPLE;
-    if samples.iter().fold(true, |all, sample| all & sound(sample)) {
+    if dispatch!(level(), _ => samples.iter().fold(true, |all, sample| all & sound(sample))) {
         return Ok(());
     }
     let place = samples.iter().take_while(|sample| sound(sample)).count() / info.channels;

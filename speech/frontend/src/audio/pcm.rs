@@ -2,6 +2,7 @@
 
 use super::{AudioInfo, Decoder, FULL_SCALE, Input, check_samples, check_shape};
 use crate::AudioError;
+use primitives::simd::{dispatch, level};
 use std::io::{Read, Seek, SeekFrom};
 
 /// How one sample is stored: little-endian unless it says otherwise.
@@ -34,6 +35,7 @@ fn from_a_law(byte: u8) -> f32 {
     (if code & 128 == 0 { -size } else { size }) as f32
 }
 
+#[inline(always)]
 fn convert<const N: usize>(bytes: &[u8], out: &mut Vec<f32>, sample: impl Fn([u8; N]) -> f32) {
     out.extend(bytes.as_chunks().0.iter().map(|&bytes| sample(bytes)));
 }
@@ -53,7 +55,7 @@ impl Encoding {
         match self {
             Self::U8 => convert(bytes, out, |[byte]| (f32::from(byte) - 128.0) * 256.0),
             Self::I8 => convert(bytes, out, |[byte]| f32::from(byte as i8) * 256.0),
-            Self::I16 => convert(bytes, out, |bytes| i16::from_le_bytes(bytes).into()),
+            Self::I16 => dispatch!(level(), _ => convert(bytes, out, |bytes| i16::from_le_bytes(bytes).into())),
             Self::I24 => convert(bytes, out, |[a, b, c]| i32::from_le_bytes([0, a, b, c]) as f32 / 65536.0),
             Self::I32 => convert(bytes, out, |bytes| i32::from_le_bytes(bytes) as f32 / 65536.0),
             Self::F32 => convert(bytes, out, |bytes| f32::from_le_bytes(bytes) * FULL_SCALE),

@@ -4,6 +4,7 @@
 //! The margins at its ends, where the filter wraps around, are dropped (overlap-save). The filter is real and even, so
 //! one complex transform serves two blocks: one as its real part and the next as its imaginary part.
 
+use rayon::prelude::*;
 use rustfft::num_complex::Complex32;
 use rustfft::{Fft, FftPlanner};
 use std::cell::RefCell;
@@ -20,6 +21,8 @@ const MARGINS_IN_BLOCK: usize = 8;
 const LONG_MARGIN: usize = 4096;
 /// How many filters a thread keeps.
 const KEPT: usize = 4;
+/// The steps of a parallel task: some seconds of audio.
+const TASK_STEPS: usize = 16;
 
 /// The transform at one of the two rates. Its margin lasts exactly as long as the other's.
 struct Side {
@@ -51,6 +54,7 @@ struct Filter {
 thread_local! {
     /// Planning a filter costs as much as running it on seconds of audio, and a corpus has few rates.
     static PLANNED: RefCell<Vec<Arc<Filter>>> = const { RefCell::new(Vec::new()) };
+    static SCRATCH: RefCell<Scratch> = RefCell::default();
 }
 
 fn greatest_common_divisor(a: usize, b: usize) -> usize {
@@ -99,8 +103,8 @@ impl Filter {
         })
     }
 
-    /// Appends the output for one step of `samples`, which have a margin before it and after it.
-    fn apply(&self, samples: &[f32], Scratch { before, after, fft }: &mut Scratch, out: &mut Vec<f32>) {
+    /// Writes the output for one step of `samples`, which have a margin before it and after it.
+    fn apply(&self, samples: &[f32], Scratch { before, after, fft }: &mut Scratch, out: &mut [f32]) {
         let blocks = samples.iter().zip(&samples[self.input.hop()..]);
         before.clear();
         before.extend(blocks.map(|(&first, &second)| Complex32::new(first, second)));
@@ -120,8 +124,10 @@ impl Filter {
         self.output.fft.process_with_scratch(after, fft);
 
         let kept = &after[self.output.margin..][..self.output.hop()];
-        out.extend(kept.iter().map(|pair| pair.re));
-        out.extend(kept.iter().map(|pair| pair.im));
+        let (first, second) = out.split_at_mut(kept.len());
+        for ((first, second), pair) in first.iter_mut().zip(second).zip(kept) {
+            (*first, *second) = (pair.re, pair.im);
+        }
     }
 }
 
@@ -137,7 +143,6 @@ struct Scratch {
 /// Resamples one channel, piece by piece. The result does not depend on the pieces.
 pub(super) struct Resampler {
     filter: Arc<Filter>,
-    scratch: Scratch,
     /// Input from the margin before the next step.
     waiting: Vec<f32>,
     output: Vec<f32>,
@@ -149,7 +154,7 @@ impl Resampler {
     pub fn new(from: u32, to: u32) -> Self {
         let filter = Filter::cached((from, to));
         let waiting = vec![0.0; filter.input.margin];
-        Self { filter, scratch: Scratch::default(), waiting, output: Vec::new(), taken: 0, made: 0 }
+        Self { filter, waiting, output: Vec::new(), taken: 0, made: 0 }
     }
 
     /// Where input and output may start, for the output from sample `first` on to be as if all had been read.
@@ -162,16 +167,13 @@ impl Resampler {
     pub fn process(&mut self, input: &[f32], ended: bool) -> &[f32] {
         let step = self.filter.input.step();
         let margin = self.filter.input.margin;
-        self.output.clear();
-        // Taking a step at a time keeps the samples in cache.
-        for piece in input.chunks(step) {
-            self.waiting.extend_from_slice(piece);
-            self.run_steps();
-        }
+        self.waiting.extend_from_slice(input);
         self.taken += input.len() as u64;
         if ended {
             self.waiting.resize((self.waiting.len() - margin).next_multiple_of(step) + 2 * margin, 0.0);
-            self.run_steps();
+        }
+        self.run_steps();
+        if ended {
             let length = (self.taken * self.filter.output.step() as u64 + step as u64 / 2) / step as u64;
             self.output.truncate((length - self.made) as usize);
         }
@@ -179,11 +181,17 @@ impl Resampler {
         &self.output
     }
 
+    /// Makes `output` that of all the steps that are waiting.
     fn run_steps(&mut self) {
-        let step = self.filter.input.step();
-        while let Some(samples) = self.waiting.get(..step + 2 * self.filter.input.margin) {
-            self.filter.apply(samples, &mut self.scratch, &mut self.output);
-            self.waiting.drain(..step);
-        }
+        let Self { filter, waiting, output, .. } = self;
+        let step = filter.input.step();
+        let margins = 2 * filter.input.margin;
+        let steps = waiting.len().saturating_sub(margins) / step;
+        output.resize(steps * filter.output.step(), 0.0);
+        let tasks = output.par_chunks_exact_mut(filter.output.step()).enumerate().with_min_len(TASK_STEPS);
+        tasks.for_each(|(index, out)| {
+            SCRATCH.with_borrow_mut(|scratch| filter.apply(&waiting[index * step..][..step + margins], scratch, out));
+        });
+        waiting.drain(..steps * step);
     }
 }

@@ -10,8 +10,10 @@ use std::ops::Range;
 const SMALL_BATCH: usize = 1 << 14;
 /// After this many seconds the recording counts as long, and is worth several threads.
 const LONG_SECONDS: u64 = 60;
-/// Samples decoded at a time from then on.
-const LARGE_BATCH: usize = 1 << 20;
+/// Samples decoded at a time from then on, for each thread: enough for a task of each kind.
+const LARGE_BATCH: usize = 1 << 19;
+/// More threads than this get no larger batches, which bounds the memory.
+const MOST_THREADS: usize = 16;
 
 /// The next samples of one span.
 pub(crate) struct Piece<'a> {
@@ -112,9 +114,11 @@ pub(crate) fn stream(
 ) -> Result<(AudioInfo, u64), AudioError> {
     check_shape(rate, 1)?;
     let (info, mut decoder) = open(source)?;
+    decoder.limit_to(rate);
     let mut tracks = tracks(spans, info, rate)?;
     let skipped = seek(&mut *decoder, &mut tracks)?;
 
+    let large_batch = LARGE_BATCH * rayon::current_num_threads().min(MOST_THREADS);
     let mut batch = Vec::new();
     let mut next = Vec::new();
     let mut decoded = 0;
@@ -136,7 +140,7 @@ pub(crate) fn stream(
             feed();
             decoder.read(SMALL_BATCH.div_ceil(info.channels), &mut next)?
         } else {
-            let ((), more) = rayon::join(feed, || decoder.read(LARGE_BATCH / info.channels, &mut next));
+            let ((), more) = rayon::join(feed, || decoder.read(large_batch / info.channels, &mut next));
             more?
         };
         std::mem::swap(&mut batch, &mut next);

@@ -42,9 +42,12 @@ impl Mfcc {
         if real.is_empty() {
             return Vec::new();
         }
-        real.sort_by(|&a, &b| features[(a, 0)].total_cmp(&features[(b, 0)]));
         // A twentieth is still pause or closure in nearly all speech.
-        real.truncate((real.len() / 20).max(3));
+        let kept = (real.len() / 20).max(3).min(real.len());
+        let by_level = |a: &usize, b: &usize| features[(*a, 0)].total_cmp(&features[(*b, 0)]).then(a.cmp(b));
+        real.select_nth_unstable_by(kept - 1, by_level);
+        real.truncate(kept);
+        real.sort_unstable_by(by_level);
         let dim = features.cols();
         for &t in &gaps {
             let source = real[scramble_u32(t as u32) as usize % real.len()];
