@@ -159,6 +159,15 @@ impl PhoneLattice {
         lattice
     }
 
+    /// Lets a path start at any phone.
+    pub fn start_anywhere(&mut self) {
+        for slot in 0..self.slots.len() {
+            if self.slots[slot].kind == SlotKind::Phone {
+                self.link(Self::START, slot as u32, 0.0);
+            }
+        }
+    }
+
     /// Adds the word at `index` after a `gap`, and appends its `endings`.
     fn add_word(&mut self, word: &Word, index: usize, gap: Gap<'_>, endings: &mut Vec<Ending>) {
         let role = |pronunciation| Role::Word { index: index as u32, pronunciation };

@@ -72,7 +72,18 @@ impl<'a> GraphCompiler<'a> {
     /// The graph of a transcript. With `departures`, a path may also pass over words and over speech; the
     /// filler that scores such speech is the pdf numbered one past the tree's last.
     pub fn compile(&self, words: &[&Word], departures: Option<Departures>) -> TranscriptGraph {
-        let lattice = PhoneLattice::new(words, self.pauses, self.transition_model.phones().pause(), departures);
+        self.expand(PhoneLattice::new(words, self.pauses, self.transition_model.phones().pause(), departures))
+    }
+
+    /// The graph of a transcript that a path may enter at any phone. With a search that allows a partial path, it finds
+    /// which of the words an excerpt of the audio holds.
+    pub fn compile_for_excerpt(&self, words: &[&Word]) -> TranscriptGraph {
+        let mut lattice = PhoneLattice::new(words, self.pauses, self.transition_model.phones().pause(), None);
+        lattice.start_anywhere();
+        self.expand(lattice)
+    }
+
+    fn expand(&self, lattice: PhoneLattice) -> TranscriptGraph {
         let numbered = || lattice.edges.iter().zip(0u32..);
         let leaving = Buckets::new(lattice.slots.len(), numbered().map(|(edge, id)| (edge.from, id)));
         let entering = Buckets::new(lattice.slots.len(), numbered().map(|(edge, id)| (edge.to, id)));

@@ -2,11 +2,14 @@
 //!
 //! A search that must take the words in order can be lured ahead by a phrase that is said twice, and never come back. So
 //! the audio is first recognised with a bigram model of the transcript (`spotting`), which has no place to lose. Runs of
-//! words that agree with the transcript and fit the audio are then put in order (`matching`).
+//! words that agree with the transcript and fit the audio are then put in order (`matching`). Where it is known
+//! roughly what some seconds hold, it is far cheaper to align them to the best stretch of those words (`excerpt`).
 
+mod excerpt;
 mod matching;
 mod spotting;
 
+pub(crate) use excerpt::in_excerpt;
 pub(crate) use spotting::{Spotted, Spotter};
 
 use crate::search::{Calibration, WRONG_RATIO};
@@ -60,37 +63,42 @@ pub(crate) fn mean_ratio(anchors: &[Anchor]) -> f32 {
 }
 
 impl Spotter<'_> {
-    /// The runs of anchors among the words that were `spotted`. The transcript's words count from `first_word`.
-    /// Right words are taken to gain at least `expected` a frame.
+    /// The [`sure_runs`] among the words that it has `spotted`.
     pub fn anchors(&self, spotted: &[Spotted], first_word: usize, expected: f32) -> Vec<Vec<Anchor>> {
-        let anchors = |run: &Run| -> Vec<_> {
-            let words = spotted[run.recognised..][..run.len].iter().zip(first_word + run.written..);
-            words.map(|(it, word)| Anchor { word, frames: it.frames.clone(), gain: it.gain }).collect()
-        };
-        let longest = self.symbols.split(|&symbol| symbol == NO_WORD).map(<[u32]>::len).max().unwrap_or(0);
-        let least = LEAST_RUN.min(longest).max(1);
-        let symbols: Vec<_> = spotted.iter().map(|word| word.symbol).collect();
-        let mut runs = matching::runs(&symbols, &self.symbols, least);
-        // The run that is likeliest to be right shows what right words gain here.
-        let gain_over =
-            |run: &Run, ratio: f32| anchors(run).iter().map(|it| it.gain - ratio * it.frames.len() as f32).sum::<f32>();
-        let best = runs.iter().map(|run| (gain_over(run, WRONG_RATIO / 2.0), run)).max_by(|a, b| a.0.total_cmp(&b.0));
-        let Some((_, best)) = best else { return Vec::new() };
-        let calibration = Calibration::new(mean_ratio(&anchors(best)).max(expected));
-        let places = spotted.iter().map(|word| word.frames.len()).sum::<usize>() as f32 * self.symbols.len() as f32;
-        let least_odds = LEAST_ODDS + (places / SENTENCE_PLACES).ln().max(0.0);
-        let is_sure =
-            |run: &Run| run.len >= least && gain_over(run, calibration.midpoint()) >= calibration.nats(least_odds);
-        runs.retain(is_sure);
-        let weight = |word: &Spotted| (word.gain - calibration.midpoint() * word.frames.len() as f32).max(1.0);
-        let in_order = matching::in_order(&runs, &spotted.iter().map(weight).collect::<Vec<_>>());
-        let trimmed = |run: &Run| -> Vec<_> {
-            let anchors = anchors(run);
-            let phrases = anchors.chunk_by(|a, b| b.frames.start < a.frames.end + PHRASE_BREAK);
-            phrases.flat_map(|phrase| without_weak_ends(phrase, calibration)).cloned().collect()
-        };
-        in_order.iter().filter(|run| is_sure(run)).map(trimmed).filter(|run| !run.is_empty()).collect()
+        sure_runs(&self.symbols, spotted, first_word, expected)
     }
+}
+
+/// The runs of anchors among the words that were `spotted`. The `written` words count from `first_word`.
+/// Right words are taken to gain at least `expected` a frame.
+fn sure_runs(written: &[u32], spotted: &[Spotted], first_word: usize, expected: f32) -> Vec<Vec<Anchor>> {
+    let anchors = |run: &Run| -> Vec<_> {
+        let words = spotted[run.recognised..][..run.len].iter().zip(first_word + run.written..);
+        words.map(|(it, word)| Anchor { word, frames: it.frames.clone(), gain: it.gain }).collect()
+    };
+    let longest = written.split(|&symbol| symbol == NO_WORD).map(<[u32]>::len).max().unwrap_or(0);
+    let least = LEAST_RUN.min(longest).max(1);
+    let symbols: Vec<_> = spotted.iter().map(|word| word.symbol).collect();
+    let mut runs = matching::runs(&symbols, written, least);
+    // The run that is likeliest to be right shows what right words gain here.
+    let gain_over =
+        |run: &Run, ratio: f32| anchors(run).iter().map(|it| it.gain - ratio * it.frames.len() as f32).sum::<f32>();
+    let best = runs.iter().map(|run| (gain_over(run, WRONG_RATIO / 2.0), run)).max_by(|a, b| a.0.total_cmp(&b.0));
+    let Some((_, best)) = best else { return Vec::new() };
+    let calibration = Calibration::new(mean_ratio(&anchors(best)).max(expected));
+    let places = spotted.iter().map(|word| word.frames.len()).sum::<usize>() as f32 * written.len() as f32;
+    let least_odds = LEAST_ODDS + (places / SENTENCE_PLACES).ln().max(0.0);
+    let is_sure =
+        |run: &Run| run.len >= least && gain_over(run, calibration.midpoint()) >= calibration.nats(least_odds);
+    runs.retain(is_sure);
+    let weight = |word: &Spotted| (word.gain - calibration.midpoint() * word.frames.len() as f32).max(1.0);
+    let in_order = matching::in_order(&runs, &spotted.iter().map(weight).collect::<Vec<_>>());
+    let trimmed = |run: &Run| -> Vec<_> {
+        let anchors = anchors(run);
+        let phrases = anchors.chunk_by(|a, b| b.frames.start < a.frames.end + PHRASE_BREAK);
+        phrases.flat_map(|phrase| without_weak_ends(phrase, calibration)).cloned().collect()
+    };
+    in_order.iter().filter(|run| is_sure(run)).map(trimmed).filter(|run| !run.is_empty()).collect()
 }
 
 /// The part of a `phrase` that has the most evidence for it, if that is enough. The language model draws the words on

@@ -1,7 +1,7 @@
 //! Recognises stretches of audio with a bigram model of a transcript, in which any other speech is one more word.
 
 use super::matching::NO_WORD;
-use crate::search::{Observations, Pass, is_spoken_noise, widening};
+use crate::search::{Fit, Observations, Pass, is_spoken_noise, widening};
 use hmm_core::sparse::Beam;
 use rustc_hash::FxHashMap;
 use speech_graph::{Arpa, DecodingGraph, Lexicon, NGrams, Role, Word};
@@ -35,6 +35,18 @@ pub(crate) struct Spotted {
 impl Spotted {
     /// Any other sound, which ends a run of words.
     pub const OTHER: Self = Self { symbol: NO_WORD, frames: 0..0, gain: 0.0 };
+
+    /// The words of a `fit` to `observations`, whose frames count from `first_frame`. The `symbols` are by word.
+    pub(super) fn of_fit(fit: &Fit, symbols: &[u32], observations: Observations<'_>, first_frame: usize) -> Vec<Self> {
+        let spotted = fit.units().into_iter().filter_map(|unit| {
+            if unit.role == Role::Pause {
+                return (observations.count_loud(unit.frames) > MOST_LOUD_FRAMES).then_some(Self::OTHER);
+            }
+            let frames = first_frame + unit.frames.start..first_frame + unit.frames.end;
+            Some(Self { symbol: symbols[unit.role.word()?], frames, gain: fit.credible_gain(&unit) })
+        });
+        spotted.collect()
+    }
 
     pub fn is_word(&self) -> bool {
         self.symbol != NO_WORD
@@ -131,14 +143,7 @@ impl<'a> Spotter<'a> {
             let words: Vec<_> =
                 symbols.iter().map(|&symbol| *self.entries.get(symbol as usize).unwrap_or(&other_speech)).collect();
             let Ok(fit) = scored.fit_words(&words, &widening(2.0 * BEAM)) else { return Vec::new() };
-            let spotted = fit.units().into_iter().filter_map(|unit| {
-                if unit.role == Role::Pause {
-                    return (observations.count_loud(unit.frames) > MOST_LOUD_FRAMES).then_some(Spotted::OTHER);
-                }
-                let frames = first_frame + unit.frames.start..first_frame + unit.frames.end;
-                Some(Spotted { symbol: symbols[unit.role.word()?], frames, gain: fit.credible_gain(&unit) })
-            });
-            spotted.collect()
+            Spotted::of_fit(&fit, &symbols, observations, first_frame)
         })
     }
 }

@@ -140,6 +140,12 @@ impl<'a> Pass<'a> {
         })
     }
 
+    /// The best alignment to any stretch of `words`, which may start and end inside one.
+    pub(crate) fn excerpt(&self, observations: Observations<'_>, words: &[&Word], beam: Beam) -> Result<Fit> {
+        let beams = [Beam { allow_partial: true, ..beam }];
+        self.with(observations, &[], |scored| scored.fit(&scored.compiler.compile_for_excerpt(words), &beams))
+    }
+
     /// The frames in which `words`, said in one go, fit best, if any other sound may come before and after them.
     pub(crate) fn place(&self, observations: Observations<'_>, words: &[&Word]) -> Option<Range<usize>> {
         /// Nats a frame over the fine background. Words must lose even where some state fits a sound well, or they would

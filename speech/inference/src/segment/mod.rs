@@ -2,13 +2,14 @@
 //!
 //! An utterance of ordinary length, whose transcript has about as many phones as its speech has time for, is one segment.
 //! Any other is cut into *chunks* at its quietest places (`chunks`), which are sorted by voice (`voices`). Recognition
-//! needs no more. With a transcript, *anchors* are found next (`segmenter`): first in a few seconds here and there,
-//! and then inside each gap that is left, until all gaps are ordinary or hold nothing of the transcript.
+//! needs no more. With a transcript, *anchors* are found next: first in a few seconds here and there (`probes`),
+//! and then inside each gap that is left (`segmenter`), until all gaps are ordinary or hold nothing of the transcript.
 //! The segments are then cut between anchors (`carving`).
 
 mod carving;
 mod chunks;
 mod local;
+mod probes;
 mod segmenter;
 mod voices;
 

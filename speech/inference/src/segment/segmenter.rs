@@ -15,12 +15,6 @@ const FASTEST: usize = 4;
 const SLOWEST: usize = 16;
 /// What breaths, clicks and pauses may add to that.
 const SLACK: usize = 200;
-/// Where all goes well, a probe in every so many frames is enough to cut by.
-const PROBE_SPACING: usize = 4_000;
-/// A probe takes in this many frames on either side of a cut between chunks: some four words, after half a pause.
-const PROBE_REACH: usize = 160;
-/// A mistake of more words than this between two probes shows in the pace.
-const NEARBY_WORDS: usize = 150;
 /// From an anchor, the transcript is followed into a gap over so many frames and words at a time.
 const FOLLOW_FRAMES: usize = 600;
 const FOLLOW_WORDS: usize = 20;
@@ -89,6 +83,14 @@ impl<'a> Search<'a> {
         activity::outside(&self.speech.activity().non_speech, gap.frames.clone(), 0).iter().map(Range::len).sum()
     }
 
+    /// The word of a `gap` that is said at one of its frames, if the pace is even.
+    pub fn word_due_at(&self, gap: &Gap, frame: usize) -> usize {
+        let before = Gap { frames: gap.frames.start..frame, ..gap.clone() };
+        let share = self.speech_frames(&before) as f64 / self.speech_frames(gap).max(1) as f64;
+        let phones = self.phones_before[gap.words.start].0 + (share * self.fewest_phones(gap) as f64) as usize;
+        gap.words.start + self.phones_before[gap.words.clone()].partition_point(|&(fewest, _)| fewest < phones)
+    }
+
     /// The frames that may be speech: all but pauses and steady sounds. Noise dulls speech until it passes for music.
     fn sounding_frames(&self, gap: &Gap) -> usize {
         let stretches = activity::overlapping(&self.speech.activity().non_speech, &gap.frames).iter();
@@ -118,7 +120,7 @@ impl<'a> Search<'a> {
         SLOWEST * self.most_phones(gap)
     }
 
-    fn is_well_paced(&self, gap: &Gap) -> bool {
+    pub fn is_well_paced(&self, gap: &Gap) -> bool {
         !self.is_too_fast(gap) && !self.is_too_slow(gap)
     }
 
@@ -128,13 +130,13 @@ impl<'a> Search<'a> {
     }
 
     /// Runs `task` on locally normalised `frames`.
-    fn with_local<R>(&self, frames: Range<usize>, task: impl FnOnce(Observations<'_>) -> R) -> R {
+    pub fn with_local<R>(&self, frames: Range<usize>, task: impl FnOnce(Observations<'_>) -> R) -> R {
         let matrix = local::frames(&self.segmenter.pass.model.front, self.speech, frames.clone());
         task(Observations::new(Frames::ready(matrix.view()), self.speech.statics().slice_rows(frames), &[]))
     }
 
     /// The runs of anchors that recognising some `windows` of a gap finds, where right words gain at least `expected`.
-    fn recognise(&self, gap: &Gap, windows: &[Range<usize>], expected: f32) -> Vec<Vec<Anchor>> {
+    pub fn recognise(&self, gap: &Gap, windows: &[Range<usize>], expected: f32) -> Vec<Vec<Anchor>> {
         let Segmenter { pass, progress, .. } = self.segmenter;
         if windows.is_empty() || progress.is_cancelled() {
             return Vec::new();
@@ -155,42 +157,9 @@ impl<'a> Search<'a> {
         spotter.anchors(&spotted, gap.words.start, expected)
     }
 
-    /// Whether much of a `run` is written again nearby. A probe hears too little to tell the two places apart.
-    fn is_repeated_nearby(&self, run: &[Anchor]) -> bool {
-        let (first, end) = (run[0].word, run[run.len() - 1].word + 1);
-        let from = first.saturating_sub(NEARBY_WORDS);
-        let nearby = &self.words[from..self.words.len().min(end + NEARBY_WORDS)];
-        let is_same = |a: &[&Word], b: &[&Word]| a.iter().zip(b).all(|(a, b)| a.spelling == b.spelling);
-        let is_repeated =
-            |phrase: &&[&Word]| nearby.windows(LEAST_RUN).filter(|other| is_same(phrase, other)).count() > 1;
-        let phrases = self.words[first..end].windows(LEAST_RUN);
-        3 * phrases.clone().filter(is_repeated).count() >= phrases.len()
-    }
-
-    /// Anchors around enough of the cuts between chunks, and around all at which the voice changes.
-    fn probe(&self, whole: &Gap) -> Vec<Anchor> {
-        let (mut windows, mut last) = (Vec::<Range<usize>>::new(), 0);
-        for pair in self.chunks.windows(2).filter(|pair| pair[0].is_speech || pair[1].is_speech) {
-            let cut = pair[1].frames.start;
-            let changes = pair[0].voice != pair[1].voice || pair[0].is_speech != pair[1].is_speech;
-            if changes || pair[1].frames.end - last > PROBE_SPACING {
-                let [back, on] = [&pair[0], &pair[1]].map(|chunk| if chunk.is_speech { PROBE_REACH } else { 0 });
-                let start = cut.saturating_sub(back).max(windows.last().map_or(0, |last| last.end));
-                windows.extend(Some(start..whole.frames.end.min(cut + on)).filter(|window| !window.is_empty()));
-                last = cut;
-            }
-        }
-        let mut runs = self.recognise(whole, &windows, WRONG_RATIO);
-        runs.retain(|run| !self.is_repeated_nearby(run));
-        // A phrase may be said in another place than it is written. Then the pace is wrong on both sides of it.
-        let is_in_step = |index: usize| {
-            let before = index.checked_sub(1).and_then(|index| runs[index].last());
-            self.is_well_paced(&whole.between(before, runs.get(index).and_then(|run| run.first())))
-        };
-        (0..runs.len())
-            .filter(|&index| is_in_step(index) || is_in_step(index + 1))
-            .flat_map(|index| runs[index].clone())
-            .collect()
+    /// What right words are taken to gain at least, `beside` some anchors.
+    pub fn expected_ratio(beside: &[Anchor]) -> f32 {
+        if beside.is_empty() { WRONG_RATIO } else { mean_ratio(beside).min(FOLLOW_RATIO) }
     }
 
     /// The `known` anchors of `gap`, and those that can be found between them.
@@ -222,7 +191,7 @@ impl<'a> Search<'a> {
         // A word or two are said in any long speech, and are far likelier to be next to the others.
         let can_be_told = beside.is_empty() || gap.words.len() >= LEAST_RUN;
         if !is_done(&gap) && can_be_told && depth < MAX_DEPTH {
-            let expected = if beside.is_empty() { WRONG_RATIO } else { mean_ratio(&beside).min(FOLLOW_RATIO) };
+            let expected = Self::expected_ratio(&beside);
             let windows = |is_speech: bool| -> Vec<_> {
                 let from = self.chunks.partition_point(|chunk| chunk.frames.end <= gap.frames.start);
                 let inside = self.chunks[from..].iter().take_while(|chunk| chunk.frames.start < gap.frames.end);
@@ -263,7 +232,7 @@ impl<'a> Search<'a> {
         if next_to.is_empty() {
             return found;
         }
-        let calibration = Calibration::new(mean_ratio(next_to).min(FOLLOW_RATIO));
+        let calibration = Calibration::new(Self::expected_ratio(next_to));
         let near = |all: &Range<usize>, most: usize| match forward {
             true => all.start..all.end.min(all.start + most),
             false => all.start.max(all.end.saturating_sub(most))..all.end,
