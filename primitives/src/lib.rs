@@ -14,6 +14,7 @@
 //! # Ok::<(), primitives::ShapeError>(())
 //! ```
 
+mod bit_packed;
 pub mod blocks;
 mod buckets;
 pub mod edit_distance;
@@ -27,6 +28,7 @@ mod moments;
 mod rows;
 pub mod simd;
 
+pub use bit_packed::{PackedInts, PackedRanges};
 pub use buckets::Buckets;
 pub use edit_distance::Edits;
 /// The version of `faer` whose matrices convert.

@@ -82,7 +82,7 @@ fn other_speech_is_not_recognised_as_english_unless_a_bad_fit_could_have_another
 fn it_is_under_ten_megabytes_and_its_stored_guesser_is_the_one_that_its_words_teach() {
     assert!(english::FILE.len() < 10_000_000);
     let model = english::model();
-    let learnt = Guesser::store_in(Model::new(model.clone().into_parts()).unwrap());
+    let learnt = Guesser::default().store_in(Model::new(model.clone().into_parts()).unwrap());
     assert!(model.guesser().unwrap().to_tables() == learnt.guesser().unwrap().to_tables());
     let aligner = Aligner::new(&model);
     assert_eq!(aligner.transcripts(&["flimbing"]).unknown[0].guess.as_deref().map(|it| &it[..9]), Some("F L IH1 M"));

@@ -136,6 +136,14 @@ fn a_version_2_model_opens_whole() {
 }
 
 #[test]
+fn packed_words_and_guessers_are_those_of_the_plain_sections() {
+    let [plain, packed] =
+        ["compact", "packed"].map(|name| Model::load(&stored(&format!("version-2/{name}.senone"))).unwrap());
+    assert!(packed.lexicon == plain.lexicon);
+    assert!(packed.guesser().unwrap().to_tables() == plain.guesser().unwrap().to_tables());
+}
+
+#[test]
 fn a_compact_model_opens_whole() {
     let path = stored("version-2/compact.senone");
     assert_scores_as_it_did(path.clone(), "version-1/wide.ark");

@@ -65,7 +65,8 @@ impl DiagGmm {
         Self::from_parts(weights.to_vec(), means.to_matrix(), variances.to_matrix())
     }
 
-    pub(crate) fn from_parts(weights: Vec<f32>, means: Matrix<f32>, variances: Matrix<f32>) -> Result<Self, GmmError> {
+    /// As [`new`](Self::new), but it keeps what it is given and makes no copy.
+    pub fn from_parts(weights: Vec<f32>, means: Matrix<f32>, variances: Matrix<f32>) -> Result<Self, GmmError> {
         check_components(&weights, means.view())?;
         check_count("rows of variances", means.rows(), variances.rows())?;
         check_count("variances in a row", means.cols(), variances.cols())?;

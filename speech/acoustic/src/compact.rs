@@ -9,6 +9,6 @@ use std::path::Path;
 /// an earlier model file is replaced.
 pub fn export_compact(model: &Model, path: &Path, guard: &Guard) -> Result<()> {
     guard.check_successor(path, "model", Model::is_file)?;
-    let bytes = Guesser::store_in(model.clone()).to_compact_bytes();
+    let bytes = Guesser::default().store_in(model.clone()).to_compact_bytes();
     Ok(io_formats::write_atomic(path, |out| out.write_all(&bytes))?)
 }

@@ -35,7 +35,7 @@ mod transition_model;
 pub use alignment::{Alignment, PhoneSpan, Role};
 pub use decoding::{DecodingGraph, LatticeWords};
 pub use error::Error;
-pub use lexicon::{Form, Lexicon, Pauses, Pronunciation, PronunciationStats, UNKNOWN_WORD, Word};
+pub use lexicon::{Form, Lexicon, Pauses, Pronunciation, PronunciationStats, UNKNOWN_WORD, Word, WordColumns};
 pub use phone_lattice::Departures;
 pub use phones::{PhoneSet, Position};
 pub use topology::{PhoneHmm, State, Topology, tree_roots};

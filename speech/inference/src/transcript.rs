@@ -92,10 +92,21 @@ impl Guesser {
         Self { learnt: OnceLock::new(), model: Some(model.clone()) }
     }
 
-    /// `model`, with what there is to learn from its lexicon stored in it.
-    pub fn store_in(model: Model) -> Model {
-        let learnt = Self::learn(&model.lexicon, model.transition_model.phones());
-        model.with_guesser(&learnt)
+    /// `model`, whose lexicon must be this guesser's, with what there is to learn from that stored in it.
+    pub fn store_in(&self, model: Model) -> Model {
+        if model.lexicon.units().is_some() {
+            return model;
+        }
+        let learnt = self.learnt(&model.lexicon, model.transition_model.phones());
+        model.with_guesser(learnt)
+    }
+
+    fn learnt(&self, lexicon: &Lexicon, phones: &PhoneSet) -> &G2p {
+        // Learning runs on rayon's pool, whose threads must not wait on the lock: so it happens outside it.
+        self.learnt.get().unwrap_or_else(|| {
+            let learnt = self.model.as_ref().and_then(Model::guesser).unwrap_or_else(|| Self::learn(lexicon, phones));
+            self.learnt.get_or_init(|| learnt)
+        })
     }
 
     fn learn(lexicon: &Lexicon, phones: &PhoneSet) -> G2p {
@@ -126,11 +137,7 @@ impl Guesser {
             let spell = |&word: &&String| Word::from_bases(word.clone(), &units.spell(word), phones);
             return spellings.iter().filter_map(spell).collect();
         }
-        // Learning runs on rayon's pool, whose threads must not wait on the lock: so it happens outside it.
-        let learnt = self.learnt.get().unwrap_or_else(|| {
-            let learnt = self.model.as_ref().and_then(Model::guesser).unwrap_or_else(|| Self::learn(lexicon, phones));
-            self.learnt.get_or_init(|| learnt)
-        });
+        let learnt = self.learnt(lexicon, phones);
         let guess = |&word: &&String| {
             let bases: Vec<_> = learnt.guess(word)?.into_iter().map(|symbol| phones.base(PhoneId(symbol))).collect();
             Word::from_bases(word.clone(), &bases, phones)

@@ -32,9 +32,10 @@ pub fn sample_mixture(mixtures: &[DiagGmm], transition_model: &TransitionModel, 
         let component =
             gmm.weights().iter().take(gmm.len() - 1).take_while(|&weight| (rest -= weight, rest >= 0.0).1).count();
         let signs = next();
-        for (d, value) in point.iter_mut().enumerate() {
-            let sign = if signs >> (d % 64) & 1 == 0 { 1.0 } else { -1.0 };
-            *value = gmm.means()[(component, d)] + sign * gmm.variances()[(component, d)].sqrt();
+        let gaussian = gmm.means().row(component).iter().zip(gmm.variances().row(component));
+        for (d, (value, (mean, variance))) in point.iter_mut().zip(gaussian).enumerate() {
+            let sign = 1.0 - 2.0 * f32::from((signs >> (d % 64) & 1) as u8);
+            *value = mean + sign * variance.sqrt();
         }
     }
     let first = &mixtures[0];

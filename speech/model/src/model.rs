@@ -68,6 +68,13 @@ pub(crate) struct OtherSection {
     pub content: Vec<u8>,
 }
 
+/// The content of the section that holds a guesser, in one of its two forms.
+#[derive(Clone, Debug)]
+pub(crate) enum StoredGuesser {
+    Packed(Arc<[u8]>),
+    Deflated(Arc<[u8]>),
+}
+
 /// A model whose [`Parts`], which it dereferences to, are known to fit together. Clones share the parts.
 #[derive(Clone, Debug)]
 pub struct Model {
@@ -77,7 +84,7 @@ pub struct Model {
     /// Those of its file that this release does not know. They are written again as they are.
     pub(crate) other_sections: Arc<[OtherSection]>,
     /// As its file holds it; see [`Model::guesser`].
-    pub(crate) guesser: Option<Arc<[u8]>>,
+    pub(crate) guesser: Option<StoredGuesser>,
 }
 
 impl std::ops::Deref for Model {

@@ -23,6 +23,8 @@ pub(crate) struct Data<'a> {
     pub transcripts: Vec<Vec<WordId>>,
     /// Of the whole corpus.
     pub unknown_words: Vec<UnknownWord>,
+    /// Of the lexicon as it was before they were added.
+    pub guesser: Guesser,
     /// By utterance, Kaldi's transition-ids, to use in the first round in place of a search.
     pub given_alignments: Option<Vec<Option<Vec<i32>>>>,
     /// Whether the model is only adapted, and so knows speech already and has not learnt from this corpus.
@@ -47,10 +49,11 @@ impl<'a> Data<'a> {
     ) -> Result<Self> {
         let workspace = job.workspace();
         let cancellation = Cancellation::new(job);
+        let guesser = Guesser::default();
         // Every process guesses the words of the whole corpus, so that all have one lexicon.
         let read_text = || {
             let texts: Vec<_> = whole.utterances.iter().map(|utterance| utterance.text.as_str()).collect();
-            Transcripts::read(&texts, &model.lexicon, model.transition_model.phones(), Some(&Guesser::default()))
+            Transcripts::read(&texts, &model.lexicon, model.transition_model.phones(), Some(&guesser))
         };
         let read_audio = || FeatureStore::compute(corpus, &model.front, channel, &workspace, job.progress);
         let (Transcripts { each, guessed, unknown }, features) = rayon::join(read_text, read_audio);
@@ -69,6 +72,7 @@ impl<'a> Data<'a> {
             copies: copies?,
             transcripts,
             unknown_words: unknown,
+            guesser,
             given_alignments: alignments.map(|mut all| ids().map(|id| all.remove(id)).collect()),
             is_adapting: false,
             options,

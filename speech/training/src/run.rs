@@ -18,6 +18,7 @@ use crate::steps::{fmllr, given};
 use crate::trainer::Trainer;
 use gmm::DiagGmm;
 use senone_corpus::Corpus;
+use senone_inference::Guesser;
 use senone_model::{Model, Parts, Settings};
 
 const SECONDS_PER_HOUR: f64 = 3_600.0;
@@ -44,6 +45,8 @@ struct Finished {
     report: Report,
     /// Of a model that has heard copies in noise; else 0.
     lenience: f32,
+    /// It has learnt from the lexicon already if the corpus had unknown words.
+    guesser: Guesser,
 }
 
 /// Trains a model. On a cluster every process calls this with the whole corpus, and gets the same result.
@@ -71,13 +74,14 @@ pub fn train(corpus: &Corpus, start: Start, options: &Options, job: &Job<'_>) ->
         schedule.notes.extend(given::check(data, &model.transition_model)?);
         Ok(schedule)
     };
-    let Finished { model, report, lenience } = run(corpus, initial, channel, options, job, plan)?;
+    let Finished { model, report, lenience, guesser } = run(corpus, initial, channel, options, job, plan)?;
     let mut settings = Settings::senone();
     settings.lenience = lenience;
     if options.augment > 0 {
         settings.alignment_beam = AUGMENTED_BEAM;
     }
-    Ok(Trained { model: Model::new(model)?.with_settings(settings)?.with_history(history.finish(&report)), report })
+    let model = guesser.store_in(Model::new(model)?.with_settings(settings)?);
+    Ok(Trained { model: model.with_history(history.finish(&report)), report })
 }
 
 /// Moves a model of any kind toward a corpus. Only the values of its Gaussians change, and its history gets a line.
@@ -140,7 +144,7 @@ fn run(
 
     let mut finished = finish(&data, trainer)?;
     finished.model.lexicon.truncate(words_before_guessing);
-    Ok(finished)
+    Ok(Finished { guesser: data.guesser, ..finished })
 }
 
 /// Runs the rounds that are not done yet, with a checkpoint after each stage and each long round.
@@ -196,5 +200,5 @@ fn finish(data: &Data<'_>, trainer: Trainer<'_>) -> Result<Finished> {
         left_out: account.left_out,
     };
     let lenience = if data.options.augment > 0 { lenience::measure(data, &model, &local, &trained) } else { 0.0 };
-    Ok(Finished { model, report, lenience })
+    Ok(Finished { model, report, lenience, guesser: Guesser::default() })
 }

@@ -20,3 +20,6 @@ echo "probe $here/../version-1/wide.ark:6" > probe/feats.scp
 # The first release to write compact sections made these.
 "$senone" export "$here/../version-1/sat.senone" --format compact --language English -o "$here/compact.senone"
 "$senone" features probe --model "$here/compact.senone" --likelihoods -o "ark:$here/compact.likelihoods.ark"
+
+# The first release to write packed sections made this.
+"$senone" export "$here/compact.senone" --format compact -o "$here/packed.senone"

@@ -1,7 +1,7 @@
 //! Lexicons that nobody wrote: of words that are made of their own letters, and of phones that are their own words.
 
 use super::word::{Pauses, Pronunciation, Word};
-use super::{Lexicon, Stored, UNKNOWN_WORD};
+use super::{Lexicon, UNKNOWN_WORD};
 use crate::{Error, PhoneSet, Position};
 use primitives::PhoneId;
 use senone_text::{Said, Units, enclosing};
@@ -21,7 +21,7 @@ impl Lexicon {
     ) -> Result<(PhoneSet, Self), Error> {
         // The silences have the same ids in every such set, so this `<unk>` fits the full one too.
         let mut lexicon = Self::empty(&PhoneSet::for_bases([])?, Pauses::default())?;
-        lexicon.stored.units = Some(units);
+        lexicon.units = Some(units);
         let spellings = lexicon.new_spellings(transcripts);
         let bases: Vec<_> = spellings.iter().map(|spelling| units.spell(spelling)).collect();
         let phones = PhoneSet::for_bases(bases.iter().flatten().map(String::as_str))?;
@@ -85,8 +85,6 @@ impl Lexicon {
             |phone| Pronunciation { pause_after: Some(PAUSE_AFTER_PHONE), ..Pronunciation::new(vec![phone]) };
         let word = |(name, group): (String, Vec<_>)| Word::new(name, group.into_iter().map(pronunciation).collect());
         let words = [(UNKNOWN_WORD.into(), vec![phones.unknown()])].into_iter().chain(names).map(word).collect();
-        let mut lexicon = Self { stored: Stored { words, pauses, units: Some(Units::Phones) }, index: Vec::new() };
-        lexicon.index_from(0);
-        lexicon
+        Self::unchecked(None, words, pauses, Some(Units::Phones))
     }
 }

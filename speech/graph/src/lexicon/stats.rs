@@ -93,7 +93,7 @@ impl PronunciationStats {
     pub fn apply(&self, lexicon: &mut Lexicon) {
         let total = |field: usize| self.counts[EDGE + 1..].iter().map(|counts| counts[field]).sum::<f64>();
         let between = pause_probability(total(PAUSES_AFTER), total(USES), EVEN_ODDS);
-        for (word, &first) in lexicon.stored.words.iter_mut().zip(&self.first_row) {
+        for (word, &first) in lexicon.words_mut().iter_mut().zip(&self.first_row) {
             let rows = &self.counts[first..first + word.pronunciations.len()];
             let most_uses = rows.iter().map(|counts| counts[USES]).fold(0.0, f64::max);
             if most_uses == 0.0 {
@@ -109,7 +109,7 @@ impl PronunciationStats {
         }
         let edge = &self.counts[EDGE];
         let (least, most) = INITIAL_PROBABILITY_RANGE;
-        lexicon.stored.pauses = Pauses {
+        lexicon.pauses = Pauses {
             initial: pause_probability(edge[PAUSES_AFTER], edge[USES], EVEN_ODDS).clamp(least, most) as f32,
             between: between as f32,
             end_after_pause: log_correction_after_pause(edge).clamp(-MAX_END_LOG_WEIGHT, MAX_END_LOG_WEIGHT),

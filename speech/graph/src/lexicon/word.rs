@@ -36,8 +36,11 @@ impl Pronunciation {
     }
 
     fn is_valid(&self) -> bool {
-        !self.phones.is_empty()
-            && self.pause_after.is_none_or(is_probability)
+        !self.phones.is_empty() && self.has_valid_figures()
+    }
+
+    pub(super) fn has_valid_figures(&self) -> bool {
+        self.pause_after.is_none_or(is_probability)
             && [self.log_weight, self.after_pause, self.after_word].into_iter().all(is_log_weight)
     }
 }

@@ -75,8 +75,8 @@ pub fn mean_and_variance(gmm: &DiagGmm) -> (Vec<f32>, Vec<f32>) {
         mean.iter_mut().zip(own).for_each(|(sum, value)| *sum += weight * value);
     }
     for (weight, (own, spread)) in components() {
-        for (d, sum) in variance.iter_mut().enumerate() {
-            *sum += weight * (spread[d] + (own[d] - mean[d]).powi(2));
+        for (((sum, mean), own), spread) in variance.iter_mut().zip(&mean).zip(own).zip(spread) {
+            *sum += weight * (spread + (own - mean).powi(2));
         }
     }
     (mean, variance)

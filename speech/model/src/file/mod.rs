@@ -12,8 +12,9 @@ mod version_2;
 pub use envelope::Envelope;
 
 use crate::error::{Error, FileError, Result};
-use crate::model::Model;
+use crate::model::{Model, StoredGuesser};
 use io_formats::Input;
+use primitives::PhoneId;
 use senone_text::g2p::G2p;
 use std::path::Path;
 use version_2::Form;
@@ -40,21 +41,29 @@ impl Model {
         version_2::write(self, Form::Exact).to_bytes(&ENVELOPE)
     }
 
-    /// The content of a file of about a third of that size, in which means and variances are rounded to eight bits.
+    /// The content of a smaller file, in which means and variances are rounded to eight bits.
     pub fn to_compact_bytes(&self) -> Vec<u8> {
         version_2::write(self, Form::Compact).to_bytes(&ENVELOPE)
     }
 
     /// The same model, whose file will hold what has been `learnt` from its lexicon about guessing pronunciations.
     pub fn with_guesser(mut self, learnt: &G2p) -> Self {
-        self.guesser = Some(records::Deflated::new(&records::Guesser::new(learnt)).0.into());
+        let content = envelope::encode(&records::PackedGuesser::new(&learnt.to_tables()));
+        self.guesser = Some(StoredGuesser::Packed(content.into()));
         self
     }
 
-    /// That, if its file held it. Unpacking it takes a tenth of the time that learning does.
+    /// That, if its file held it, and it is sound.
     pub fn guesser(&self) -> Option<G2p> {
-        let record: records::Guesser = records::Deflated(self.guesser.as_ref()?.to_vec()).build().ok()?;
-        record.build(self.transition_model.phones().num_phones())
+        let tables = match self.guesser.as_ref()? {
+            StoredGuesser::Packed(content) => envelope::decode::<records::PackedGuesser<'_>>(content).ok()?.build()?,
+            StoredGuesser::Deflated(content) => {
+                envelope::decode::<records::Deflated<'_>>(content).ok()?.build::<records::Guesser>().ok()?.build()?
+            }
+        };
+        let phones = self.transition_model.phones();
+        let fits = tables.graphones.iter().flat_map(|(_, own, _)| own).all(|&phone| phones.contains(PhoneId(phone)));
+        G2p::from_tables(tables).filter(|_| fits)
     }
 
     /// Reads the content of a model file.

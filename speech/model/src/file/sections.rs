@@ -84,25 +84,34 @@ impl<'a> Sections<'a> {
         crc32fast::hash(&encode(&headings))
     }
 
-    pub fn optional<T: for<'b> Deserialize<'b>>(&self, kind: Kind) -> Result<Option<T>, FileError> {
+    /// The content of a section, once its checksum is verified.
+    pub fn content(&self, kind: Kind) -> Result<Option<&[u8]>, FileError> {
         let Some(section) = self.all.iter().find(|section| section.heading.name == kind.name) else { return Ok(None) };
         if crc32fast::hash(&section.content) != section.heading.checksum {
             return Err(FileError::Damaged { bytes: self.file_bytes });
         }
-        let invalid = |read| FileError::Invalid(format!("a value before byte {read} of the section {:?}", kind.name));
-        decode(&section.content).map(Some).map_err(invalid)
+        Ok(Some(&section.content))
     }
 
-    pub fn required<T: for<'b> Deserialize<'b>>(&self, kind: Kind) -> Result<T, FileError> {
+    pub fn optional<'s, T: Deserialize<'s>>(&'s self, kind: Kind) -> Result<Option<T>, FileError> {
+        let invalid = |read| FileError::Invalid(format!("a value before byte {read} of the section {:?}", kind.name));
+        self.content(kind)?.map(|content| decode(content).map_err(invalid)).transpose()
+    }
+
+    pub fn required<'s, T: Deserialize<'s>>(&'s self, kind: Kind) -> Result<T, FileError> {
         self.optional(kind)?.ok_or_else(|| kind.missing())
     }
 
     /// Adds a section, in place of any with its name.
-    pub fn put(&mut self, Kind { name, essential }: Kind, value: &impl Serialize) {
-        let content = encode(value);
+    pub fn put(&mut self, kind: Kind, value: &impl Serialize) {
+        self.put_content(kind, encode(value).into());
+    }
+
+    /// The same for a value that is already encoded.
+    pub fn put_content(&mut self, Kind { name, essential }: Kind, content: Cow<'a, [u8]>) {
         let heading = Heading { name, essential, checksum: crc32fast::hash(&content) };
         self.all.retain(|section| section.heading.name != name);
-        self.all.push(Section { heading, content: content.into() });
+        self.all.push(Section { heading, content });
     }
 
     pub fn to_bytes(&self, envelope: &Envelope) -> Vec<u8> {

@@ -7,6 +7,7 @@
 //! Not every lexicon can teach this: its words may be code names, or too few. So a small model is first tried on
 //! entries that it has not seen, and if it gets half their phones wrong nothing is ever guessed.
 
+mod counting;
 mod graphones;
 mod ngram;
 mod search;
@@ -89,9 +90,9 @@ impl G2p {
         Tables { graphones: graphones.to_list(), ..ngram.to_tables() }
     }
 
-    /// The model that gave `tables`. `None` if none could have.
-    pub fn from_tables(tables: &Tables) -> Option<Self> {
-        if *tables == Tables::default() {
+    /// The model that gave `tables`. `None` if they do not fit together.
+    pub fn from_tables(tables: Tables) -> Option<Self> {
+        if tables == Tables::default() {
             return Some(Self::default());
         }
         let is_sorted = tables.graphones.is_sorted_by_key(|(letter, ..)| letter);

@@ -1,7 +1,7 @@
 //! The beam search for a word's likeliest graphones.
 
 use super::graphones::Graphones;
-use super::ngram::Ngram;
+use super::ngram::{Context, Ngram};
 
 /// The most hypotheses that are kept after each letter.
 const MAX_ACTIVE: usize = 16;
@@ -12,7 +12,7 @@ const BEAM: f32 = 1e-4;
 #[derive(Clone, Copy)]
 struct Hypothesis {
     /// The n-gram model's state.
-    context: u32,
+    context: Context,
     /// Whether any letter has had a phone.
     sounded: bool,
     /// Relative to the best.

@@ -89,7 +89,7 @@ fn neither_the_order_of_entries_nor_the_threads_matter() {
 fn kneser_ney(words: &[Vec<u32>], history: &[u32], next: u32) -> f32 {
     let count = |next: u32| {
         let gram = [history, &[next]].concat();
-        if gram.len() == ngram::ORDER || history.first() == Some(&0) {
+        if gram.len() == tables::ORDER || history.first() == Some(&0) {
             return words.iter().flat_map(|word| word.windows(gram.len())).filter(|found| *found == gram).count();
         }
         let longer = words.iter().flat_map(|word| word.windows(gram.len() + 1));
@@ -120,7 +120,7 @@ fn the_trie_gives_kneser_ney_probabilities() {
         for end in 1..word.len() {
             ngram.predict(context, 0..4, &mut out);
             for (next, (found, _)) in (0..).zip(&out) {
-                let expected = kneser_ney(&words[..60], &word[end.saturating_sub(ngram::ORDER - 1)..end], next);
+                let expected = kneser_ney(&words[..60], &word[end.saturating_sub(tables::ORDER - 1)..end], next);
                 assert!((found - expected).abs() < 1e-5, "{word:?} at {end}: {found} is not {expected}");
             }
             context = out[word[end] as usize].1;
@@ -132,25 +132,25 @@ fn the_trie_gives_kneser_ney_probabilities() {
 fn its_tables_give_the_same_guesses_and_damaged_ones_never_a_panic() {
     let g2p = train(&lexicon(300));
     let tables = g2p.to_tables();
-    let back = G2p::from_tables(&tables).unwrap();
+    let back = G2p::from_tables(tables.clone()).unwrap();
     assert_eq!(back.to_tables(), tables);
     let unseen = words(20, 5);
     assert!(unseen.iter().all(|word| back.guess(word).is_some() && back.guess(word) == g2p.guess(word)));
 
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(6);
-    let mut refused = 0;
     for _ in 0..300 {
         let mut damaged = tables.clone();
-        let column = [&mut damaged.children, &mut damaged.ranks, &mut damaged.counts]
+        let column = [&mut damaged.children, &mut damaged.ranks, &mut damaged.repeats]
             .into_iter()
             .nth(rng.random_range(0..3))
             .unwrap();
-        let at = rng.random_range(0..column.len()) >> rng.random_range(0..10);
-        column[at] = [0, 1, 2, 40, u32::MAX][rng.random_range(0..5)];
-        match G2p::from_tables(&damaged) {
-            Some(model) => unseen.iter().for_each(|word| drop(model.guess(word))),
-            None => refused += 1,
-        }
+        let mut numbers: Vec<_> = column.iter().collect();
+        let at = rng.random_range(0..numbers.len()) >> rng.random_range(0..10);
+        numbers[at] = [0, 1, 2, 40, u32::MAX][rng.random_range(0..5)];
+        *column = primitives::PackedInts::new(&numbers);
+        let fits = damaged.children == tables.children;
+        let model = G2p::from_tables(damaged);
+        assert_eq!(model.is_some(), fits);
+        model.iter().for_each(|model| unseen.iter().for_each(|word| drop(model.guess(word))));
     }
-    assert!(refused > 100);
 }

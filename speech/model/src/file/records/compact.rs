@@ -1,28 +1,26 @@
 //! Smaller forms of the large sections, for a model that is to be shipped.
 
 use crate::error::{FileError, invalid};
-use crate::file::envelope::{decode, encode};
+use crate::file::envelope::decode;
 use primitives::{Matrix, MatrixView};
+use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use std::io::{Read, Write};
+use std::borrow::Cow;
+use std::io::Read;
+use std::ops::Range;
 
 /// Far above the lexicon of a million words, and low enough that a small file cannot take all memory.
 const MOST_INFLATED_BYTES: u64 = 256 << 20;
 
-/// Another record, compressed with DEFLATE.
-#[derive(Serialize, Deserialize)]
-pub struct Deflated(#[serde(with = "serde_bytes")] pub Vec<u8>);
+/// Another record, compressed with DEFLATE. It is only read.
+#[derive(Deserialize)]
+pub struct Deflated<'a>(&'a [u8]);
 
-impl Deflated {
-    pub fn new(record: &impl Serialize) -> Self {
-        let mut encoder = flate2::write::DeflateEncoder::new(Vec::new(), flate2::Compression::best());
-        Self(encoder.write_all(&encode(record)).and_then(|()| encoder.finish()).expect("it writes to memory"))
-    }
-
+impl Deflated<'_> {
     pub fn build<T: DeserializeOwned>(&self) -> Result<T, FileError> {
         let mut bytes = Vec::new();
-        let mut decoder = flate2::bufread::DeflateDecoder::new(&self.0[..]).take(MOST_INFLATED_BYTES);
+        let mut decoder = flate2::bufread::DeflateDecoder::new(self.0).take(MOST_INFLATED_BYTES);
         decoder.read_to_end(&mut bytes).map_err(invalid)?;
         decode(&bytes).map_err(|read| FileError::Invalid(format!("a compressed value before byte {read}")))
     }
@@ -30,14 +28,14 @@ impl Deflated {
 
 /// A matrix with a byte for each value. Code c of a column stands for its `least` plus c of its `steps`.
 #[derive(Serialize, Deserialize)]
-struct Codes {
+struct Codes<'a> {
     least: Vec<f32>,
     steps: Vec<f32>,
-    #[serde(with = "serde_bytes")]
-    codes: Vec<u8>,
+    #[serde(borrow, with = "serde_bytes")]
+    codes: Cow<'a, [u8]>,
 }
 
-impl Codes {
+impl Codes<'_> {
     fn new(values: &[f32], dim: usize) -> Self {
         let column = |d: usize| values.iter().skip(d).step_by(dim).copied();
         let least: Vec<_> = (0..dim).map(|d| column(d).fold(f32::INFINITY, f32::min)).collect();
@@ -47,29 +45,37 @@ impl Codes {
         Self { codes: values.iter().enumerate().map(code).collect(), least, steps }
     }
 
-    /// The matrix of so many `rows`, with `map` applied to each value.
-    fn build(&self, rows: usize, map: fn(f32) -> f32) -> Result<Matrix<f32>, FileError> {
+    /// By column, what each code stands for once `map` is applied.
+    fn tables(&self, map: fn(f32) -> f32) -> Vec<Table> {
         let table = |(least, step): (&f32, &f32)| std::array::from_fn(|code| map(least + step * code as f32));
-        let tables: Vec<[f32; 256]> = self.least.iter().zip(&self.steps).map(table).collect();
-        let mut values = Vec::with_capacity(self.codes.len());
-        for row in self.codes.chunks(tables.len().max(1)) {
-            values.extend(row.iter().zip(&tables).map(|(&code, table)| table[usize::from(code)]));
+        self.least.iter().zip(&self.steps).map(table).collect()
+    }
+
+    /// Some `rows` of the matrix, which must have them.
+    fn build(&self, rows: Range<usize>, tables: &[Table]) -> Result<Matrix<f32>, FileError> {
+        let dim = tables.len();
+        let mut values = Vec::with_capacity(rows.len() * dim);
+        for row in self.codes[rows.start * dim..rows.end * dim].chunks(dim.max(1)) {
+            values.extend(row.iter().zip(tables).map(|(&code, table)| table[usize::from(code)]));
         }
-        Matrix::new(rows, tables.len(), values).map_err(invalid)
+        Matrix::new(rows.len(), dim, values).map_err(invalid)
     }
 }
 
+type Table = [f32; 256];
+
 /// Diagonal mixtures, by pdf, in a quarter of the room. A mean moves by a few hundredths of a standard deviation.
 #[derive(Serialize, Deserialize)]
-pub struct CompactGmms {
+pub struct CompactGmms<'a> {
     /// By mixture.
     weights: Vec<Vec<f32>>,
     /// A row for each Gaussian of each mixture.
-    means: Codes,
-    log_variances: Codes,
+    #[serde(borrow)]
+    means: Codes<'a>,
+    log_variances: Codes<'a>,
 }
 
-impl CompactGmms {
+impl CompactGmms<'_> {
     pub fn new(mixtures: &[gmm::DiagGmm]) -> Self {
         let dim = mixtures.first().map_or(1, gmm::DiagGmm::dim);
         let all = |of: fn(&gmm::DiagGmm) -> MatrixView<'_, f32>| {
@@ -83,15 +89,24 @@ impl CompactGmms {
     }
 
     pub fn build(self) -> Result<Vec<gmm::DiagGmm>, FileError> {
-        let rows = self.weights.iter().map(Vec::len).sum();
-        let means = self.means.build(rows, std::convert::identity)?;
-        let variances = self.log_variances.build(rows, f32::exp)?;
-        let mut end = 0;
-        let mixture = |weights: &Vec<f32>| {
-            end += weights.len();
-            let own = end - weights.len()..end;
-            gmm::DiagGmm::new(weights, means.view().slice_rows(own.clone()), variances.view().slice_rows(own))
+        let mean_tables = self.means.tables(std::convert::identity);
+        let variance_tables = self.log_variances.tables(f32::exp);
+        let mut firsts = Vec::with_capacity(self.weights.len());
+        let mut rows = 0;
+        for weights in &self.weights {
+            firsts.push(rows);
+            rows += weights.len();
+        }
+        let fits = |codes: &Codes<'_>, tables: &[Table]| rows.checked_mul(tables.len()) == Some(codes.codes.len());
+        if !fits(&self.means, &mean_tables) || !fits(&self.log_variances, &variance_tables) {
+            return Err(invalid("the numbers of weights, means and variances differ"));
+        }
+        let mixture = |(weights, first): (Vec<f32>, usize)| {
+            let own = first..first + weights.len();
+            let means = self.means.build(own.clone(), &mean_tables)?;
+            let variances = self.log_variances.build(own, &variance_tables)?;
+            gmm::DiagGmm::from_parts(weights, means, variances).map_err(invalid)
         };
-        self.weights.iter().map(mixture).collect::<Result<_, _>>().map_err(invalid)
+        self.weights.into_par_iter().zip(firsts).map(mixture).collect()
     }
 }

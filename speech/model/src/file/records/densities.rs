@@ -36,7 +36,7 @@ impl DiagGmm {
     }
 
     fn build(self) -> Result<gmm::DiagGmm, FileError> {
-        gmm::DiagGmm::new(&self.weights, self.means.build()?.view(), self.variances.build()?.view()).map_err(invalid)
+        gmm::DiagGmm::from_parts(self.weights, self.means.build()?, self.variances.build()?).map_err(invalid)
     }
 }
 

@@ -1,8 +1,10 @@
 //! The words.
 
+use super::packed_ints::PackedInts;
 use crate::error::{FileError, invalid};
 use primitives::PhoneId;
 use serde::{Deserialize, Serialize};
+use speech_graph::WordColumns;
 
 #[derive(Serialize, Deserialize)]
 pub struct Lexicon {
@@ -26,28 +28,90 @@ enum Units {
     Phones,
 }
 
+impl Pauses {
+    fn new(speech_graph::Pauses { initial, between, end_after_pause, end_after_word }: speech_graph::Pauses) -> Self {
+        Self { initial, between, end_after_pause, end_after_word }
+    }
+
+    fn build(self) -> speech_graph::Pauses {
+        let Self { initial, between, end_after_pause, end_after_word } = self;
+        speech_graph::Pauses { initial, between, end_after_pause, end_after_word }
+    }
+}
+
+impl Units {
+    fn new(units: speech_graph::Units) -> Self {
+        match units {
+            speech_graph::Units::Letters => Self::Letters,
+            speech_graph::Units::Phones => Self::Phones,
+        }
+    }
+
+    fn build(self) -> speech_graph::Units {
+        match self {
+            Self::Letters => speech_graph::Units::Letters,
+            Self::Phones => speech_graph::Units::Phones,
+        }
+    }
+}
+
 impl Lexicon {
     pub fn new(lexicon: &speech_graph::Lexicon) -> Self {
-        let speech_graph::Pauses { initial, between, end_after_pause, end_after_word } = lexicon.pauses();
         Self {
             words: lexicon.iter().map(|(_, word)| Word::new(word)).collect(),
-            pauses: Pauses { initial, between, end_after_pause, end_after_word },
-            units: lexicon.units().map(|units| match units {
-                speech_graph::Units::Letters => Units::Letters,
-                speech_graph::Units::Phones => Units::Phones,
-            }),
+            pauses: Pauses::new(lexicon.pauses()),
+            units: lexicon.units().map(Units::new),
         }
     }
 
     pub fn build(self) -> Result<speech_graph::Lexicon, FileError> {
         let words = self.words.into_iter().map(Word::build).collect();
-        let Pauses { initial, between, end_after_pause, end_after_word } = self.pauses;
-        let pauses = speech_graph::Pauses { initial, between, end_after_pause, end_after_word };
-        let units = self.units.map(|units| match units {
-            Units::Letters => speech_graph::Units::Letters,
-            Units::Phones => speech_graph::Units::Phones,
-        });
-        speech_graph::Lexicon::new(words, pauses, units).map_err(invalid)
+        speech_graph::Lexicon::new(words, self.pauses.build(), self.units.map(Units::build)).map_err(invalid)
+    }
+}
+
+/// The same with the words as [`WordColumns`], which need not be unpacked to be checked.
+#[derive(Serialize, Deserialize)]
+pub struct PackedLexicon<'a> {
+    spellings: &'a str,
+    spelling_lengths: PackedInts<'a>,
+    pronunciation_counts: PackedInts<'a>,
+    phone_counts: PackedInts<'a>,
+    phones: PackedInts<'a>,
+    figure_indices: PackedInts<'a>,
+    figures: Vec<Pronunciation>,
+    pauses: Pauses,
+    units: Option<Units>,
+}
+
+impl<'a> PackedLexicon<'a> {
+    /// `columns` are those of `lexicon`.
+    pub fn new(lexicon: &speech_graph::Lexicon, columns: &'a WordColumns) -> Self {
+        Self {
+            spellings: &columns.spellings,
+            spelling_lengths: PackedInts::new(&columns.spelling_lengths),
+            pronunciation_counts: PackedInts::new(&columns.pronunciation_counts),
+            phone_counts: PackedInts::new(&columns.phone_counts),
+            phones: PackedInts::new(&columns.phones),
+            figure_indices: PackedInts::new(&columns.figure_indices),
+            figures: columns.figures.iter().map(Pronunciation::new).collect(),
+            pauses: Pauses::new(lexicon.pauses()),
+            units: lexicon.units().map(Units::new),
+        }
+    }
+
+    pub fn build(self) -> Result<speech_graph::Lexicon, FileError> {
+        let column = |numbers: PackedInts<'_>| numbers.build().ok_or_else(|| invalid("a column of the lexicon"));
+        let columns = WordColumns {
+            spellings: self.spellings.into(),
+            spelling_lengths: column(self.spelling_lengths)?,
+            pronunciation_counts: column(self.pronunciation_counts)?,
+            phone_counts: column(self.phone_counts)?,
+            phones: column(self.phones)?,
+            figure_indices: column(self.figure_indices)?,
+            figures: self.figures.into_iter().map(Pronunciation::build).collect(),
+        };
+        speech_graph::Lexicon::from_columns(columns, self.pauses.build(), self.units.map(Units::build)).map_err(invalid)
     }
 }
 

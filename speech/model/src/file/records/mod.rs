@@ -14,12 +14,13 @@ mod history;
 mod hmms;
 mod lexicon;
 mod matrix;
+mod packed_ints;
 
 pub(super) use compact::{CompactGmms, Deflated};
 pub(super) use densities::{DiagGmms, Refinement};
 pub(super) use features::{Expansion, Features, Mfcc};
-pub(super) use guesser::Guesser;
+pub(super) use guesser::{Guesser, PackedGuesser};
 pub(super) use history::TrainingRecord;
 pub(super) use hmms::{Hmms, Scales, TransitionModel};
-pub(super) use lexicon::Lexicon;
+pub(super) use lexicon::{Lexicon, PackedLexicon};
 pub(super) use matrix::Matrix;
