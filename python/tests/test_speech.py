@@ -240,7 +240,7 @@ def test_a_language_model_is_the_commands(demo: Path, text: str, samples: Sample
     summary = senone.estimate_lm([demo / "train", text], tmp_path / "ours.arpa", order=2, test=[text])
     assert (tmp_path / "ours.arpa").read_bytes() == (tmp_path / "theirs.arpa").read_bytes()
     assert len(summary["ngrams"]) == 2 and summary["test"]["words"] == len(text.split())
-    assert "old man found" in senone.Recogniser(lm=tmp_path / "ours.arpa").recognise(samples, 16000).text
+    assert "a silver key" in senone.Recogniser(lm=tmp_path / "ours.arpa").recognise(samples, 16000).text
     with pytest.raises(ValueError, match="names a file"):
         senone.estimate_lm([str(tmp_path / "more.txt")], tmp_path / "ours.arpa")
 
