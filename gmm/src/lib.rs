@@ -67,8 +67,8 @@ pub use mixture::{
 };
 #[doc(no_inline)]
 pub use pdf::{
-    DiagGmm, FullGmm, MapOptions, MleOptions, MleReport, Quantiser, allocate, allocate_from, reestimate,
-    reestimate_full,
+    DiagGmm, FullGmm, MapOptions, MleOptions, MleReport, Quantiser, SiblingPriors, allocate, allocate_from, reestimate,
+    reestimate_full, reestimate_siblings, split_siblings,
 };
 pub use primitives::{self, IntoRows, Matrix, MatrixView, Moments, ShapeError, blocks};
 pub use stats::{DiagStats, FullStats, Stats};

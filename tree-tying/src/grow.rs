@@ -14,6 +14,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::ops::Range;
 
 /// Merging stops just under the least gain, or rounding would decide whether that very split is undone.
 const JUST_UNDER: f64 = 1.0 - 1e-6;
@@ -49,6 +50,8 @@ pub struct GrowOptions {
     pub variance_floor: Vec<f64>,
     /// Default: [`Merge::Never`].
     pub merge: Merge,
+    /// About how many pdfs make a set of [siblings](Grown::siblings). Default 1.
+    pub siblings: usize,
     #[doc(hidden)]
     #[serde(skip)]
     pub non_exhaustive: NonExhaustive,
@@ -62,6 +65,7 @@ impl Default for GrowOptions {
             min_occupancy: 20.0,
             variance_floor: Vec::new(),
             merge: Merge::Never,
+            siblings: 1,
             non_exhaustive: NonExhaustive::default(),
         }
     }
@@ -95,6 +99,9 @@ pub struct Grown {
     pub split_gains: Vec<f64>,
     /// How many pdfs merging saved.
     pub merged: usize,
+    /// The pdfs in sets of like ones, which a smaller tree would have tied. Their models can learn from each other. Each pdf
+    /// is in one set, and a set grew from one starting leaf.
+    pub siblings: Vec<Vec<PdfId>>,
 }
 
 impl Grown {
@@ -206,6 +213,30 @@ fn merge_leaves(criterion: &Criterion, sums: Vec<Vec<f64>>, max_loss: f64) -> Ve
     firsts
 }
 
+/// The pdfs of each stem in sets of about `size`. They are merged while that loses less than the last split gained in a
+/// tree that is so many times smaller.
+fn siblings(
+    criterion: &Criterion,
+    leaves: &[Moments],
+    stems: &[Range<usize>],
+    split_gains: &[f64],
+    size: usize,
+) -> Vec<Vec<PdfId>> {
+    let mut gains = split_gains.to_vec();
+    gains.sort_by(|a, b| b.total_cmp(a));
+    let splits = (leaves.len() / size.max(1)).saturating_sub(stems.len());
+    let max_loss = gains.get(splits).copied().filter(|_| size > 1).unwrap_or(0.0);
+    let sets_of = |stem: &Range<usize>| {
+        let sums = leaves[stem.clone()].iter().map(|leaf| leaf.values().to_vec()).collect();
+        let mut sets = vec![Vec::new(); stem.len()];
+        for (pdf, first) in stem.clone().zip(merge_leaves(criterion, sums, max_loss)) {
+            sets[first].push(PdfId::from_index(pdf));
+        }
+        sets.into_iter().filter(|set| !set.is_empty())
+    };
+    stems.par_iter().flat_map_iter(sets_of).collect()
+}
+
 /// The items with data under each stem.
 fn items_by_stem(stats: &ContextStats, roots: &[Root], trunk: &Trunk) -> Result<Vec<Vec<usize>>, TreeError> {
     let mut items = vec![Vec::new(); trunk.stems.len()];
@@ -272,7 +303,9 @@ pub fn grow(
         .map(|grown_leaves| merge_leaves(&criterion, grown_leaves.iter().map(sums_of).collect(), max_loss))
         .collect();
     let mut leaves = Vec::<Moments>::new();
+    let mut pdfs_of_stems = Vec::new();
     for (grown_leaves, firsts) in grown_leaves.iter().zip(firsts) {
+        let first_pdf = leaves.len();
         for (leaf, first) in grown_leaves.iter().zip(firsts) {
             let moments = stats.moments(sums_of(leaf));
             let pdf = match builder.nodes[grown_leaves[first].node] {
@@ -287,6 +320,7 @@ pub fn grow(
             };
             builder.nodes[leaf.node] = Node::Leaf(pdf);
         }
+        pdfs_of_stems.push(first_pdf..leaves.len());
     }
     let log_likelihood: f64 = leaves.iter().map(|leaf| criterion.of(leaf.values())).sum();
     Ok(Grown {
@@ -295,6 +329,7 @@ pub fn grow(
         gain: log_likelihood - unsplit,
         occupancy: leaves.iter().map(Moments::count).sum(),
         merged: trunk.stems.len() + split_gains.len() - leaves.len(),
+        siblings: siblings(&criterion, &leaves, &pdfs_of_stems, &split_gains, options.siblings),
         split_gains,
         leaves,
     })

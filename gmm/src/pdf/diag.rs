@@ -147,12 +147,19 @@ impl DiagGmm {
     /// Splits the heaviest component in two, again and again, until there are `target`.
     /// The mixture keeps its mean and variances. With no fewer than `target` already, it is only copied.
     pub fn split(&self, target: usize) -> Self {
+        self.split_heaviest(self.weights.clone(), target)
+    }
+
+    /// The same, with `heaviness` in place of the weights for choosing the components.
+    pub(crate) fn split_heaviest(&self, mut heaviness: Vec<f32>, target: usize) -> Self {
         let dim = self.dim();
         let mut weights = self.weights.clone();
         let mut means = self.means.as_slice().to_vec();
         let mut variances = self.variances.as_slice().to_vec();
         while weights.len() < target {
-            let old = crate::pdf::split::halve_heaviest(&mut weights);
+            let old = crate::pdf::split::halve_heaviest(&mut heaviness);
+            weights[old] /= 2.0;
+            weights.push(weights[old]);
             let new = weights.len() - 1;
             for (d, step) in crate::pdf::split::steps(dim, new).enumerate() {
                 let mean = means[old * dim + d];

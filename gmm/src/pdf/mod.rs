@@ -27,6 +27,7 @@ mod full;
 #[cfg(feature = "kaldi")]
 mod kaldi;
 mod quantised;
+mod siblings;
 mod split;
 mod update;
 
@@ -34,5 +35,6 @@ pub use crate::kernel::quantised::Quantiser;
 pub use adapt::MapOptions;
 pub use diag::DiagGmm;
 pub use full::FullGmm;
+pub use siblings::{SiblingPriors, reestimate_siblings, split_siblings};
 pub use split::{allocate, allocate_from};
 pub use update::{MleOptions, MleReport, reestimate, reestimate_full};

@@ -63,7 +63,7 @@ impl MleReport {
 }
 
 /// The floor of each dimension.
-fn floors(options: &MleOptions, old_variances: impl Iterator<Item = f32>) -> Vec<f64> {
+pub(super) fn floors(options: &MleOptions, old_variances: impl Iterator<Item = f32>) -> Vec<f64> {
     let given = |d: usize| options.variance_floor.get(d).copied().filter(|&floor| floor > 0.0);
     old_variances
         .enumerate()
@@ -105,7 +105,7 @@ impl Update {
 }
 
 /// The report of an update that changed nothing.
-fn unchanged(components: usize) -> MleReport {
+pub(super) fn unchanged(components: usize) -> MleReport {
     MleReport { unchanged: components, ..MleReport::default() }
 }
 

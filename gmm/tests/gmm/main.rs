@@ -8,6 +8,7 @@ mod inputs;
 #[cfg(feature = "kaldi")]
 mod kaldi;
 mod kmeans;
+mod siblings;
 mod speech;
 mod text;
 mod textbook;

@@ -20,6 +20,24 @@ fn a_tree_as_text_and_as_graphviz() {
 }
 
 #[test]
+fn siblings_hold_each_pdf_once_and_never_two_roots() {
+    let roots = [shared_root(1..=2), shared_root(3..=4)];
+    let questions = [phones([1, 2]), phones([2, 4]), phones([0, 3])];
+    let stats = gather(&frames(11, 5_000, 3, 4, 2), false);
+    for size in [1, 4, 1_000] {
+        let grown = grow(&stats, &roots, &questions, &GrowOptions { siblings: size, ..options(40) }).unwrap();
+        let mut all = grown.siblings.concat();
+        all.sort();
+        assert!(all.iter().map(|pdf| pdf.index()).eq(0..40));
+        let is_first =
+            |pdf| [1, 2].iter().any(|&phone| (0..3).any(|c| grown.tree.reachable(PhoneId(phone), c).contains(pdf)));
+        assert!(grown.siblings.iter().all(|set| set.iter().all(|pdf| is_first(pdf) == is_first(&set[0]))));
+        let wanted = (40 / size).max(roots.len());
+        assert!(grown.siblings.len().abs_diff(wanted) <= wanted / 2, "{size}: {:?}", grown.siblings);
+    }
+}
+
+#[test]
 fn a_monophone_tree_numbers_the_classes_of_each_root_in_order() {
     let tree = Tree::monophone(&[shared_root([4, 2]), Root::new(phones([1]), 2)]).unwrap();
     let pdfs = |phone| (0..4).map(|class| tree.lookup(&[PhoneId(phone)], class).map(|pdf| pdf.0)).collect::<Vec<_>>();
