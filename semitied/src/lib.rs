@@ -50,10 +50,10 @@ mod products;
 mod rows;
 mod stc;
 
-pub use classes::{Classes, cluster_classes, estimate_classes, estimate_given_classes};
+pub use classes::{Classes, cluster_classes, estimate_classes, estimate_given_classes, within};
 pub use covariances::rotation;
 pub use error::TransformError;
-pub use fmllr::{Fmllr, FmllrOptions, FmllrStats};
+pub use fmllr::{Directions, Fmllr, FmllrOptions, FmllrStats};
 pub use gmm;
 /// The crate whose models take these emissions.
 #[cfg(feature = "hmm")]

@@ -33,15 +33,19 @@ impl Classes {
     }
 }
 
-/// The moments of a state's frames about the means of their own components.
-fn within(components: &[Moments], dim: usize) -> Moments {
-    let mut pooled = Moments::full(dim);
+/// The full moments of the frames of some `components`, each about the mean of its own component.
+///
+/// # Panics
+/// If one is not full, or has not `dim` dimensions.
+pub fn within<'a>(components: impl IntoIterator<Item = &'a Moments>, dim: usize) -> Moments {
+    let (mut pooled, mut count) = (Moments::full(dim), 0.0);
     for moments in components {
         pooled.merge(moments);
         pooled.add(&moments.mean(), -moments.count());
+        count += moments.count();
     }
     pooled.values_mut()[1..=dim].fill(0.0);
-    pooled.values_mut()[0] = components.iter().map(Moments::count).sum();
+    pooled.values_mut()[0] = count;
     pooled
 }
 
@@ -56,7 +60,7 @@ pub fn estimate_classes(
     options: &StcOptions,
 ) -> Result<Classes, TransformError> {
     let components = Components::new(states, options)?;
-    let pooled: Vec<Moments> = states.iter().map(|state| within(state, components.dim())).collect();
+    let pooled: Vec<Moments> = states.iter().map(|state| within(*state, components.dim())).collect();
     let class_of = cluster_classes(&pooled.iter().collect::<Vec<_>>(), classes)?;
     estimate(&components, &class_of, options, Membership::Free)
 }

@@ -1,7 +1,10 @@
 //! Feature-space maximum-likelihood linear regression: the statistics.
 
+mod directions;
+mod row;
 mod solve;
 
+pub use directions::Directions;
 pub use solve::{Fmllr, FmllrOptions};
 
 use crate::TransformError;

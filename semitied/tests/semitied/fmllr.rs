@@ -3,7 +3,7 @@
 use crate::data::{Random, apply, assert_close, log_normal, narrow, rounded};
 use gmm::DiagGmm;
 use primitives::linalg;
-use semitied::{FmllrOptions, FmllrStats, Matrix};
+use semitied::{Directions, FmllrOptions, FmllrStats, Matrix};
 
 fn exact() -> FmllrOptions {
     FmllrOptions { prior_frames: 0.0, max_iterations: 2000, tolerance: 1e-12, ..FmllrOptions::default() }
@@ -22,6 +22,11 @@ fn widen(values: &[f32]) -> Vec<f64> {
 
 impl Speaker {
     pub fn new(dim: usize, count: usize) -> Self {
+        Self::through(Random::new(0).mixing(dim, 0.1 / (dim as f64).sqrt()), count)
+    }
+
+    fn through(linear: Matrix<f64>, count: usize) -> Self {
+        let dim = linear.rows();
         let mut random = Random::new(dim as u64);
         let gaussians: Vec<_> = (0..24).map(|_| random.gaussian(&Matrix::identity(dim), 3.0)).collect();
         let mixture = |pair: &[crate::data::Gaussian]| {
@@ -29,7 +34,6 @@ impl Speaker {
             let variances = Matrix::from_fn(2, dim, |m, d| pair[m].deviations[d].powi(2) as f32);
             DiagGmm::new(&[0.5, 0.5], means.view(), variances.view()).unwrap()
         };
-        let linear = random.mixing(dim, 0.1 / (dim as f64).sqrt());
         let truth = Matrix::from_fn(dim, dim + 1, |i, j| if j < dim { linear[(i, j)] } else { 0.3 });
         let inverse = linalg::inverse(&linear).unwrap();
         let frame = |t: usize| {
@@ -125,6 +129,24 @@ fn a_prior_beats_both_the_identity_and_maximum_likelihood_on_little_data() {
     let map = speaker.objective(&with(200.0));
     assert!(map > speaker.objective(&identity(20)) && map > speaker.objective(&with(0.0)));
     assert_close(with(1e12).as_slice(), identity(20).as_slice(), 1e-6);
+}
+
+#[test]
+fn directions_find_a_change_of_all_spliced_frames_from_less_speech() {
+    let (cepstra, dim) = (6, 18);
+    let directions = Directions::of_spliced(Matrix::identity(dim).view(), cepstra).unwrap();
+    let warp = |i: usize, j: usize| match (i / cepstra == j / cepstra, j as isize - i as isize) {
+        (true, 0) => 1.0,
+        (true, step @ (-1 | 1)) => 0.06 * step as f64,
+        _ => 0.0,
+    };
+    let speaker = Speaker::through(Matrix::from_fn(dim, dim, warp), 150);
+    let error = |directions| {
+        let found = speaker.stats(0..150).estimate_along(directions, &FmllrOptions::default()).transform;
+        Matrix::from_fn(dim, dim, |i, j| (found[(i, j)] - warp(i, j)).powi(2)).as_slice().iter().sum::<f64>()
+    };
+    assert!(error(Some(&directions)) < 0.6 * error(None), "{} {}", error(Some(&directions)), error(None));
+    assert!(Directions::of_spliced(Matrix::identity(dim).view(), 5).is_none());
 }
 
 #[test]
