@@ -31,6 +31,8 @@ const SUSPECT_SHORTFALL: f32 = 2.0;
 const LEAST_DECOY_WORDS: usize = 4;
 /// With noise 5 dB below the speech, 99 of 100 right sentences lead their decoy by 1.5 nats a frame.
 const LEAD_OVER_DECOY: f32 = 0.8;
+/// Another sentence's words do not lead theirs by this much, even in clean speech.
+const CONVINCING_LEAD: f32 = 8.0;
 
 /// A forced alignment, and what became of it.
 pub(crate) struct Verified {
@@ -63,7 +65,7 @@ impl Pass<'_> {
         words: &[&Word],
         forced: Option<&Fit>,
     ) -> Calibration {
-        let own = forced.and_then(|fit| self.median_ratio(fit, words)).unwrap_or(f32::MIN);
+        let own = forced.and_then(|fit| self.median_ratio(observations, fit, words)).unwrap_or(f32::MIN);
         if own >= PLAINLY_RIGHT {
             return Calibration::new(own);
         }
@@ -162,9 +164,9 @@ impl Pass<'_> {
         let beams = widening(beam);
         let mut forced = self.forced(observations, words, &beams[..2]).ok();
         let mut calibration = self.calibrate(observations, words, forced.as_ref()).toward(usual, observations.len());
-        // In noise even the right words need a wide beam.
+        // In noise even the right words need a wide beam, or none: one fricative may fit seconds of hiss better than they do.
         if forced.is_none() && !calibration.is_clear() {
-            forced = self.forced(observations, words, &beams[1..3]).ok();
+            forced = self.forced(observations, words, &beams[1..]).ok();
             calibration = self.calibrate(observations, words, forced.as_ref()).toward(usual, observations.len());
         }
         let repair = |calibration: Calibration| match &forced {
@@ -176,10 +178,18 @@ impl Pass<'_> {
         };
         let mut repaired = repair(calibration)?;
         // A forced alignment that had lost its place makes clear audio seem worse than it is.
-        let own = repaired.as_ref().and_then(|fit| self.median_ratio(fit, words)).map(Calibration::new);
+        let own = repaired.as_ref().and_then(|fit| self.median_ratio(observations, fit, words)).map(Calibration::new);
         if let Some(own) = own.filter(|own| own.is_clear() && own.is_clearer_than(calibration)) {
             calibration = own;
             repaired = repair(calibration)?;
+        }
+        // A voice that was normalised as somebody else's fits no word, and yet fits its own far better than a decoy.
+        let hears_nothing = |fit: &Fit| fit.alignment.phones.iter().all(|span| span.role.word().is_none());
+        if let Some(fit) = forced.as_ref().filter(|_| repaired.as_ref().is_some_and(hears_nothing))
+            && self.lead_over_decoy(observations, words, fit, beam).is_some_and(|lead| lead > CONVINCING_LEAD)
+        {
+            calibration = self.median_ratio(observations, fit, words).map_or(calibration, Calibration::new);
+            repaired = None;
         }
         let mut verified = Verified { forced, repaired, calibration };
         if self.is_no_better_than_a_decoy(observations, words, &verified, beam) {
@@ -200,19 +210,24 @@ impl Pass<'_> {
         verified: &Verified,
         beam: f32,
     ) -> bool {
-        let (best, all) = (verified.best(), 0..observations.len());
-        let own = self.median_ratio(best, words).zip(verified.calibration.fine_ratio());
+        let best = verified.best();
+        let own = self.median_ratio(observations, best, words).zip(verified.calibration.fine_ratio());
         let is_suspect =
             verified.calibration.is_poor() && own.is_some_and(|(own, fine)| own < fine - SUSPECT_SHORTFALL);
-        if !is_suspect || words.len() < LEAST_DECOY_WORDS {
-            return false;
+        is_suspect && self.lead_over_decoy(observations, words, best, beam).is_some_and(|lead| lead < LEAD_OVER_DECOY)
+    }
+
+    /// The nats a frame by which a `fit` of `words` beats the same words in reverse order, if they are enough to tell.
+    fn lead_over_decoy(&self, observations: Observations<'_>, words: &[&Word], fit: &Fit, beam: f32) -> Option<f32> {
+        if words.len() < LEAST_DECOY_WORDS {
+            return None;
         }
-        let reversed: Vec<_> = words.iter().rev().copied().collect();
+        let (reversed, all): (Vec<_>, _) = (words.iter().rev().copied().collect(), 0..observations.len());
         // A held note fits the decoy as well, and says nothing.
-        let in_words = best.units().into_iter().filter(|unit| unit.role.word().is_some()).flat_map(|unit| unit.frames);
+        let in_words = fit.units().into_iter().filter(|unit| unit.role.word().is_some()).flat_map(|unit| unit.frames);
         let spoken = in_words.filter(|&frame| !observations.is_non_speech(frame)).count();
-        let decoy = self.forced(observations, &reversed, &widening(beam)[1..]);
-        decoy.is_ok_and(|decoy| best.gain(&all) - decoy.gain(&all) < LEAD_OVER_DECOY * spoken as f32)
+        let decoy = self.forced(observations, &reversed, &widening(beam)[1..]).ok()?;
+        Some((fit.gain(&all) - decoy.gain(&all)) / spoken.max(1) as f32)
     }
 
     /// A forced `fit` with its doubtful stretches searched again, if that changes it.

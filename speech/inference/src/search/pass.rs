@@ -169,10 +169,15 @@ impl<'a> Pass<'a> {
     }
 
     /// The ratio of the word that has the median frame, which a few wrong words do not move.
-    pub(crate) fn median_ratio(&self, fit: &Fit, words: &[&Word]) -> Option<f32> {
+    /// A held note may be most of the frames and says nothing of the rest, so only speech counts.
+    pub(crate) fn median_ratio(&self, observations: Observations<'_>, fit: &Fit, words: &[&Word]) -> Option<f32> {
+        let mean = |word: Unit| {
+            let spoken = word.frames.filter(|&frame| !observations.is_non_speech(frame));
+            let frames = spoken.clone().count();
+            (frames > 0).then(|| (spoken.map(|frame| fit.ratios[frame]).sum::<f32>() / frames as f32, frames))
+        };
         let judged = fit.units().into_iter().filter(|unit| self.is_judged(unit, words));
-        let mut means: Vec<_> =
-            judged.map(|unit| (fit.gain(&unit.frames) / unit.frames.len() as f32, unit.frames.len())).collect();
+        let mut means: Vec<_> = judged.filter_map(mean).collect();
         means.sort_by(|a, b| a.0.total_cmp(&b.0));
         let mut left = means.iter().map(|(_, frames)| frames).sum::<usize>() / 2;
         for (mean, frames) in means {
@@ -190,8 +195,9 @@ impl<'a> Pass<'a> {
         /// Wrong words need a wide beam.
         const BEAM: f32 = 15.0;
         let reversed: Vec<_> = words.iter().rev().copied().collect();
-        let fit = self.forced(Observations::new(frames, statics, &[]), &reversed, &super::widening(BEAM)).ok()?;
-        Some(self.median_ratio(&fit, &reversed)? - WRONG_RATIO)
+        let observations = Observations::new(frames, statics, &[]);
+        let fit = self.forced(observations, &reversed, &super::widening(BEAM)).ok()?;
+        Some(self.median_ratio(observations, &fit, &reversed)? - WRONG_RATIO)
     }
 
     /// What the fine background gains, on average, in a sample of the loud frames. It says how well the model could fit
