@@ -209,6 +209,21 @@ impl TransitionModel {
         &self.stored.states
     }
 
+    /// By pdf, which of [`PhoneSet::by_family`] it serves.
+    pub fn families_of_pdfs(&self) -> Vec<u32> {
+        let mut family_of = vec![0; self.phones().num_phones() + 1];
+        for (number, family) in (0..).zip(self.phones().by_family()) {
+            for phone in family {
+                family_of[phone.index()] = number;
+            }
+        }
+        let mut families = vec![0; self.num_pdfs()];
+        for state in self.states() {
+            families[state.pdf.index()] = family_of[state.phone.index()];
+        }
+        families
+    }
+
     /// Log-probabilities by transition id; entry 0 is unused.
     pub fn log_probs(&self) -> &[f32] {
         &self.stored.log_probs

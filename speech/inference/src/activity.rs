@@ -36,6 +36,8 @@ const LEAST_FRAMES: usize = 100;
 /// So much of a pause belongs with the speech next to it. That keeps the means of ordinary utterances those of all
 /// their frames, which are what Kaldi computes for an exported model.
 pub(crate) const PAUSE_FRAMES: usize = 100;
+/// The last chord of some music changes as much as speech does, and may pass for it for so many frames.
+pub(crate) const FADING_FRAMES: usize = 80;
 /// Longer quiet than this has sounds of its own.
 const LONGEST_PAUSE: usize = 300;
 /// Non-speech this far below the mean level of the speech, in decibels, is quiet.
@@ -53,6 +55,12 @@ pub struct NonSpeech {
 }
 
 impl NonSpeech {
+    /// The stretch with all the frames that its sound may reach, if it has any.
+    pub(crate) fn with_edges(&self) -> Self {
+        let edge = if self.is_quiet { 0 } else { FADING_FRAMES };
+        Self { frames: self.frames.start.saturating_sub(edge)..self.frames.end + edge, ..*self }
+    }
+
     /// Whether it is quiet, and short enough for the pause that a model knows.
     pub(crate) fn is_pause(&self) -> bool {
         self.is_quiet && self.frames.len() < LONGEST_PAUSE

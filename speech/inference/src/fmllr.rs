@@ -3,7 +3,7 @@
 use crate::parallel::sum_runs;
 use gmm::DiagGmm;
 use primitives::Matrix;
-use semitied::{FmllrOptions, FmllrStats};
+use semitied::{Directions, FmllrOptions, FmllrStats};
 use senone_model::{AdaptationStyle, Frames};
 use speech_graph::{TransitionId, TransitionModel};
 
@@ -39,6 +39,8 @@ pub struct Estimator<'a> {
     pub max_frames: usize,
     /// Whether there is a prior.
     pub style: AdaptationStyle,
+    /// Where the prior expects speakers to differ. They help with seconds of speech, and cost a millisecond.
+    pub directions: Option<&'a Directions>,
 }
 
 impl Estimator<'_> {
@@ -73,7 +75,7 @@ impl Estimator<'_> {
                 ..FmllrOptions::default()
             };
         }
-        let fmllr = stats.estimate(&options);
+        let fmllr = stats.estimate_along(self.directions, &options);
         (fmllr.iterations > 0).then(|| fmllr.transform.map(|value| value as f32))
     }
 

@@ -8,6 +8,7 @@ use frontend::Cmvn;
 use primitives::hash::scramble;
 use primitives::{Matrix, MatrixView, Moments};
 use rayon::prelude::*;
+use semitied::Directions;
 use senone_model::{AdaptationStyle, Frames, FrontEnd, Model};
 use speech_graph::TransitionId;
 use std::borrow::Cow;
@@ -175,13 +176,18 @@ impl<'a> Speaker<'a> {
 
     /// Labels segments until they have `wanted` frames of speech, and estimates a new transform from them. `label` gives
     /// the transitions of a segment's frames. It does nothing unless the model is speaker-adapted.
-    pub fn adapt(&mut self, wanted: usize, label: impl Fn(&Self, usize, Frames<'_>) -> Vec<TransitionId> + Sync) {
+    pub fn adapt(
+        &mut self,
+        wanted: usize,
+        directions: Option<&Directions>,
+        label: impl Fn(&Self, usize, Frames<'_>) -> Vec<TransitionId> + Sync,
+    ) {
         let model = self.model;
         let Some(first_pass) = &model.unadapted else { return };
         let style = model.settings().adaptation;
         let (sample, max_frames) = match style {
             AdaptationStyle::SinglePass => (self.sample(SINGLE_PASS_FRAMES), SINGLE_PASS_FRAMES),
-            AdaptationStyle::Incremental => (self.sample(wanted), wanted.min(MAX_FRAMES)),
+            AdaptationStyle::Incremental => (self.sample(wanted), MAX_FRAMES),
         };
         let label = |&(index, statics): &Statics<'_>| {
             let frames = self.frames(statics).to_matrix();
@@ -203,6 +209,7 @@ impl<'a> Speaker<'a> {
             target: &model.mixtures,
             max_frames,
             style,
+            directions,
         };
         let transform = estimator.estimate(&speech);
         self.matrix = model.front.matrix(Some(&transform));

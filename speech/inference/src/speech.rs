@@ -127,10 +127,16 @@ impl<'a> Speech<'a> {
 
     /// The moments by which to normalise some of its frames: those of all but `non_speech`.
     pub fn moments(&self, frames: Range<usize>, non_speech: &[NonSpeech]) -> Moments {
-        let mut moments = Moments::diagonal(self.statics().cols());
-        for part in activity::outside(non_speech, frames, activity::PAUSE_FRAMES) {
-            self.statics().slice_rows(part).iter_rows().for_each(|frame| moments.add(frame, 1.0));
-        }
-        moments
+        let outside = |stretches: &[NonSpeech]| {
+            let mut moments = Moments::diagonal(self.statics().cols());
+            for part in activity::outside(stretches, frames.clone(), activity::PAUSE_FRAMES) {
+                self.statics().slice_rows(part).iter_rows().for_each(|frame| moments.add(frame, 1.0));
+            }
+            moments
+        };
+        // The last of a chord would move the means of a short utterance, but a lone word has no frames to spare.
+        let sure =
+            outside(&activity::overlapping(non_speech, &frames).iter().map(NonSpeech::with_edges).collect::<Vec<_>>());
+        if sure.count() >= activity::FADING_FRAMES as f64 { sure } else { outside(non_speech) }
     }
 }

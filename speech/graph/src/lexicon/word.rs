@@ -170,6 +170,12 @@ impl Pauses {
         probability.clamp(f32::MIN_POSITIVE, 0.999_999)
     }
 
+    /// The nats that a word costs less, on average, than it would with an even chance of a pause after it.
+    pub fn saving(&self) -> f32 {
+        let (pause, none) = log_either(self.between);
+        (std::f32::consts::LN_2 + self.between * pause + (1.0 - self.between) * none).max(0.0)
+    }
+
     /// The log-probabilities of a pause, and of none, before the first word.
     pub fn log_initial(&self) -> (f32, f32) {
         log_either(self.initial)

@@ -230,7 +230,7 @@ impl Aligner {
         progress: &dyn Progress,
     ) {
         let calibrations = Mutex::new(Vec::new());
-        speaker.adapt(ADAPTATION_FRAMES, |speaker, index, frames| {
+        speaker.adapt(ADAPTATION_FRAMES, None, |speaker, index, frames| {
             let segment = &segments[index];
             let (speech, words) = &utterances[segment.utterance];
             let labels = |observations: Observations<'_>| {

@@ -65,7 +65,7 @@ impl Case {
         let Self { transition_model, mixtures, transitions, .. } = self;
         let unadapted = Frames::ready(self.distorted.view());
         let speech = LabelledFrames { unadapted, adapted: Some(Frames::ready(self.clean.view())), transitions };
-        Estimator { transition_model, aligned_with: mixtures, target: mixtures, max_frames, style }
+        Estimator { transition_model, aligned_with: mixtures, target: mixtures, max_frames, style, directions: None }
             .try_estimate(&[speech])
     }
 

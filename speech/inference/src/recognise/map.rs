@@ -1,39 +1,47 @@
 //! A speaker's own mixtures: the model's, with means and weights moved toward what an earlier pass heard.
 //!
-//! That pass made errors, and mixtures that had learnt from an utterance would only repeat those in it. So each
-//! segment is searched with what the speaker's *other* segments say.
+//! That pass made errors, and mixtures that had learnt from an utterance would only repeat those in it. So the segments
+//! are dealt into folds, and each fold is searched with what the *others* say.
 
+use super::shifts::{Kernel, Shifts};
+use crate::segment;
 use crate::speaker::Speaker;
 use gmm::{DiagStats, MapOptions};
 use primitives::blocks::{self, LANES, Lane};
+use primitives::linalg::{self, Factor, add_product_f32};
 use primitives::{Buckets, Matrix, PdfId};
 use rayon::prelude::*;
 use senone_model::{Densities, Mixture};
-use speech_graph::TransitionModel;
+use speech_graph::{TransitionId, TransitionModel};
+use std::ops::Range;
 
-const PRIOR: MapOptions = MapOptions { mean_prior: 4.0, weight_prior: 8.0 };
+/// More folds learn from more of the speech, and each costs about as much as searching three seconds.
+const FOLDS: usize = 5;
+/// Less speech than this teaches too little to pay for the time.
+const LEAST_FRAMES: usize = 600;
+
+// The three steps from the model's means to the speaker's. They were chosen by the likelihood of held-out speech.
+/// All Gaussians of speech move with those around them, whatever their phones. A pause may be any noise, and says
+/// nothing of the voice.
+const ALL_PHONES: Kernel = Kernel { strength: 0.3, rest: 0.2, reach: 1.6, anchors: 192 };
+/// Then each moves with the nearest of its own phone,
+const ONE_PHONE: Kernel = Kernel { strength: 0.13, rest: 0.033, reach: 0.62, anchors: 80 };
+/// and last toward its own frames.
+const OWN_FRAMES: MapOptions = MapOptions { mean_prior: 30.0, weight_prior: 15.0 };
 
 /// What an earlier pass heard in one segment.
 struct Labelled {
     segment: usize,
     /// Under the speaker's transform.
     frames: Matrix<f32>,
-    /// By frame; empty if the pass found no path.
-    pdfs: Vec<PdfId>,
+    /// By frame, if it has one; empty if the pass found no path.
+    pdfs: Vec<Option<PdfId>>,
 }
 
 impl Labelled {
     fn by_pdf(&self) -> impl Iterator<Item = (u32, &[f32])> + Clone {
-        self.pdfs.iter().enumerate().map(|(frame, pdf)| (pdf.0, self.frames.row(frame)))
+        self.pdfs.iter().enumerate().filter_map(|(frame, pdf)| Some((pdf.as_ref()?.0, self.frames.row(frame))))
     }
-}
-
-pub(super) struct MapAdapted<'a> {
-    model: Densities<'a>,
-    /// In the order of the segments.
-    heard: Vec<Labelled>,
-    /// By pdf, if it was heard: the statistics of its frames, and its mixture adapted to them.
-    pdfs: Vec<Option<(DiagStats, Box<dyn Mixture>)>>,
 }
 
 #[derive(Default)]
@@ -45,14 +53,9 @@ struct Scratch {
 }
 
 impl Scratch {
-    /// A pdf's mixture, and its statistics of `frames`, if there are any.
-    fn accumulate<'a>(
-        &mut self,
-        model: Densities<'a>,
-        pdf: usize,
-        frames: &[&[f32]],
-    ) -> Option<(&'a dyn Mixture, DiagStats)> {
-        let (dim, mixture) = (frames.first()?.len(), model.mixture(pdf)?);
+    /// The statistics of `frames` under a pdf's `mixture`, in the space of its class.
+    fn accumulate(&mut self, model: Densities<'_>, pdf: usize, mixture: &dyn Mixture, frames: &[&[f32]]) -> DiagStats {
+        let dim = mixture.means().cols();
         self.blocks.resize(frames.len().div_ceil(LANES) * dim, Lane::default());
         self.weights.clear();
         for (frames, block) in frames.chunks(LANES).zip(self.blocks.chunks_exact_mut(dim)) {
@@ -66,53 +69,163 @@ impl Scratch {
         mixture.component_posteriors(&self.blocks, &self.weights, &mut self.posteriors);
         let mut stats = DiagStats::around(mixture.means());
         stats.add(&self.blocks, &self.posteriors, &mut self.kernels);
-        Some((mixture, stats))
+        stats
     }
+}
+
+/// Each of `rows` times `matrix`, if there is one.
+fn transformed(rows: Matrix<f32>, matrix: Option<&Matrix<f32>>) -> Matrix<f32> {
+    let Some(matrix) = matrix else { return rows };
+    let mut out = Matrix::zeros(rows.rows(), matrix.rows());
+    add_product_f32(out.as_mut_slice(), Factor::Plain(rows.view()), Factor::Transposed(matrix.view()));
+    out
+}
+
+/// A family of phones. Those of silence come first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Family {
+    is_speech: bool,
+    number: u32,
+}
+
+/// All the Gaussians of a model, numbered phone by phone.
+struct Gaussians<'a> {
+    model: Densities<'a>,
+    /// By pdf, its mixture and their numbers.
+    pdfs: Vec<(&'a dyn Mixture, Range<usize>)>,
+    /// By family of phones, their numbers.
+    families: Vec<Range<usize>>,
+    /// The numbers of those that are not of silence.
+    speech: Range<usize>,
+    /// By covariance class, the way back from its space to that of the frames.
+    inverses: Vec<Option<Matrix<f32>>>,
+    /// Their means in that space, in usual standard deviations.
+    places: Matrix<f32>,
+}
+
+impl<'a> Gaussians<'a> {
+    /// `family_of` is by pdf.
+    fn new(model: Densities<'a>, family_of: &[Family]) -> Self {
+        let mixture = |pdf| (model.mixture(pdf).expect("only the background can be missing"), 0..0);
+        let mut pdfs: Vec<_> = (0..family_of.len()).map(mixture).collect();
+        let mut order: Vec<_> = (0..pdfs.len()).collect();
+        order.sort_by_key(|&pdf| family_of[pdf]);
+        let (mut families, mut total) = (Vec::new(), 0);
+        for family in order.chunk_by(|&a, &b| family_of[a] == family_of[b]) {
+            let first = total;
+            for &pdf in family {
+                pdfs[pdf].1 = total..total + pdfs[pdf].0.means().rows();
+                total = pdfs[pdf].1.end;
+            }
+            families.push(first..total);
+        }
+        let silence = pdfs.iter().zip(family_of).filter(|(_, family)| !family.is_speech).map(|(pdf, _)| pdf.1.len());
+        let speech = silence.sum()..total;
+        let invert = |class: &senone_model::Class| {
+            linalg::inverse(&class.transform.map(f64::from)).map(|inverse| inverse.map(|value| value as f32))
+        };
+        let inverses = model.classes().par_iter().map(invert).collect();
+        let dim = model.mixtures[0].dim();
+        let mut all = Self { model, pdfs, families, speech, inverses, places: Matrix::zeros(total, dim) };
+
+        let variances = model.mixtures.iter().map(|mixture| mixture.variances().row(0));
+        let mean_variance = |d: usize| variances.clone().map(|row| row[d]).sum::<f32>() / model.mixtures.len() as f32;
+        let scales: Vec<_> = (0..dim).map(|d| mean_variance(d).sqrt().recip()).collect();
+        for (pdf, (mixture, numbers)) in all.pdfs.iter().enumerate() {
+            let means = transformed(mixture.means().to_matrix(), all.inverse(pdf));
+            for (number, mean) in numbers.clone().zip(means.iter_rows()) {
+                let scaled = mean.iter().zip(&scales).map(|(mean, scale)| mean * scale);
+                all.places.row_mut(number).iter_mut().zip(scaled).for_each(|(place, scaled)| *place = scaled);
+            }
+        }
+        all
+    }
+
+    fn inverse(&self, pdf: usize) -> Option<&Matrix<f32>> {
+        self.inverses[self.model.class_of(pdf)?].as_ref()
+    }
+
+    /// How much of `heard` each Gaussian has, and how far that lies from its mean in all.
+    fn statistics<'h>(&self, heard: impl Iterator<Item = &'h Labelled> + Clone) -> (Vec<f32>, Matrix<f32>) {
+        let frames = Buckets::new(self.pdfs.len(), heard.flat_map(Labelled::by_pdf));
+        let dim = self.places.cols();
+        let (mut counts, mut sums) = (vec![0.0; self.places.rows()], Matrix::zeros(self.places.rows(), dim));
+        let mut scratch = Scratch::default();
+        for (pdf, (mixture, numbers)) in self.pdfs.iter().enumerate().filter(|(pdf, _)| !frames.get(*pdf).is_empty()) {
+            let stats = scratch.accumulate(self.model, pdf, *mixture, frames.get(pdf));
+            counts[numbers.clone()].iter_mut().zip(stats.occupancies()).for_each(|(count, own)| *count = own as f32);
+            let own = transformed(stats.offsets(), self.inverse(pdf));
+            sums.as_mut_slice()[numbers.start * dim..numbers.end * dim].copy_from_slice(own.as_slice());
+        }
+        (counts, sums)
+    }
+
+    /// By pdf, the mixture of a speaker of whom this was `heard`.
+    fn adapted<'h>(&self, heard: impl Iterator<Item = &'h Labelled> + Clone) -> Vec<Option<Box<dyn Mixture>>> {
+        let (counts, sums) = self.statistics(heard);
+        let mut shifts = Shifts::new(self.places.view(), counts, sums);
+        shifts.fit(self.speech.clone(), ALL_PHONES);
+        for family in &self.families {
+            shifts.fit(family.clone(), ONE_PHONE);
+        }
+        let adapt = |(pdf, (mixture, numbers)): (usize, &(&dyn Mixture, Range<usize>))| {
+            let (counts, sums) = shifts.with_prior(numbers.clone(), OWN_FRAMES.mean_prior);
+            let class = self.model.class_of(pdf).map(|class| &self.model.classes()[class].transform);
+            let stats = DiagStats::of_offsets(mixture.means(), counts, transformed(sums, class).view());
+            mixture.adapted(&stats, OWN_FRAMES)
+        };
+        self.pdfs.iter().enumerate().map(adapt).collect()
+    }
+}
+
+/// A model's mixtures, and what has been heard of one speaker.
+pub(super) struct MapAdapted<'a> {
+    model: Densities<'a>,
+    /// In the order of the segments.
+    heard: Vec<Labelled>,
+    /// By pdf.
+    family_of: Vec<Family>,
 }
 
 impl<'a> MapAdapted<'a> {
     /// The model's own mixtures, for any segment.
     pub fn unadapted(model: Densities<'a>) -> Self {
-        Self { model, heard: Vec::new(), pdfs: Vec::new() }
+        Self { model, heard: Vec::new(), family_of: Vec::new() }
     }
 
-    /// Adapts the model's mixtures to all that the speaker's last pass labelled.
-    pub fn learn(&mut self, transition_model: &TransitionModel, speaker: &Speaker<'_>) {
+    /// Mixtures that learn from all that the speaker's last pass labelled.
+    pub fn new(model: Densities<'a>, transition_model: &TransitionModel, speaker: &Speaker<'_>) -> Self {
+        let pdf_of = |&id: &TransitionId| (id != TransitionId::NONE).then(|| transition_model.source(id).pdf);
         let heard = speaker.labelled().map(|(segment, frames, transitions)| Labelled {
             segment,
             frames: frames.to_matrix(),
-            pdfs: transitions.iter().map(|&id| transition_model.source(id).pdf).collect(),
+            pdfs: transitions.iter().map(pdf_of).collect(),
         });
-        self.learn_from(heard.collect());
-    }
-
-    fn learn_from(&mut self, mut heard: Vec<Labelled>) {
+        let mut heard: Vec<_> = heard.collect();
         heard.sort_by_key(|heard| heard.segment);
-        let (model, count) = (self.model, self.model.mixtures.len());
-        let frames = Buckets::new(count, heard.iter().flat_map(Labelled::by_pdf));
-        let adapt = |scratch: &mut Scratch, pdf| {
-            let (mixture, stats) = scratch.accumulate(model, pdf, frames.get(pdf))?;
-            mixture.adapted(&stats, PRIOR).map(|adapted| (stats, adapted))
-        };
-        self.pdfs = (0..count).into_par_iter().map_init(Scratch::default, adapt).collect();
-        self.heard = heard;
+        let family = |number| Family { is_speech: true, number };
+        let mut family_of: Vec<_> = transition_model.families_of_pdfs().into_iter().map(family).collect();
+        for state in transition_model.states() {
+            family_of[state.pdf.index()].is_speech &= !transition_model.phones().is_silence(state.phone);
+        }
+        Self { model, heard, family_of }
     }
 
-    /// Runs `task` with the mixtures that have learnt nothing from `segment`.
-    pub fn without<R>(&self, segment: usize, task: impl FnOnce(Densities<'_>) -> R) -> R {
-        let own = self.heard.binary_search_by_key(&segment, |heard| heard.segment).map(|at| &self.heard[at]);
-        let frames = Buckets::new(self.pdfs.len(), own.into_iter().flat_map(Labelled::by_pdf));
-        let mut scratch = Scratch::default();
-        let unlearn = |(pdf, all): (usize, &Option<(DiagStats, _)>)| {
-            let (mixture, mut stats) = scratch.accumulate(self.model, pdf, frames.get(pdf))?;
-            stats.values_mut().iter_mut().zip(all.as_ref()?.0.values()).for_each(|(own, all)| *own = all - *own);
-            mixture.adapted(&stats, PRIOR)
+    /// The results of `task` for each of the speaker's `segments`, with mixtures that have learnt nothing from it.
+    pub fn map<R: Send>(&self, segments: &[usize], task: impl Fn(usize, Densities<'_>) -> R + Sync) -> Vec<(usize, R)> {
+        let folds = FOLDS.min(self.heard.len());
+        if folds < 2 || self.heard.iter().map(|heard| heard.pdfs.len()).sum::<usize>() < LEAST_FRAMES {
+            return segment::map(segments, |index| task(index, self.model));
+        }
+        let fold_of = |index: usize| self.heard.binary_search_by_key(&index, |it| it.segment).unwrap_or(index) % folds;
+        let gaussians = Gaussians::new(self.model, &self.family_of);
+        let search_fold = |fold: usize| {
+            let adapted = gaussians.adapted(self.heard.iter().filter(|heard| fold_of(heard.segment) != fold));
+            let adapted: Vec<_> = adapted.iter().map(Option::as_deref).collect();
+            let own: Vec<_> = segments.iter().copied().filter(|&index| fold_of(index) == fold).collect();
+            segment::map(&own, |index| task(index, Densities { adapted: &adapted, ..self.model }))
         };
-        let unlearnt: Vec<_> = self.pdfs.iter().enumerate().map(unlearn).collect();
-        let pairs = unlearnt.iter().zip(&self.pdfs);
-        let adapted: Vec<_> =
-            pairs.map(|(unlearnt, all)| unlearnt.as_deref().or(all.as_ref().map(|all| &*all.1))).collect();
-        task(Densities { adapted: &adapted, ..self.model })
+        (0..folds).into_par_iter().with_max_len(1).flat_map_iter(search_fold).collect()
     }
 }
 
@@ -123,38 +236,47 @@ mod tests {
     use primitives::hash::fraction;
     use senone_model::{Class, Refinement};
 
+    const DIM: usize = 3;
+
     fn random(seed: usize, rows: usize) -> Matrix<f32> {
-        Matrix::from_fn(rows, 3, |row, col| 0.5 + fraction((1000 * seed + 3 * row + col) as u64) as f32)
+        Matrix::from_fn(rows, DIM, |row, col| 0.5 + fraction((10_000 * seed + DIM * row + col) as u64) as f32)
     }
 
-    /// Segment 0 has only pdf 0, segment 1 has two pdfs, and segment 2 has all three.
-    fn labelled(segment: usize) -> Labelled {
-        let pdfs = (0..40).map(|frame| PdfId::from_index(frame % (segment + 1))).collect();
-        Labelled { segment, frames: random(10 + segment, 40), pdfs }
+    /// Frames of pdfs 0 and 1, which lie `shift` above the model's.
+    fn labelled(segment: usize, shift: f32) -> Labelled {
+        let pdfs = (0..400).map(|frame| Some(PdfId::from_index(frame % 2))).collect();
+        Labelled { segment, frames: random(10 + segment, 400).map(|value| value + shift), pdfs }
     }
 
     #[test]
-    fn a_segment_gets_the_mixtures_of_a_speaker_who_never_said_it() {
+    fn a_segment_learns_only_from_the_others_and_an_unheard_pdf_from_its_neighbours() {
         let gmm = |pdf| DiagGmm::new(&[0.3, 0.7], random(pdf, 2).view(), random(5 + pdf, 2).view()).unwrap();
         let mixtures: Vec<_> = (0..3).map(gmm).collect();
-        let classes = vec![Class { transform: random(9, 3), log_det: 0.0 }];
-        let refinements = [
-            Refinement::Classes { classes, class_of: vec![0; 3], mixtures: mixtures.clone() },
-            Refinement::Full(mixtures.iter().map(FullGmm::from_diag).collect()),
-        ];
-        for refinement in refinements.iter().map(Some).chain([None]) {
-            let means = |segments: &[usize], without: usize| -> Vec<f32> {
-                let mut adapted = MapAdapted::unadapted(Densities { refinement, ..Densities::diagonal(&mixtures) });
-                adapted.learn_from(segments.iter().copied().map(labelled).collect());
-                adapted.without(without, |own| {
-                    (0..3).flat_map(|pdf| own.mixture(pdf).unwrap().means().as_slice().to_vec()).collect()
-                })
-            };
-            let apart = |a: Vec<f32>, b: Vec<f32>| a.iter().zip(b).map(|(a, b)| (a - b).abs()).fold(0.0, f32::max);
-            for (segment, others) in [(0, [1, 2]), (1, [2, 0]), (2, [0, 1])] {
-                assert!(apart(means(&[2, 0, 1], segment), means(&others, segment)) < 1e-4);
-                assert!(apart(means(&others, segment), means(&[], segment)) > 0.05);
-            }
+        let halving = Class { transform: Matrix::<f32>::identity(DIM).map(|value| 0.5 * value), log_det: 0.0 };
+        let halved = |gmm: &DiagGmm| {
+            let (means, variances) = (gmm.means().map(|it| 0.5 * it), gmm.variances().map(|it| 0.25 * it));
+            DiagGmm::new(gmm.weights(), means.view(), variances.view()).unwrap()
+        };
+        let classes = Refinement::Classes {
+            classes: vec![halving],
+            class_of: vec![0; 3],
+            mixtures: mixtures.iter().map(halved).collect(),
+        };
+        let full = Refinement::Full(mixtures.iter().map(FullGmm::from_diag).collect());
+        // For each segment, how far the first mean of the unheard pdf has moved.
+        let moves = |refinement: Option<&Refinement>, shifts: [f32; 3]| -> Vec<f32> {
+            let model = Densities { refinement, ..Densities::diagonal(&mixtures) };
+            let heard = (0..3).map(|segment| labelled(segment, shifts[segment])).collect();
+            let first = |densities: Densities<'_>| densities.mixture(2).unwrap().means()[(0, 0)];
+            let adapted = MapAdapted { model, heard, family_of: vec![Family { is_speech: true, number: 0 }; 3] };
+            adapted.map(&[0, 1, 2], |_, own| first(own) - first(model)).into_iter().map(|it| it.1).collect()
+        };
+        let (even, odd) = (moves(None, [1.0; 3]), moves(None, [1.0, 1.0, -3.0]));
+        assert!(even.iter().all(|moved| (0.5..1.3).contains(moved)), "{even:?}");
+        assert!(odd[2] == even[2] && odd[0] < 0.0 && odd[1] < 0.0, "{odd:?}");
+        for (refinement, scale) in [(&classes, 0.5), (&full, 1.0)] {
+            let pairs = moves(Some(refinement), [1.0; 3]).into_iter().zip(&even);
+            assert!(pairs.into_iter().all(|(moved, plain)| (moved - scale * plain).abs() < 1e-3));
         }
     }
 }

@@ -11,6 +11,7 @@ mod graph;
 mod language;
 mod map;
 mod passes;
+mod shifts;
 mod vocabulary;
 
 pub use alternatives::Alternative;
@@ -26,9 +27,9 @@ use crate::speaker::Speaker;
 use crate::{Adaptation, AlignedUtterance, Aligner, Error, Progress, Result, Sample, SpeakerResults, Speech};
 use hmm_core::sparse::{Beam, WordLattice};
 use language::Gains;
-use map::MapAdapted;
 use rayon::prelude::*;
-use senone_model::Model;
+use semitied::Directions;
+use senone_model::{Densities, Model};
 use speech_graph::{LatticeWords, Scales, TransitionId};
 
 /// How to search. What is `None` comes from the model's [`Settings`](senone_model::Settings).
@@ -146,6 +147,7 @@ pub struct Recogniser {
     /// At that scale.
     states: StateAligner,
     beam: Beam,
+    directions: Option<Directions>,
     nbest: usize,
     /// The model's, if speech in any other is to be refused.
     language: Option<String>,
@@ -187,6 +189,7 @@ impl Recogniser {
             && beam.max_active >= settings.recognition.max_active;
         Ok(Self {
             aligner: Aligner::new(model),
+            directions: passes::directions(model),
             nbest: options.nbest,
             language: settings.language.clone().filter(|_| is_free && !options.any_language),
             lattice_words: options.lattices.then(|| graph.words_of_lattices()).transpose()?,
@@ -251,13 +254,13 @@ impl Recogniser {
             let known = adaptation.filter(|_| segments[own[0]].voice == 0);
             let mut speaker = Speaker::new(model, &speech, &segments, own, known);
             let mixtures = self.adapt(&mut speaker, &speech, &segments, progress);
-            let results = segment::map(own, |index| {
+            let results = mixtures.map(own, |index, densities| {
                 proceed(progress)?;
                 let (segment, speech) = (&segments[index], speech[segments[index].utterance]);
                 if speech.activity().is_silent {
                     return Ok(Heard::default());
                 }
-                let heard = self.last_pass(&mixtures, &speaker, speech, (index, segment))?;
+                let heard = self.last_pass(densities, &speaker, speech, segment)?;
                 progress.advance(segment.frames.len() as u64);
                 Ok(heard)
             });
@@ -280,14 +283,14 @@ impl Recogniser {
     /// Finds the words of one segment of `speech`.
     fn last_pass(
         &self,
-        mixtures: &MapAdapted<'_>,
+        densities: Densities<'_>,
         speaker: &Speaker<'_>,
         speech: &Speech<'_>,
-        (index, segment): (usize, &Segment),
+        segment: &Segment,
     ) -> Result<Heard> {
         let graph = self.graph.graph();
         let width = confidence::LATTICE_WIDTH.max(if self.keeps_alternatives() { self.beam.width } else { 0.0 });
-        let lattice = self.search(mixtures, speaker, speech, (index, segment), None, |scored| {
+        let lattice = self.search(densities, speaker, speech, segment, None, |scored| {
             scored.lattice(graph, &passes::beams(self.beam), width)
         })?;
         let path = lattice.best();

@@ -7,13 +7,12 @@ use crate::search::{Pass, ScoredFrames};
 use crate::segment::Segment;
 use crate::speaker::Speaker;
 use crate::{Progress, Result, Speech, activity};
+use frontend::Expansion;
 use hmm_core::sparse::{Beam, Path};
 use primitives::PdfId;
-use senone_model::{AdaptationStyle, Densities, Frames, Pruning};
+use semitied::Directions;
+use senone_model::{AdaptationStyle, Densities, Frames, Model, Pruning};
 use speech_graph::TransitionId;
-
-/// With less than a minute of speech, [`MapAdapted`] mixtures are no better than the model's.
-const MAP_FRAMES: usize = 6_000;
 
 /// How many frames each narrow pass labels, for a speaker who has `frames`. The early passes are short, since they
 /// have only to give the next something better to search with.
@@ -23,8 +22,16 @@ fn passes(frames: usize) -> Vec<usize> {
     /// Ten seconds: a shorter pass teaches too little to pay for itself.
     const LEAST: usize = 1_000;
     let all = frames.min(MOST);
-    let early = [all / 12, all / 6].into_iter().filter(|&frames| frames >= LEAST);
-    early.chain([all.div_ceil(3), all]).chain((all >= MAP_FRAMES).then_some(all)).collect()
+    let first = Some(all / 12).filter(|&frames| frames >= LEAST);
+    first.into_iter().chain([all.div_ceil(4), all]).collect()
+}
+
+/// The directions in which the transforms of a model's speakers mostly lie, if it adapts with a prior and they are known.
+pub(super) fn directions(model: &Model) -> Option<Directions> {
+    let has_prior = model.unadapted.is_some() && model.settings().adaptation == AdaptationStyle::Incremental;
+    let is_spliced = matches!(model.front.expansion, Expansion::Splice { .. });
+    let projection = model.front.projection.as_ref().filter(|_| has_prior && is_spliced)?;
+    Directions::of_spliced(projection.view(), model.front.static_dim)
 }
 
 /// `beam`, and one to fall back on: a beam can be narrower than the cost of every arc that leads on.
@@ -33,22 +40,20 @@ pub(super) fn beams(beam: Beam) -> [Beam; 2] {
 }
 
 impl Recogniser {
-    /// Runs a `search` of one segment of `speech`, whose frames may be `computed`, with mixtures that have learnt nothing from it.
+    /// Runs a `search` of one segment of `speech`, whose frames may be `computed`.
     pub(super) fn search<R>(
         &self,
-        mixtures: &MapAdapted<'_>,
+        densities: Densities<'_>,
         speaker: &Speaker<'_>,
         speech: &Speech<'_>,
-        (index, segment): (usize, &Segment),
+        segment: &Segment,
         computed: Option<Frames<'_>>,
         search: impl FnOnce(&mut ScoredFrames<'_>) -> Result<R>,
     ) -> Result<R> {
         let background =
             if speaker.is_adapted() { self.aligner.last_pass() } else { self.aligner.first_pass() }.background;
-        mixtures.without(index, |densities| {
-            let pass = Pass::new(self.model(), &self.states, densities, background);
-            speaker.observe(speech, segment, computed, background, |observations| pass.with(observations, &[], search))
-        })
+        let pass = Pass::new(self.model(), &self.states, densities, background);
+        speaker.observe(speech, segment, computed, background, |observations| pass.with(observations, &[], search))
     }
 
     /// The last pass's beam, narrowed to `pruning`.
@@ -67,8 +72,15 @@ impl Recogniser {
         let label = |(pdf, frame): (PdfId, usize)| {
             let heard = self.transition_of_pdf[pdf.index()];
             let is_speech = speech_pdf(transition_model, heard).is_some();
-            let stretches = activity::overlapping(&segment.non_speech, &(frame..frame + 1));
-            if is_speech && stretches.iter().any(|stretch| !stretch.is_pause()) { pause } else { heard }
+            let has_sound_within = |reach: usize| {
+                let near = frame.saturating_sub(reach)..frame + 1 + reach;
+                activity::overlapping(&segment.non_speech, &near).iter().any(|stretch| !stretch.is_pause())
+            };
+            match is_speech {
+                true if has_sound_within(0) => pause,
+                true if has_sound_within(activity::FADING_FRAMES) => TransitionId::NONE,
+                _ => heard,
+            }
         };
         pdfs.zip(segment.frames.clone()).map(label).collect()
     }
@@ -91,31 +103,24 @@ impl Recogniser {
         let all = speaker.num_frames();
         let passes = if is_incremental && all > 0 { passes(all) } else { vec![all] };
         let graph = self.graph.graph();
-        let mut mixtures = MapAdapted::unadapted(Densities::diagonal(unadapted));
         for (pass, &frames) in passes.iter().enumerate() {
             let beam = self.narrowed(if pass == 0 { settings.first_recognition } else { settings.adapted_recognition });
-            speaker.adapt(frames, |speaker, index, frames| {
+            let densities = Densities::diagonal(if pass == 0 { unadapted } else { &model.mixtures });
+            speaker.adapt(frames, self.directions.as_ref(), |speaker, index, frames| {
                 if progress.is_cancelled() {
                     return Vec::new();
                 }
                 let segment = &segments[index];
-                let path = self.search(
-                    &mixtures,
-                    speaker,
-                    speech[segment.utterance],
-                    (index, segment),
-                    Some(frames),
-                    |scored| scored.best_path(graph, &beams(beam)),
-                );
+                let best_path = |scored: &mut ScoredFrames<'_>| scored.best_path(graph, &beams(beam));
+                let path = self.search(densities, speaker, speech[segment.utterance], segment, Some(frames), best_path);
                 path.map_or(Vec::new(), |path| self.labels(&path, segment))
             });
-            let next = if pass + 1 == passes.len() { last } else { Densities::diagonal(&model.mixtures) };
-            mixtures = MapAdapted::unadapted(next);
-            if is_incremental && frames >= MAP_FRAMES {
-                mixtures.learn(&model.transition_model, speaker);
-            }
             progress.advance((all as f64 * frames as f64 / passes.iter().sum::<usize>() as f64) as u64);
         }
-        mixtures
+        if is_incremental {
+            MapAdapted::new(last, &model.transition_model, speaker)
+        } else {
+            MapAdapted::unadapted(last)
+        }
     }
 }

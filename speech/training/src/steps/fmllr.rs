@@ -36,6 +36,7 @@ pub(crate) fn estimate(
             target: &model.mixtures,
             max_frames,
             style: AdaptationStyle::Incremental,
+            directions: None,
         };
         if speech.is_empty() || data.cancellation.is_requested() { None } else { estimator.try_estimate(speech) }
     };
