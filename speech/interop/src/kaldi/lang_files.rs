@@ -74,8 +74,9 @@ pub(super) fn files(model: &Model) -> Result<Vec<File>> {
         ("phones.txt", out.phones.to_bytes(Format::Text)?),
         ("words.txt", out.words.to_bytes(Format::Text)?),
         ("topo", topology_to_kaldi(topology).to_bytes(Format::Text)?),
-        ("L.fst", compiler.compile(false)?.to_bytes(Format::Binary)?),
-        ("L_disambig.fst", compiler.compile(true)?.to_bytes(Format::Binary)?),
+        ("L.fst", compiler.compile(false, 0.0)?.to_bytes(Format::Binary)?),
+        // Kaldi makes graphs for recognition from this one, and its decoders have no penalty of their own.
+        ("L_disambig.fst", compiler.compile(true, model.settings().word_penalty)?.to_bytes(Format::Binary)?),
         ("phones/wdisambig.txt", b"#0\n".into()),
         ("phones/wdisambig_phones.int", format!("{backoff_phone}\n").into()),
         ("phones/wdisambig_words.int", format!("{backoff_word}\n").into()),

@@ -87,8 +87,9 @@ impl<'a> Compiler<'a> {
         self.words.len() as u32 + 1
     }
 
-    /// `L_disambig.fst` if `disambiguated`, else `L.fst`. Arcs are sorted by word, as composition needs them.
-    pub fn compile(&self, disambiguated: bool) -> Result<Fst> {
+    /// `L_disambig.fst` if `disambiguated`, else `L.fst`, with `word_penalty` added to the cost of each word. Arcs are
+    /// sorted by word, as composition needs them.
+    pub fn compile(&self, disambiguated: bool, word_penalty: f32) -> Result<Fst> {
         let symbol = |number: u32| self.backoff_phone() + number;
         let no_pause = if disambiguated { symbol(self.num_disambiguation_symbols() - 1) } else { EPSILON };
         let optional_pause = |from, (log_pause, log_no_pause)| {
@@ -107,7 +108,7 @@ impl<'a> Compiler<'a> {
             state += 1;
             for (from, correction) in [(AFTER_WORD, pronunciation.after_word), (AFTER_PAUSE, pronunciation.after_pause)]
             {
-                arcs.push(arc(from, state, inputs[0], word, pronunciation.log_weight + correction));
+                arcs.push(arc(from, state, inputs[0], word, pronunciation.log_weight + correction - word_penalty));
             }
             for &input in &inputs[1..] {
                 arcs.push(arc(state, state + 1, input, EPSILON, 0.0));

@@ -42,7 +42,7 @@ fn every_weight_survives_a_round_trip() {
         let compiler = Compiler::new(&lexicon, &phones);
         for disambiguated in [false, true] {
             let (words, pauses) =
-                read(&compiler.compile(disambiguated).unwrap(), &compiler.word_table(), &phones).unwrap();
+                read(&compiler.compile(disambiguated, 0.0).unwrap(), &compiler.word_table(), &phones).unwrap();
             assert_eq!(weights(words.iter(), pauses), weights(compiler.words.iter().copied(), lexicon.pauses()));
         }
     }
