@@ -32,7 +32,8 @@ def run(*command: object) -> Json:
     assert process.stdout
     output = process.stdout.read()
     _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    # 3 says that some inputs were left out.
+    if os.waitstatus_to_exitcode(status) not in (0, 3):
         raise SystemExit(f"failed: {' '.join(map(str, command))}")
     cost = {"wall": time.perf_counter() - start, "cpu": usage.ru_utime + usage.ru_stime, "mb": usage.ru_maxrss >> 10}
     return {**json.loads(output.splitlines()[-1]), **cost}

@@ -1,39 +1,49 @@
 #!/usr/bin/env python3
-"""Trains each method and covariance, and prints a Markdown row with its word errors, times and size.
+"""Trains each form of covariance at several sizes, and prints a Markdown table of word errors for each stage.
 
-    models.py SENONE CORPUS WORK [DECODE FLAGS ...]
+    models.py SENONE TRAIN LEXICON TEST LM WORK [--stages tri sat] [--leaves N] [--sizes 1 2 6]
 
-CORPUS holds train.kaldi, test.kaldi, lexicon.txt, and lm.arpa or lm.arpa.gz.
+A size is the mean number of Gaussians for each state. A cell also has the model's millions of parameters.
 """
 
-import sys
+import argparse
 from pathlib import Path
 
 from compare import run
 
-VARIANTS = [
-    "--method viterbi",
-    "--method baum-welch",
-    "--covariance rotation",
-    "--covariance semitied",
-    "--covariance semitied --classes 8",
-    "--covariance full",
-]
+FORMS = {
+    "Diagonal": "diagonal",
+    "Rotation": "rotation",
+    "One class": "semitied --classes 1",
+    "Many classes": "semitied",
+    "Full": "full",
+}
 
 
 def main() -> None:
-    if len(sys.argv) < 4:
-        raise SystemExit(__doc__)
-    senone, corpus, work = (Path(argument).resolve() for argument in sys.argv[1:4])
-    model, test, lm = work / "model.senone", corpus / "test.kaldi", next(corpus.glob("lm.arpa*"))
-    work.mkdir(parents=True, exist_ok=True)
-    for flags in VARIANTS:
-        words = ["--lexicon", corpus / "lexicon.txt"]
-        trained = run(senone, "train", corpus / "train.kaldi", *words, "-o", model, "--json", *flags.split())
-        decoded = run(senone, "decode", test, "--model", model, "--lm", lm, "-o", work, "--json", *sys.argv[4:])
-        errors, size = run(senone, "wer", test, work, "--json")["wer"], trained["model"]["parameters"] / 1e6
-        times = f"{trained['wall']:.1f} s | {decoded['wall']:.1f} s"
-        print(f"| `{flags}` | {errors:.1f}% | {times} | {size:.2f} M |", flush=True)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    for place in ("senone", "train", "lexicon", "test", "lm", "work"):
+        parser.add_argument(place, type=lambda text: Path(text).resolve())
+    parser.add_argument("--stages", nargs="+", default=["tri", "sat"])
+    parser.add_argument("--leaves", type=int, default=2000)
+    parser.add_argument("--sizes", nargs="+", type=int, default=[1, 2, 6])
+    args = parser.parse_args()
+    args.work.mkdir(parents=True, exist_ok=True)
+    model = args.work / "model.senone"
+
+    def cell(stage: str, gaussians: int, form: str) -> str:
+        flags = ["--until", stage, "--leaves", args.leaves, "--gaussians", gaussians, "--covariance", *form.split()]
+        size = run(args.senone, "train", args.train, "--lexicon", args.lexicon, "-o", model, "--json", *flags)["model"]
+        run(args.senone, "decode", args.test, "--model", model, "--lm", args.lm, "-o", args.work, "--json")
+        errors = run(args.senone, "wer", args.test, args.work, "--json")["wer"]
+        return f"{errors:.1f}% ({size['parameters'] / 1e6:.1f} M)"
+
+    for stage in args.stages:
+        print(f"\n| `{stage}`: Gaussians a state | {' | '.join(FORMS)} |\n|{' ---: |' * (len(FORMS) + 1)}")
+        for size in args.sizes:
+            print(
+                f"| {size} | {' | '.join(cell(stage, size * args.leaves, it) for it in FORMS.values())} |", flush=True
+            )
 
 
 if __name__ == "__main__":
