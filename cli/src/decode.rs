@@ -43,8 +43,12 @@ pub struct Args {
     /// How many times as much the language model counts as the audio
     #[arg(long, value_name = "X", default_value_t = Options::default().lm_weight)]
     lm_weight: f32,
-    #[arg(long, value_name = "X", allow_negative_numbers = true, help = with_defaults(
-        "A cost for each word, in the language model's nats; more gives fewer words", |it| it.word_penalty))]
+    #[arg(
+        long,
+        value_name = "X",
+        allow_negative_numbers = true,
+        help = "A cost for each word, in the language model's nats; more gives fewer words [default: the model's, from 0 to 0.7]"
+    )]
     word_penalty: Option<f32>,
     #[arg(long, value_name = "X", help = with_defaults(
         "Drop paths this far behind the best; wider is slower and misses less", |it| it.recognition.beam))]

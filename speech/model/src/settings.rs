@@ -70,8 +70,7 @@ impl Settings {
             adapted_recognition: Pruning { beam: 8.0, max_active: 800 },
             // It halves the time that a given number of errors takes.
             look_ahead: 2.0,
-            // The model has learnt where pauses go, and so no longer pays the ln 2 at each word that an even chance of
-            // a pause costs. This puts some back.
+            // What learnt pauses save in read speech. Training puts that of its own corpus here.
             word_penalty: 0.3,
             lenience: 0.0,
             quantise_scores: true,

@@ -42,7 +42,7 @@ fn num_gaussians(mixtures: &[DiagGmm]) -> usize {
 fn stage(model: &Model) -> &'static str {
     if model.unadapted.is_some() {
         "sat"
-    } else if model.front.projection.is_some() {
+    } else if model.front.projection.is_some() && matches!(model.front.expansion, Expansion::Splice { .. }) {
         "lda_mllt"
     } else if model.transition_model.tree().width() > 1 {
         "tri"

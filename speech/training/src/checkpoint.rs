@@ -16,7 +16,7 @@ use xxhash_rust::xxh3::xxh3_128;
 /// A round of this much [work](crate::schedule::Round::work) takes far longer than saving does.
 pub(crate) const WORTH_SAVING: u64 = 4_000_000;
 
-const ENVELOPE: Envelope = Envelope { magic: *b"\x89SENCKP\n", version: 2 };
+const ENVELOPE: Envelope = Envelope { magic: *b"\x89SENCKP\n", version: 3 };
 const LOCK: &str = "senone.lock";
 const SAVED: &str = "senone.checkpoint";
 /// Written and then renamed. Under the lock one name will do, so a killed run leaves no litter of unique ones.

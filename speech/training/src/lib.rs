@@ -10,6 +10,7 @@
 //! the rounds that need it.
 
 mod account;
+mod allocation;
 mod checkpoint;
 mod copies;
 mod data;
@@ -27,6 +28,7 @@ mod report;
 mod run;
 mod schedule;
 mod segment;
+mod siblings;
 mod start;
 mod state;
 mod steps;

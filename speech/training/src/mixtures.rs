@@ -1,10 +1,12 @@
 //! EM and splitting for all the mixtures of a model: accumulate, sum over the cluster, update.
 
+use crate::allocation::Allocation;
 use crate::data::Data;
 use crate::error::Result;
 use crate::groups::{Group, Groups, Scratch};
 use crate::report::RoundReport;
-use gmm::{DiagGmm, DiagStats, FullStats, MleOptions, MleReport, Prior, Stats};
+use crate::siblings::Siblings;
+use gmm::{DiagGmm, DiagStats, FullStats, MleOptions, MleReport, Prior, SiblingPriors, Stats};
 use primitives::blocks::{self, Lane};
 use primitives::linalg::{Factor, add_product_f32};
 use primitives::{Matrix, MatrixView, Moments};
@@ -62,23 +64,9 @@ fn pooled(stats: &[DiagStats]) -> Moments {
     sum_runs(stats, POOLED_PER_TASK, &pool, &Moments::merge)
 }
 
-/// Replaces each mixture with its update, and sums the reports in the order of the pdfs.
-pub(crate) fn update_all<M: Send, S: Send>(
-    mixtures: &mut [M],
-    stats: Vec<S>,
-    update: impl Fn(&M, &S) -> (M, MleReport) + Sync,
-) -> MleReport {
-    let update_one = |(mixture, stats): (&mut M, S)| {
-        let (updated, report) = update(mixture, &stats);
-        *mixture = updated;
-        report
-    };
-    let reports: Vec<_> = mixtures.par_iter_mut().zip(stats).map(update_one).collect();
-    let mut total = MleReport::default();
-    for report in &reports {
-        total.merge(report);
-    }
-    total
+/// How to update mixtures from `stats` so that they keep all their Gaussians.
+pub(crate) fn keeping_all(stats: &[DiagStats]) -> MleOptions {
+    MleOptions { min_occupancy: 0.0, ..update_options(&pooled(stats)) }
 }
 
 /// How mixtures reach their size, and how long EM runs.
@@ -97,22 +85,12 @@ impl MixUp {
     }
 }
 
-/// Takes the first of `splits` equal steps toward `targets`.
-fn split(mixtures: &mut [DiagGmm], targets: &[usize], splits: usize) {
-    mixtures.par_iter_mut().zip(targets).for_each(|(gmm, &target)| {
-        if gmm.len() < target {
-            let size = gmm.len() as f64;
-            let factor = (target as f64 / size).powf(1.0 / splits as f64);
-            *gmm = gmm.split((size * factor).round() as usize);
-        }
-    });
-}
-
 /// Estimates mixtures from grouped frames.
 #[derive(Clone, Copy)]
 pub(crate) struct Fitter<'a> {
     pub data: &'a Data<'a>,
     pub groups: &'a Groups,
+    pub siblings: &'a Siblings,
 }
 
 impl Fitter<'_> {
@@ -152,26 +130,58 @@ impl Fitter<'_> {
         Ok(())
     }
 
-    /// Splits each mixture toward its entry of `targets`, and runs EM.
+    /// The M step. The reports are summed in a fixed order.
+    pub fn update(self, mixtures: &mut Vec<DiagGmm>, stats: Vec<DiagStats>, options: &MleOptions) -> MleReport {
+        let update_set = |(mixtures, stats): (&mut Vec<DiagGmm>, Vec<DiagStats>)| match &mut mixtures[..] {
+            [alone] => {
+                let report;
+                (*alone, report) = gmm::reestimate(alone, &stats[0], options);
+                report
+            }
+            siblings => gmm::reestimate_siblings(siblings, &stats, options, &SiblingPriors::default()),
+        };
+        let mut sets = self.siblings.gather(std::mem::take(mixtures));
+        let reports: Vec<_> = sets.par_iter_mut().zip(self.siblings.gather(stats)).map(update_set).collect();
+        *mixtures = self.siblings.scatter(sets);
+        let mut total = MleReport::default();
+        reports.iter().for_each(|report| total.merge(report));
+        total
+    }
+
+    /// Takes the first of `splits` equal steps toward the sizes of `allocation`.
+    fn split(self, mixtures: &mut Vec<DiagGmm>, allocation: &Allocation, splits: usize) {
+        let mut sets = self.siblings.gather(std::mem::take(mixtures));
+        sets.par_iter_mut().zip(self.siblings.sets()).for_each(|(mixtures, pdfs)| {
+            let (size, target) = (mixtures[0].len() as f64, allocation.targets[pdfs[0]] as f64);
+            if size < target {
+                let occupancies: Vec<_> = pdfs.iter().map(|&pdf| allocation.occupancies[pdf]).collect();
+                let factor = (target / size).powf(1.0 / splits as f64);
+                gmm::split_siblings(mixtures, &occupancies, (size * factor).round() as usize);
+            }
+        });
+        *mixtures = self.siblings.scatter(sets);
+    }
+
+    /// Splits the mixtures toward the sizes of `allocation`, and runs EM.
     pub fn train(
         self,
-        mixtures: &mut [DiagGmm],
-        targets: &[usize],
+        mixtures: &mut Vec<DiagGmm>,
+        allocation: &Allocation,
         mix_up: MixUp,
         report: &mut RoundReport,
     ) -> Result<()> {
         // The frames, and so the floors, are the same in every pass.
         let mut options = None;
-        let mut run_em = |mixtures: &mut [DiagGmm], passes: usize| -> Result<()> {
+        let mut run_em = |mixtures: &mut Vec<DiagGmm>, passes: usize| -> Result<()> {
             for _ in 0..passes {
                 let stats = self.diagonal_stats(mixtures)?;
                 let options = &*options.get_or_insert_with(|| update_options(&pooled(&stats)));
-                report.record(&update_all(mixtures, stats, |gmm, stats| gmm::reestimate(gmm, stats, options)));
+                report.record(&self.update(mixtures, stats, options));
             }
             Ok(())
         };
         for splits_left in (1..=mix_up.splits).rev() {
-            split(mixtures, targets, splits_left);
+            self.split(mixtures, allocation, splits_left);
             run_em(mixtures, mix_up.passes_per_split)?;
         }
         run_em(mixtures, mix_up.final_passes)
@@ -203,8 +213,8 @@ impl Fitter<'_> {
                 }
                 stats.add(frames, &scratch.posteriors, &mut scratch.kernels);
             })?;
-        let options = MleOptions { min_occupancy: 0.0, ..update_options(&pooled(&stats)) };
-        update_all(&mut retrained, stats, |gmm, stats| gmm::reestimate(gmm, stats, &options));
+        let options = keeping_all(&stats);
+        self.update(&mut retrained, stats, &options);
         Ok(retrained)
     }
 }

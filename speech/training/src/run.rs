@@ -12,6 +12,7 @@ use crate::options::{Options, Stage};
 use crate::report::Report;
 use crate::schedule::{self, Recipe, Round, Schedule};
 use crate::segment::CorpusSize;
+use crate::siblings::Siblings;
 use crate::start::{Initial, Start};
 use crate::state::{Local, Shared};
 use crate::steps::{fmllr, given};
@@ -77,6 +78,8 @@ pub fn train(corpus: &Corpus, start: Start, options: &Options, job: &Job<'_>) ->
     let Finished { model, report, lenience, guesser } = run(corpus, initial, channel, options, job, plan)?;
     let mut settings = Settings::senone();
     settings.lenience = lenience;
+    // Weights of language models are customary for an even chance of a pause, which makes each word cost ln 2.
+    settings.word_penalty = model.lexicon.pauses().saving();
     if options.augment > 0 {
         settings.alignment_beam = AUGMENTED_BEAM;
     }
@@ -132,7 +135,7 @@ fn run(
     }
 
     let Schedule { rounds, notes } = plan(&data, &model, corpus_size)?;
-    let fresh = Shared { model, rounds: Vec::new(), notes };
+    let fresh = Shared { siblings: Siblings::alone(model.mixtures.len()), model, rounds: Vec::new(), notes };
     let (shared, local) = checkpoints.resume(&data, &fresh).unwrap_or((fresh, local));
     let mut trainer = Trainer::new(&data, shared, local);
     let outcome = run_rounds(&mut trainer, &rounds, corpus_size.frames(), job, &checkpoints);
@@ -172,7 +175,7 @@ fn run_rounds(
 
 /// The model and its report, after the last round, which took all the segments.
 fn finish(data: &Data<'_>, trainer: Trainer<'_>) -> Result<Finished> {
-    let Trainer { shared: Shared { model, rounds, mut notes }, local, subset, allocation, .. } = trainer;
+    let Trainer { shared: Shared { model, rounds, mut notes, .. }, local, subset, allocation, .. } = trainer;
     let trained: Vec<_> = subset.labelled().map(|(segment, _)| segment).collect();
     let account = Account::new(data, &model, &trained, [&local.omissions[..], &subset.failures].concat());
     if account.utterances == 0 {

@@ -3,10 +3,11 @@
 use crate::data::{Data, HAS_FEATURES};
 use crate::report::RoundReport;
 use crate::segment::{Omission, Segment};
+use crate::siblings::Siblings;
 use frontend::{Cmvn, Expansion};
 use gmm::DiagGmm;
 use primitives::{Matrix, Moments};
-use senone_model::{Frames, FrontEnd, Parts};
+use senone_model::{Densities, Frames, FrontEnd, Parts};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
@@ -14,6 +15,7 @@ use std::ops::Range;
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Shared {
     pub model: Parts,
+    pub siblings: Siblings,
     /// The rounds that are done.
     pub rounds: Vec<RoundReport>,
     pub notes: Vec<String>,
@@ -41,6 +43,14 @@ impl Speaker {
     /// The diagonal mixtures that expect this speaker's features as they are now.
     pub fn mixtures<'a>(&self, model: &'a Parts) -> &'a [DiagGmm] {
         if self.fmllr.is_some() { &model.mixtures } else { model.first_pass_mixtures() }
+    }
+
+    /// The best densities that do.
+    pub fn densities<'a>(&self, model: &'a Parts) -> Densities<'a> {
+        match &model.unadapted {
+            Some(first_pass) if self.fmllr.is_none() => Densities::diagonal(first_pass),
+            _ => Densities::last_pass(model),
+        }
     }
 }
 

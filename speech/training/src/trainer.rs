@@ -1,5 +1,6 @@
 //! Runs the steps of a round.
 
+use crate::allocation::Allocation;
 use crate::data::Data;
 use crate::error::Result;
 use crate::groups::Groups;
@@ -7,7 +8,6 @@ use crate::mixtures::Fitter;
 use crate::report::RoundReport;
 use crate::schedule::{Round, Step};
 use crate::state::{Local, Shared};
-use crate::steps::allocation::Allocation;
 use crate::steps::{
     align, augment, bootstrap, covariance, cut, flat_start, fmllr, given, lda, lexicon, map, mllt, transcripts, tree,
 };
@@ -46,7 +46,7 @@ impl<'a> Trainer<'a> {
 
     fn run_step(&mut self, step: Step, report: &mut RoundReport) -> Result<()> {
         let Self { data, shared, local, subset, allocation, groups } = self;
-        let model = &mut shared.model;
+        let Shared { model, siblings, .. } = shared;
         match step {
             Step::Bootstrap => bootstrap::find_seeds(data, model, local)?,
             Step::Resegment => cut::resegment(data, model, local)?,
@@ -86,32 +86,35 @@ impl<'a> Trainer<'a> {
             }
             Step::UpdateLexicon => lexicon::update(data, &mut model.lexicon, subset),
             Step::GroupFrames(budget) => {
-                *allocation = Allocation::new(model, subset.occupancies(data, &model.transition_model), budget);
+                *allocation =
+                    Allocation::new(model, siblings, subset.occupancies(data, &model.transition_model), budget);
                 report.frames = allocation.occupancies.iter().sum();
                 subset.compute_features(data, &model.front, local, Space::Adapted)?;
                 *groups = Some(Groups::new(data, subset, &model.transition_model, &allocation.keep, groups.take())?);
             }
             Step::InitialiseMixtures => {
-                Fitter { data, groups: groups.as_ref().expect(UNGROUPED) }.initialise(&mut model.mixtures)?;
+                Fitter { data, groups: groups.as_ref().expect(UNGROUPED), siblings }.initialise(&mut model.mixtures)?;
             }
             Step::EstimateMllt => {
                 mllt::estimate(data, shared, local, groups.as_mut().expect(UNGROUPED))?;
                 subset.outdate_features();
             }
             Step::TrainMixtures(mix_up) => {
-                let fitter = Fitter { data, groups: groups.as_ref().expect(UNGROUPED) };
-                fitter.train(&mut model.mixtures, &allocation.targets, mix_up, report)?;
+                let fitter = Fitter { data, groups: groups.as_ref().expect(UNGROUPED), siblings };
+                fitter.train(&mut model.mixtures, allocation, mix_up, report)?;
             }
             Step::FillGarbageModel => allocation.fill_garbage_model(model),
             Step::TrainFirstPassModel => {
                 subset.compute_features(data, &model.front, local, Space::Unadapted)?;
-                let fitter = Fitter { data, groups: groups.as_ref().expect(UNGROUPED) };
+                let fitter = Fitter { data, groups: groups.as_ref().expect(UNGROUPED), siblings };
                 model.unadapted = Some(fitter.retrain(&model.mixtures, Some(subset.features().all()), |_| None)?);
             }
-            Step::TrainCovariances => covariance::train(data, shared, groups.as_mut().expect(UNGROUPED), report)?,
+            Step::TrainCovariances => {
+                covariance::train(data, shared, groups.as_mut().expect(UNGROUPED), allocation, report)?
+            }
             Step::AdaptFirstPassModel => {
                 subset.compute_features(data, &model.front, local, Space::Unadapted)?;
-                let fitter = Fitter { data, groups: groups.as_ref().expect(UNGROUPED) };
+                let fitter = Fitter { data, groups: groups.as_ref().expect(UNGROUPED), siblings };
                 map::adapt_first_pass(fitter, model, subset.features().all())?;
             }
             Step::AdaptMixtures => map::adapt(data, model, groups.as_mut().expect(UNGROUPED), report)?,

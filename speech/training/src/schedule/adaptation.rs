@@ -1,9 +1,9 @@
 //! The schedule that moves a model toward a corpus. It changes nothing but the values of the Gaussians.
 
 use super::{BEAM, FIRST_FMLLR_FRAMES, FMLLR_FRAMES, FRAMES_PER_GAUSSIAN, Round, Schedule, Step};
+use crate::allocation::Budget;
 use crate::options::{Method, Stage};
 use crate::segment::Selection;
-use crate::steps::allocation::Budget;
 
 /// No mixture grows.
 const BUDGET: Budget = Budget { gaussians: 0, gaussians_per_pdf: 0, frames_per_gaussian: FRAMES_PER_GAUSSIAN };

@@ -12,10 +12,10 @@ mod tests;
 pub(crate) use adaptation::adaptation;
 pub(crate) use step::{Round, Step};
 
+use crate::allocation::Budget;
 use crate::mixtures::MixUp;
 use crate::options::{Covariance, Method, Options, Stage};
 use crate::segment::{CorpusSize, Selection};
-use crate::steps::allocation::Budget;
 use size::ModelSize;
 
 /// With fewer frames no context has enough to be split off.
@@ -113,9 +113,9 @@ impl Recipe<'_> {
         (fallback, Some(note))
     }
 
-    /// The most Gaussians that the model will have.
+    /// The most Gaussians that the corpus supports.
     pub fn gaussians(&self) -> usize {
-        self.size().gaussians
+        ModelSize::for_frames(self.corpus.frames()).gaussians
     }
 
     /// The size of the model that is kept.
@@ -199,6 +199,11 @@ impl Recipe<'_> {
                 ]);
             }
         }
+        // Classes start from the transform that they would all share, so trees and mixtures grow in nearly their spaces.
+        let is_semi_tied = matches!(self.options.covariance, Covariance::SemiTied(_));
+        if is_semi_tied && stage < Stage::LdaMllt && stage == self.last_stage().0 {
+            steps.push(Step::EstimateMllt);
+        }
         steps.push(Step::TrainMixtures(GROW));
         Round { stage, steps }
     }
@@ -276,6 +281,10 @@ impl Recipe<'_> {
             finish.push(Step::TrainCovariances);
         }
         rounds.push(realigned(finish));
+        // The richer covariances align once themselves, and are fitted to that.
+        if self.options.covariance != Covariance::Diagonal {
+            rounds.push(realigned(vec![Step::UpdateTransitions, group, Step::TrainCovariances]));
+        }
         rounds
     }
 }

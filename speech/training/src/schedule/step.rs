@@ -1,9 +1,9 @@
 //! Rounds, and the steps that they are made of.
 
+use crate::allocation::Budget;
 use crate::mixtures::MixUp;
 use crate::options::{Method, Stage};
 use crate::segment::Selection;
-use crate::steps::allocation::Budget;
 
 /// One thing to do. A round changes its segments, selects a subset, labels it, changes the features or the tree,
 /// groups the frames, and trains the mixtures, in that order.

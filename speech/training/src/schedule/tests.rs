@@ -38,10 +38,10 @@ fn largest(rounds: &[Round]) -> ModelSize {
 fn sizes_are_those_worked_out_from_the_manual() {
     let options = Options::default();
     let cases = [
-        (7, 200, 600),
-        (60, 1_450, 5_142),
-        (27 * 60, 4_350, 51_961),
-        (100 * 60, 6_730, 100_000),
+        (7, 400, 1_200),
+        (60, 3_200, 10_285),
+        (20 * 60, 8_686, 67_860),
+        (100 * 60, 10_000, 116_039),
         (60_000, 10_000, 200_000),
     ];
     for (minutes, leaves, gaussians) in cases {

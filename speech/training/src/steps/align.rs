@@ -7,7 +7,7 @@ use crate::options::Method;
 use crate::state::Local;
 use crate::subset::Subset;
 use senone_inference::search::{StateAligner, widening};
-use senone_model::{Densities, Frames, Parts};
+use senone_model::{Frames, Parts};
 use speech_graph::Scales;
 
 /// Baum-Welch multiplies the model's scales by this. At a search's usual scale posteriors are spread over too many
@@ -36,7 +36,7 @@ pub(crate) fn align(
     subset.label(data, |subset, index| {
         let segment = &subset.segments[index];
         let words = model.lexicon.words(data.words(segment));
-        let densities = Densities::diagonal(local.speakers[segment.speaker].mixtures(model));
+        let densities = local.speakers[segment.speaker].densities(model);
         let labels = aligner.with_frames(model, densities, Frames::ready(subset.rows(index)), |scored| match method {
             Method::Viterbi => scored.align(&words, &beams).map(Labels::from),
             Method::BaumWelch => {

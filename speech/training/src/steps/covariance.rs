@@ -1,202 +1,167 @@
-//! Richer covariances for a trained model: semi-tied classes, a rotation for each state, or full matrices.
+//! Richer covariances for a trained model: semi-tied classes, rotations, or full matrices.
+//!
+//! [Siblings](crate::siblings) share their variances in large part, and so they share their correlations too.
 
+use super::classes::{self, Transforms};
+use crate::allocation::Allocation;
 use crate::data::Data;
 use crate::error::Result;
 use crate::groups::Groups;
-use crate::mixtures::{Fitter, MixUp, update_all, update_options};
-use crate::options::{Classes, Covariance};
+use crate::mixtures::{Fitter, MixUp, keeping_all};
+use crate::options::Covariance;
 use crate::report::RoundReport;
+use crate::siblings::Siblings;
 use crate::state::Shared;
-use gmm::{FullGmm, FullStats, MleOptions};
+use gmm::{DiagGmm, FullGmm, FullStats};
 use primitives::{Matrix, Moments, linalg};
 use rayon::prelude::*;
-use semitied::{StcOptions, TransformError, estimate_classes, estimate_given_classes};
-use senone_model::{Class, Parts, Refinement};
-use speech_graph::TransitionModel;
+use senone_model::{Class, Refinement};
 
-/// EM passes with the new covariances.
-const PASSES: usize = 3;
-/// A transform has dim² values, so a class needs this many frames for each dimension to have its own.
-const CLASS_FRAMES_PER_DIM: usize = 50;
-/// The same for a rotation, which needs only one covariance.
-const ROTATION_FRAMES_PER_DIM: usize = 10;
-/// The mixtures are trained again afterwards, so a transform need not have converged.
-const STC_ITERATIONS: usize = 20;
-/// A full covariance has far more values than a diagonal one, so it is smoothed with twice as many frames.
-const FULL_SMOOTHING_FRAMES: f64 = 100.0;
+/// EM passes after each change of the covariances.
+const PASSES: usize = 2;
+/// Correlations are smoothed with this many frames that have none.
+const UNCORRELATED_FRAMES: f64 = 200.0;
 
-/// A Gaussian with fewer frames than dimensions has a direction of no variance, which a transform would turn to.
-fn has_full_rank(moments: &Moments) -> bool {
-    moments.count() > moments.dim() as f64
+/// For each set of siblings and each component, the moments of its frames about their own Gaussians' means.
+fn shared_moments(siblings: &Siblings, stats: &[FullStats]) -> Vec<Vec<Moments>> {
+    let of_set = |set: &Vec<usize>| {
+        let each: Vec<_> = set.iter().map(|&pdf| stats[pdf].moments()).collect();
+        (0..each[0].len()).map(|k| semitied::within(each.iter().map(|own| &own[k]), stats[0].dim())).collect()
+    };
+    siblings.sets().par_iter().map(of_set).collect()
 }
 
-fn stc_options(min_class_frames: usize) -> StcOptions {
-    StcOptions { max_iterations: STC_ITERATIONS, min_class_frames: min_class_frames as f64, ..StcOptions::default() }
-}
-
-/// The transform under which diagonal covariances best fit Gaussians with these full moments.
-pub(crate) fn semi_tied<'a>(components: impl IntoIterator<Item = &'a Moments>) -> Result<Matrix<f64>, String> {
-    let usable: Vec<_> = components.into_iter().filter(|moments| has_full_rank(moments)).collect();
-    if usable.is_empty() {
-        return Err("no Gaussian has more frames than dimensions".into());
+/// Gives the model the refinement that the options ask for, or trains the one that it has further. Leaves `groups` unfit
+/// for further use.
+pub(crate) fn train(
+    data: &Data<'_>,
+    shared: &mut Shared,
+    groups: &mut Groups,
+    allocation: &Allocation,
+    report: &mut RoundReport,
+) -> Result<()> {
+    let Shared { model, siblings, notes, .. } = shared;
+    if data.options.covariance == Covariance::Full {
+        let mixtures = match model.refinement.take() {
+            Some(Refinement::Full(mixtures)) => mixtures,
+            _ => model.mixtures.par_iter().map(FullGmm::from_diag).collect(),
+        };
+        model.refinement = Some(train_full(Fitter { data, groups, siblings }, &model.mixtures, mixtures, report)?);
+        return Ok(());
     }
-    semitied::estimate_transform(&usable, &stc_options(0))
-        .map(|found| found.transform)
-        .map_err(|error| error.to_string())
-}
-
-/// A transform for each class, and the class of each pdf.
-struct Transforms {
-    transforms: Vec<Matrix<f64>>,
-    class_of: Vec<u32>,
-}
-
-/// Semi-tied classes of some pdfs, found by `estimate`. What falls short of them goes into `notes`.
-fn semi_tied_classes(
-    stats: &[&FullStats],
-    notes: &mut Vec<String>,
-    estimate: impl FnOnce(&[&[Moments]]) -> Result<semitied::Classes, TransformError>,
-) -> Transforms {
-    let usable = |stats: &&FullStats| stats.moments().into_iter().filter(has_full_rank).collect::<Vec<_>>();
-    let components: Vec<_> = stats.par_iter().map(usable).collect();
-    match estimate(&components.iter().map(Vec::as_slice).collect::<Vec<_>>()) {
-        Ok(found) => {
-            if found.starved > 0 {
-                notes.push(format!(
-                    "{} covariance classes have too little data, and share one transform",
-                    found.starved
-                ));
-            }
-            let unestimated = found.unestimated().count();
-            if unestimated > 0 {
-                notes.push(format!(
-                    "{unestimated} of the covariance transforms had too little data, and stayed diagonal"
-                ));
-            }
-            let transforms = found.transforms.into_iter().map(|stc| stc.transform).collect();
-            Transforms { transforms, class_of: found.class_of }
+    let mut spaces = match model.refinement.take() {
+        Some(Refinement::Classes { classes, class_of, mixtures }) => {
+            let spaces = Spaces { classes, class_of, mixtures };
+            groups.transform(&data.cancellation, |pdf| spaces.class(pdf).transform.view())?;
+            spaces
         }
-        Err(error) => {
-            notes.push(format!("the covariances of {} states stayed diagonal, because {error}", stats.len()));
-            Transforms { transforms: vec![Matrix::identity(stats[0].dim())], class_of: vec![0; stats.len()] }
-        }
-    }
-}
-
-/// A rotation for each state that has enough frames, and one semi-tied transform for all the others.
-fn rotations(stats: &[FullStats], states: &[Moments], notes: &mut Vec<String>) -> Transforms {
-    let min_frames = ROTATION_FRAMES_PER_DIM * states[0].dim();
-    let (rotated, starved): (Vec<_>, Vec<_>) =
-        (0..states.len()).partition(|&pdf| states[pdf].count() >= min_frames as f64);
-    let mut transforms: Vec<_> = rotated.par_iter().map(|&pdf| semitied::rotation(&states[pdf])).collect();
-    let mut class_of = vec![rotated.len() as u32; states.len()];
-    for (class, &pdf) in (0..).zip(&rotated) {
-        class_of[pdf] = class;
-    }
-    if !starved.is_empty() {
-        notes.push(format!(
-            "{} of {} states have too little data for a rotation, and share one transform",
-            starved.len(),
-            states.len()
-        ));
-        let stats: Vec<_> = starved.iter().map(|&pdf| &stats[pdf]).collect();
-        let shared = semi_tied_classes(&stats, notes, |pdfs| estimate_classes(pdfs, 1, &stc_options(min_frames)));
-        transforms.extend(shared.transforms);
-    }
-    Transforms { transforms, class_of }
-}
-
-fn merged(dim: usize, parts: &[Moments]) -> Moments {
-    let mut sum = Moments::full(dim);
-    for moments in parts {
-        sum.merge(moments);
-    }
-    sum
-}
-
-/// By pdf, the family of phones that it serves.
-pub(crate) fn families(transition_model: &TransitionModel) -> Vec<u32> {
-    let mut family_of = vec![0; transition_model.phones().num_phones() + 1];
-    for (number, family) in (0..).zip(transition_model.phones().by_family()) {
-        for phone in family {
-            family_of[phone.index()] = number;
-        }
-    }
-    let mut class_of = vec![0; transition_model.num_pdfs()];
-    for state in transition_model.states() {
-        class_of[state.pdf.index()] = family_of[state.phone.index()];
-    }
-    class_of
-}
-
-/// Gives the model the refinement that the options ask for. Leaves `groups` unfit for further use.
-pub(crate) fn train(data: &Data<'_>, shared: &mut Shared, groups: &mut Groups, report: &mut RoundReport) -> Result<()> {
-    let Shared { model, notes, .. } = shared;
-    let dim = model.front.dim();
-    let stats = Fitter { data, groups }.full_stats(&model.mixtures)?;
-    let states: Vec<_> = stats.par_iter().map(|stats| merged(dim, &stats.moments())).collect();
-    let transforms = match data.options.covariance {
-        Covariance::Diagonal => return Ok(()),
-        Covariance::Full => {
-            model.refinement = Some(train_full(Fitter { data, groups }, model, stats, &merged(dim, &states), report)?);
-            return Ok(());
-        }
-        Covariance::Rotation => rotations(&stats, &states, notes),
-        Covariance::SemiTied(classes) => {
-            let options = stc_options(CLASS_FRAMES_PER_DIM * dim);
-            semi_tied_classes(&stats.iter().collect::<Vec<_>>(), notes, |pdfs| match classes {
-                Classes::ByPhone => estimate_given_classes(pdfs, &families(&model.transition_model), &options),
-                Classes::Clustered(count) => estimate_classes(pdfs, count, &options),
-            })
+        _ => {
+            let stats = Fitter { data, groups, siblings }.full_stats(&model.mixtures)?;
+            let transforms = match data.options.covariance {
+                Covariance::SemiTied(wanted) => {
+                    let families = model.transition_model.families_of_pdfs();
+                    let families: Vec<_> = siblings.sets().iter().map(|set| families[set[0]]).collect();
+                    classes::semi_tied_classes(&shared_moments(siblings, &stats), wanted, &families, notes)
+                }
+                _ => classes::rotations(siblings, &stats, &shared_moments(siblings, &stats), notes),
+            };
+            drop(stats);
+            let mut spaces = Spaces::new(siblings, &transforms, model.mixtures.clone());
+            spaces.transform(data, groups, siblings, &transforms.transforms)?;
+            spaces
         }
     };
-    model.refinement = Some(train_classes(data, model, groups, transforms, &states, report)?);
+    if data.options.covariance != Covariance::Rotation {
+        let stats = Fitter { data, groups, siblings }.full_stats(&spaces.mixtures)?;
+        let class_of: Vec<_> = siblings.sets().iter().map(|set| spaces.class_of[set[0]]).collect();
+        let changes = classes::improvements(&shared_moments(siblings, &stats), &class_of, spaces.classes.len());
+        spaces.transform(data, groups, siblings, &changes)?;
+    }
+    Fitter { data, groups, siblings }.train(&mut spaces.mixtures, allocation, MixUp::none(PASSES), report)?;
+
+    let occupancies = allocation.occupancies.iter();
+    let log_dets = occupancies.clone().enumerate().map(|(pdf, frames)| frames * f64::from(spaces.class(pdf).log_det));
+    report.log_likelihood += log_dets.sum::<f64>() / occupancies.sum::<f64>().max(1.0);
+    let Spaces { classes, class_of, mixtures } = spaces;
+    model.refinement = Some(Refinement::Classes { classes, class_of, mixtures });
     Ok(())
 }
 
-/// Trains each mixture in its class's space. `states` has the moments of each pdf.
-fn train_classes(
-    data: &Data<'_>,
-    model: &Parts,
-    groups: &mut Groups,
-    Transforms { transforms, class_of }: Transforms,
-    states: &[Moments],
-    report: &mut RoundReport,
-) -> Result<Refinement> {
-    let class = |transform: &Matrix<f64>| Class {
-        log_det: linalg::log_abs_det(transform) as f32,
-        transform: transform.map(|value| value as f32),
-    };
-    let classes: Vec<_> = transforms.par_iter().map(class).collect();
-    let class = |pdf: usize| &classes[class_of[pdf] as usize];
-    let mut mixtures = Fitter { data, groups }.retrain(&model.mixtures, None, |pdf| Some(&class(pdf).transform))?;
-    groups.transform(&data.cancellation, |pdf| class(pdf).transform.view())?;
-    Fitter { data, groups }.train(&mut mixtures, &[], MixUp::none(PASSES), report)?;
-
-    let frames: f64 = states.iter().map(Moments::count).sum();
-    let log_dets = states.iter().enumerate().map(|(pdf, state)| state.count() * f64::from(class(pdf).log_det));
-    report.log_likelihood += log_dets.sum::<f64>() / frames.max(1.0);
-    Ok(Refinement::Classes { classes, class_of, mixtures })
+/// Mixtures, each in the space of its class.
+struct Spaces {
+    classes: Vec<Class>,
+    /// By pdf.
+    class_of: Vec<u32>,
+    mixtures: Vec<DiagGmm>,
 }
 
-/// `first_stats` were taken under the diagonal mixtures, and `all` has the moments of all the frames.
+impl Spaces {
+    /// The classes of `transforms`, all still in the space of `mixtures`.
+    fn new(siblings: &Siblings, transforms: &Transforms, mixtures: Vec<DiagGmm>) -> Self {
+        let identity = Class { transform: Matrix::identity(mixtures[0].dim()), log_det: 0.0 };
+        let class_of = siblings.spread(transforms.class_of.iter().copied());
+        Self { classes: vec![identity; transforms.transforms.len()], class_of, mixtures }
+    }
+
+    fn class(&self, pdf: usize) -> &Class {
+        &self.classes[self.class_of[pdf] as usize]
+    }
+
+    /// Applies one of `changes` to each class: to its transform, its mixtures and its frames.
+    fn transform(
+        &mut self,
+        data: &Data<'_>,
+        groups: &mut Groups,
+        siblings: &Siblings,
+        changes: &[Matrix<f64>],
+    ) -> Result<()> {
+        self.classes.par_iter_mut().zip(changes).for_each(|(class, change)| {
+            let transform = linalg::product(change, &class.transform.map(f64::from));
+            class.log_det = linalg::log_abs_det(&transform) as f32;
+            class.transform = transform.map(|value| value as f32);
+        });
+        let changes: Vec<_> = changes.iter().map(|change| change.map(|value| value as f32)).collect();
+        let change = |pdf: usize| &changes[self.class_of[pdf] as usize];
+        self.mixtures = Fitter { data, groups, siblings }.retrain(&self.mixtures, None, |pdf| Some(change(pdf)))?;
+        groups.transform(&data.cancellation, |pdf| change(pdf).view())
+    }
+}
+
+/// `diagonal`, with the correlations that each of its components has in `moments`.
+fn correlated(diagonal: &DiagGmm, moments: &[Moments]) -> FullGmm {
+    let covariance = |(variances, moments): (&[f32], &Moments)| {
+        let seen = moments.covariance();
+        let trust = moments.count() / (moments.count() + UNCORRELATED_FRAMES);
+        let stretch =
+            |(d, &variance)| if seen[(d, d)] > 0.0 { (f64::from(variance) / seen[(d, d)]).sqrt() } else { 0.0 };
+        let stretch: Vec<_> = variances.iter().enumerate().map(stretch).collect();
+        Matrix::from_fn(variances.len(), variances.len(), |i, j| match i == j {
+            true => variances[i],
+            false => (trust * seen[(i, j)] * (stretch[i] * stretch[j])) as f32,
+        })
+    };
+    let covariances = diagonal.variances().iter_rows().zip(moments).map(covariance).collect();
+    FullGmm::new(diagonal.weights(), diagonal.means(), covariances).unwrap_or_else(|_| FullGmm::from_diag(diagonal))
+}
+
+/// EM for `mixtures`, which have the components of the `diagonal` ones.
 fn train_full(
     fitter: Fitter<'_>,
-    model: &Parts,
-    first_stats: Vec<FullStats>,
-    all: &Moments,
+    diagonal: &[DiagGmm],
+    mut mixtures: Vec<FullGmm>,
     report: &mut RoundReport,
 ) -> Result<Refinement> {
-    let options = MleOptions { variance_smoothing: FULL_SMOOTHING_FRAMES, ..update_options(all) };
-    let update = |gmm: &FullGmm, stats: &FullStats| gmm::reestimate_full(gmm, stats, &options);
-    let mut mixtures: Vec<_> = model.mixtures.par_iter().map(FullGmm::from_diag).collect();
-    report.record(&update_all(&mut mixtures, first_stats, update));
-    for _ in 1..PASSES {
+    let mut diagonal = diagonal.to_vec();
+    for _ in 0..PASSES {
         let stats =
             fitter.accumulate(&mixtures, FullGmm::means, None, |stats: &mut FullStats, pdf, group, scratch| {
                 stats.accumulate(&mixtures[pdf], group.blocks, group.weights, &mut scratch.kernels);
             })?;
-        report.record(&update_all(&mut mixtures, stats, update));
+        let squares: Vec<_> = stats.par_iter().map(FullStats::diagonal).collect();
+        let options = keeping_all(&squares);
+        report.record(&fitter.update(&mut diagonal, squares, &options));
+        let moments = shared_moments(fitter.siblings, &stats);
+        mixtures = diagonal.par_iter().zip(fitter.siblings.spread(&moments)).map(|(a, b)| correlated(a, b)).collect();
     }
     Ok(Refinement::Full(mixtures))
 }

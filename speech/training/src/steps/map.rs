@@ -16,7 +16,7 @@ use crate::error::Result;
 use crate::groups::Groups;
 use crate::mixtures::Fitter;
 use crate::report::RoundReport;
-use crate::steps::covariance::families;
+use crate::siblings::Siblings;
 use gmm::{DiagGmm, DiagStats, FullGmm, GmmError, MapOptions};
 use primitives::{MatrixView, Moments};
 use rayon::prelude::*;
@@ -100,7 +100,7 @@ struct Kind {
 
 /// By pdf, with all in one space.
 fn kinds(transition_model: &TransitionModel) -> Vec<Kind> {
-    let families = families(transition_model);
+    let families = transition_model.families_of_pdfs();
     let mut kinds = vec![Kind::default(); families.len()];
     for tied in transition_model.states() {
         let pdf = tied.pdf.index();
@@ -183,7 +183,8 @@ pub(crate) fn adapt_first_pass(fitter: Fitter<'_>, model: &mut Parts, unadapted:
 pub(crate) fn adapt(data: &Data<'_>, model: &mut Parts, groups: &mut Groups, report: &mut RoundReport) -> Result<()> {
     let prior_frames = if model.unadapted.is_some() { PRIOR_FRAMES } else { UNADAPTED_PRIOR_FRAMES };
     let mut kinds = kinds(&model.transition_model);
-    let fitter = Fitter { data, groups };
+    let siblings = &Siblings::alone(kinds.len());
+    let fitter = Fitter { data, groups, siblings };
     let stats = statistics(fitter, &model.mixtures, &kinds, None, |_| None)?;
     update(&mut model.mixtures, &stats, prior_frames, DiagGmm::fully_adapted)?;
     let log_likelihood: f64 = fitter.diagonal_stats(&model.mixtures)?.iter().map(DiagStats::log_likelihood).sum();
@@ -199,7 +200,7 @@ pub(crate) fn adapt(data: &Data<'_>, model: &mut Parts, groups: &mut Groups, rep
         Some(Refinement::Classes { classes, class_of, mixtures }) => {
             groups.transform(&data.cancellation, |pdf| classes[class_of[pdf] as usize].transform.view())?;
             kinds.iter_mut().zip(&*class_of).for_each(|(kind, &class)| kind.class = class);
-            let stats = statistics(Fitter { data, groups }, mixtures, &kinds, None, |_| None)?;
+            let stats = statistics(Fitter { data, groups, siblings }, mixtures, &kinds, None, |_| None)?;
             update(mixtures, &stats, prior_frames, DiagGmm::fully_adapted)
         }
     }

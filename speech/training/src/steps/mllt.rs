@@ -1,6 +1,6 @@
 //! The maximum-likelihood linear transform: one semi-tied transform for the whole model, folded into its features.
 
-use super::covariance::semi_tied;
+use super::classes::semi_tied;
 use crate::data::Data;
 use crate::error::Result;
 use crate::groups::Groups;
@@ -20,7 +20,7 @@ fn solve(components: &[Moments]) -> Result<[Matrix<f32>; 2], String> {
 /// Transforms the features, the mixtures and `groups` so that diagonal covariances fit best. If the statistics define
 /// no transform, it only adds a note.
 pub(crate) fn estimate(data: &Data<'_>, shared: &mut Shared, local: &mut Local, groups: &mut Groups) -> Result<()> {
-    let stats = Fitter { data, groups }.full_stats(&shared.model.mixtures)?;
+    let stats = Fitter { data, groups, siblings: &shared.siblings }.full_stats(&shared.model.mixtures)?;
     let components: Vec<_> = stats.into_par_iter().flat_map_iter(|stats| stats.moments()).collect();
     let [transform, inverse] = match solve(&components) {
         Ok(solution) => solution,
@@ -30,7 +30,8 @@ pub(crate) fn estimate(data: &Data<'_>, shared: &mut Shared, local: &mut Local, 
         }
     };
     let model = &mut shared.model;
-    model.mixtures = Fitter { data, groups }.retrain(&model.mixtures, None, |_| Some(&transform))?;
+    model.mixtures =
+        Fitter { data, groups, siblings: &shared.siblings }.retrain(&model.mixtures, None, |_| Some(&transform))?;
     let front = &mut model.front;
     front.projection = Some(match &front.projection {
         Some(projection) => compose(&transform, projection, front.expansion.output_dim(front.static_dim)),

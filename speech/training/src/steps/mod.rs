@@ -1,9 +1,9 @@
 //! The work of each [`Step`](crate::schedule::Step).
 
 pub(crate) mod align;
-pub(crate) mod allocation;
 pub(crate) mod augment;
 pub(crate) mod bootstrap;
+pub(crate) mod classes;
 pub(crate) mod covariance;
 pub(crate) mod cut;
 pub(crate) mod flat_start;

@@ -4,6 +4,7 @@ use crate::data::Data;
 use crate::error::Result;
 use crate::groups::Sorted;
 use crate::mixtures::{single_gaussian, update_options};
+use crate::siblings::Siblings;
 use crate::state::Shared;
 use crate::subset::Subset;
 use primitives::hash::scramble;
@@ -15,7 +16,9 @@ use speech_graph::{PhoneSet, TransitionModel, tree_roots};
 use tree_tying::{ContextStats, GrowOptions, Merge, cluster_phones, grow};
 
 /// In nats. Smaller gains mostly tell the training speakers apart.
-const MIN_GAIN: f64 = 500.0;
+const MIN_GAIN: f64 = 200.0;
+/// About so many leaves learn from each other. With twice as many, recognition is no better.
+const SIBLINGS: usize = 6;
 /// The frames that a leaf needs for a Gaussian of its own.
 const MIN_OCCUPANCY: f64 = 30.0;
 /// Contexts are hashed into this many buckets, which threads fill without sharing anything.
@@ -128,6 +131,7 @@ pub(crate) fn build(data: &Data<'_>, shared: &mut Shared, subset: &mut Subset, m
         min_gain: MIN_GAIN,
         min_occupancy: MIN_OCCUPANCY,
         variance_floor: update.variance_floor.clone(),
+        siblings: SIBLINGS,
         merge: Merge::BelowSmallestSplit,
         ..GrowOptions::default()
     };
@@ -139,5 +143,6 @@ pub(crate) fn build(data: &Data<'_>, shared: &mut Shared, subset: &mut Subset, m
     });
     shared.model.mixtures = grown.leaves.par_iter().map(|leaf| single_gaussian(leaf, &update)).collect();
     shared.model.transition_model = new;
+    shared.siblings = Siblings::new(grown.siblings);
     Ok(())
 }

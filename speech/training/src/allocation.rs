@@ -1,5 +1,6 @@
 //! How many Gaussians each pdf gets, and how many of its frames they are estimated from.
 
+use crate::siblings::Siblings;
 use gmm::DiagGmm;
 use senone_model::{Parts, sample_mixture};
 
@@ -39,7 +40,7 @@ pub(crate) struct Allocation {
 }
 
 impl Allocation {
-    pub fn new(model: &Parts, occupancies: Vec<f64>, budget: Budget) -> Self {
+    pub fn new(model: &Parts, siblings: &Siblings, occupancies: Vec<f64>, budget: Budget) -> Self {
         let gaussians = budget.gaussians.min(budget.gaussians_per_pdf.saturating_mul(occupancies.len()));
         let phones = model.transition_model.phones();
         let mut garbage_pdfs = Vec::new();
@@ -54,6 +55,8 @@ impl Allocation {
 
         let sizes = model.mixtures.iter().map(DiagGmm::len).collect();
         let targets = gmm::allocate_from(sizes, &occupancies, to_share, OCCUPANCY_POWER, LEAST_FRAMES_PER_GAUSSIAN);
+        let mean_target = |set: &Vec<usize>| set.iter().map(|&pdf| targets[pdf]).sum::<usize>() / set.len();
+        let targets = siblings.spread(siblings.sets().iter().map(mean_target));
         let share_to_keep = |(&target, occupancy): (&usize, &f64)| {
             let wanted = budget.frames_per_gaussian * target.max(LEAST_SAMPLED_GAUSSIANS) as f64;
             (wanted / occupancy).min(1.0)
