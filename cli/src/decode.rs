@@ -47,7 +47,7 @@ pub struct Args {
         long,
         value_name = "X",
         allow_negative_numbers = true,
-        help = "A cost for each word, in the language model's nats; more gives fewer words [default: the model's, from 0 to 0.7]"
+        help = "A cost for each word, in the language model's nats; more gives fewer words [default: the model's, from 0 to 1]"
     )]
     word_penalty: Option<f32>,
     #[arg(long, value_name = "X", help = with_defaults(

@@ -70,7 +70,7 @@ impl Settings {
             adapted_recognition: Pruning { beam: 8.0, max_active: 800 },
             // It halves the time that a given number of errors takes.
             look_ahead: 2.0,
-            // What learnt pauses save in read speech. Training puts that of its own corpus here.
+            // For a model that has none of its own. Training finds one from the corpus's pauses.
             word_penalty: 0.3,
             lenience: 0.0,
             quantise_scores: true,

@@ -22,6 +22,11 @@ use senone_corpus::Corpus;
 use senone_inference::Guesser;
 use senone_model::{Model, Parts, Settings};
 
+/// Weights of language models are customary for an even chance of a pause, and learnt pauses make each word cheaper. In
+/// fluent speech, where they save most, a long word also splits into short ones most easily. So the word penalty is this
+/// many times the saving, up to so many nats.
+const PENALTY_FOR_SAVING: f32 = 3.0;
+const MOST_PENALTY: f32 = 1.0;
 const SECONDS_PER_HOUR: f64 = 3_600.0;
 /// Training from a model says so if the new one will be this many times smaller,
 const NOTABLE_SHRINKING: usize = 2;
@@ -78,8 +83,7 @@ pub fn train(corpus: &Corpus, start: Start, options: &Options, job: &Job<'_>) ->
     let Finished { model, report, lenience, guesser } = run(corpus, initial, channel, options, job, plan)?;
     let mut settings = Settings::senone();
     settings.lenience = lenience;
-    // Weights of language models are customary for an even chance of a pause, which makes each word cost ln 2.
-    settings.word_penalty = model.lexicon.pauses().saving();
+    settings.word_penalty = (PENALTY_FOR_SAVING * model.lexicon.pauses().saving()).min(MOST_PENALTY);
     if options.augment > 0 {
         settings.alignment_beam = AUGMENTED_BEAM;
     }
