@@ -304,6 +304,8 @@ fn kaldi_computes_the_pitch_of_an_export_and_aligns_alike() {
         PATH="$KALDI_BIN:$PATH"
         senone train "$DEMO/train" --lexicon "$DEMO/lexicon.txt" -o model --gaussians 500 --until lda_mllt --pitch
         senone export model -o exp
+        # Each side would draw its own noise.
+        echo --delta-pitch-noise-stddev=0 >> exp/pitch_postprocess.conf
         mkdir data; mv wav.scp data; cp "$DEMO/test.txt" data/text; sed 's/ .*/ all/' data/text > data/utt2spk
         compute-mfcc-feats --config=exp/mfcc.conf scp:data/wav.scp ark:mfcc.ark
         compute-and-process-kaldi-pitch-feats --config=exp/pitch.conf --config=exp/pitch_postprocess.conf \
@@ -316,7 +318,7 @@ fn kaldi_computes_the_pitch_of_an_export_and_aligns_alike() {
         senone align data -m exp --format ali --beam 100 -o from_audio
         senone align data -m exp --format ali --beam 100 -o from_features --features"#;
     folder.run(&format!("{features}{KALDI}{align}"));
-    // The slope of the pitch has noise in it, which is not Kaldi's.
+    // In a pause many tracks of the pitch cost nearly the same, and rounding chooses among them.
     for (ours, least) in [("from_audio", 0.97), ("from_features", 0.995)] {
         let agreement = folder.agreement("ali.ark", ours);
         assert!(agreement > least, "{ours}: {agreement}");

@@ -141,11 +141,14 @@ fn directions_find_a_change_of_all_spliced_frames_from_less_speech() {
         _ => 0.0,
     };
     let speaker = Speaker::through(Matrix::from_fn(dim, dim, warp), 150);
-    let error = |directions| {
-        let found = speaker.stats(0..150).estimate_along(directions, &FmllrOptions::default()).transform;
+    let error = |directions, options: &FmllrOptions| {
+        let found = speaker.stats(0..150).estimate_along(directions, options).transform;
         Matrix::from_fn(dim, dim, |i, j| (found[(i, j)] - warp(i, j)).powi(2)).as_slice().iter().sum::<f64>()
     };
-    assert!(error(Some(&directions)) < 0.6 * error(None), "{} {}", error(Some(&directions)), error(None));
+    // A firm prior leaves only the step along the directions. The default lets the noise of every other cell in too.
+    let firm = FmllrOptions { prior_frames: 10_000.0, ..FmllrOptions::default() };
+    let [along, free] = [Some(&directions), None].map(|it| [&firm, &FmllrOptions::default()].map(|how| error(it, how)));
+    assert!(along[0] < 0.6 * free[0].min(free[1]) && along[1] < free[1], "{along:?} {free:?}");
     assert!(Directions::of_spliced(Matrix::identity(dim).view(), 5).is_none());
 }
 

@@ -100,10 +100,11 @@ fn a_known_distortion_is_undone() {
 
 #[test]
 fn little_speech_gives_a_mild_transform_and_none_gives_none() {
-    let case = Case::new(400);
+    let case = Case::new(100);
     let untouched = case.residual(&identity());
     let residual = case.residual(&case.estimate(AdaptationStyle::Incremental, usize::MAX).unwrap());
     assert!(0.5 * untouched < residual && residual < untouched, "{residual} {untouched}");
+    let case = Case::new(400);
     assert_eq!(case.estimate(AdaptationStyle::SinglePass, usize::MAX), None);
     let silent = Case { transitions: vec![TransitionId::NONE; 400], ..case };
     assert_eq!(silent.estimate(AdaptationStyle::Incremental, usize::MAX), None);
