@@ -79,8 +79,6 @@ pub(super) struct Frontier {
     /// The paths that enter non-emitting states, by depth, and one more than the greatest depth that has any.
     silent: Vec<Vec<Token>>,
     deepest: usize,
-    /// Whether the graph has non-emitting states besides its start and its end.
-    has_silent_states: bool,
     recombination: Recombination,
 }
 
@@ -91,7 +89,6 @@ impl Frontier {
         self.silent.resize(self.silent.len().max(graph.depths()), Vec::new());
         room(&mut self.active, 1)[0] = Token { state: Graph::START, ..Token::default() };
         self.num_active = 1;
-        self.has_silent_states = graph.states().any(|state| state > Graph::END && graph.pdf(state).is_none());
     }
 
     /// The paths that have emitted the last frame and are within the beam.
@@ -111,7 +108,7 @@ impl Frontier {
         beam: Beam,
         floor: f32,
     ) -> Option<Pruned> {
-        let best = if self.num_active <= FEW && !self.has_silent_states {
+        let best = if self.num_active <= FEW && !graph.has_silent_states() {
             self.advance_few::<LATTICE>(graph, history, |pdf| scores.log_likelihood(frame, pdf), beam)
         } else {
             self.expand::<LATTICE>(graph, history, floor);

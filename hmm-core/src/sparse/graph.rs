@@ -204,7 +204,7 @@ impl OrderedBuilder {
             }
         }
         let num_pdfs = entries.iter().filter_map(|entry| entry.get().ok()).max().map_or(0, |pdf| pdf.index() + 1);
-        let mut graph = Graph { first_arc, arcs, labels, entries, num_pdfs, depths: 0 };
+        let mut graph = Graph { first_arc, arcs, labels, entries, num_pdfs, depths: 0, num_silent: 0 };
         graph.order_silent_states()?;
         Ok(graph)
     }
@@ -222,6 +222,8 @@ pub struct Graph {
     num_pdfs: usize,
     #[serde(skip)]
     depths: usize,
+    #[serde(skip)]
+    num_silent: usize,
 }
 
 impl TryFrom<OrderedBuilder> for Graph {
@@ -241,6 +243,7 @@ impl Graph {
     /// Gives each non-emitting state a depth greater than that of the non-emitting states that lead to it.
     fn order_silent_states(&mut self) -> Result<(), GraphError> {
         let silent: Vec<_> = self.states().filter(|&state| self.pdf(state).is_none()).collect();
+        self.num_silent = silent.len();
         let mut waiting = vec![0u32; self.num_states()];
         for (_, arc) in silent.iter().flat_map(|&state| self.arcs(state)).filter(|(_, arc)| arc.pdf().is_none()) {
             waiting[arc.to.index()] += 1;
@@ -334,6 +337,11 @@ impl Graph {
     /// Adds to each arc's log-weight a finite amount that depends on its label.
     pub fn reweigh(&mut self, change: impl Fn(u32) -> f32) {
         self.arcs.iter_mut().enumerate().for_each(|(id, arc)| arc.log_weight += change(self.labels.get(id)));
+    }
+
+    /// Whether it has non-emitting states besides its start and its end.
+    pub(super) fn has_silent_states(&self) -> bool {
+        self.num_silent > [Self::START, Self::END].len()
     }
 
     pub(super) fn depths(&self) -> usize {

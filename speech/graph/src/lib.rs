@@ -26,6 +26,7 @@ mod alignment;
 mod decoding;
 mod error;
 mod lexicon;
+mod memo;
 mod phone_lattice;
 mod phones;
 mod topology;

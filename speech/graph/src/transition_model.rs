@@ -3,6 +3,7 @@
 //! A *tied state* is a phone, one of its HMM's states, and a pdf that the tree can give it. Each of its
 //! arcs is a *transition*. Both are numbered as Kaldi numbers them, so alignments carry over unchanged.
 
+use crate::memo::Memo;
 use crate::{Error, PhoneSet, State, Topology, tree_roots};
 use primitives::{PdfId, PhoneId};
 use rustc_hash::FxHashMap;
@@ -81,6 +82,8 @@ pub struct TransitionModel {
     source: Vec<u32>,
     /// By phone id and HMM state, where in the tree the questions about neighbours start.
     subtrees: Vec<Vec<usize>>,
+    /// Tied states by context. Walking the tree waits for memory at every question.
+    known_contexts: Memo,
 }
 
 impl From<TransitionModel> for Stored {
@@ -153,7 +156,7 @@ impl TryFrom<Stored> for TransitionModel {
             |phone| topology.hmm(phone).iter().map(|state| tree.subtree(phone, state.pdf_class)).collect();
         // Phone 0 does not exist.
         let subtrees = [Vec::new()].into_iter().chain(phones.iter().map(subtrees_of)).collect();
-        Ok(Self { first_state, first_transition, source, subtrees, stored })
+        Ok(Self { first_state, first_transition, source, subtrees, known_contexts: Memo::default(), stored })
     }
 }
 
@@ -243,7 +246,19 @@ impl TransitionModel {
 
     /// The index in [`states`](Self::states) of a state of the middle phone of `[left, phone, right]`.
     /// A context for which the tree has no answer gets the state's first pdf.
+    #[inline]
     pub fn state_in_context(&self, triphone: [PhoneId; 3], state: u32) -> u32 {
+        const PHONE_BITS: u32 = 12;
+        const STATE_BITS: u32 = 3;
+        let find = || self.find_state(triphone, state);
+        if triphone.iter().any(|phone| phone.0 >> PHONE_BITS != 0) || state >> STATE_BITS != 0 {
+            return find();
+        }
+        let phones = triphone.iter().fold(0, |packed, phone| packed << PHONE_BITS | u64::from(phone.0));
+        self.known_contexts.get_or(phones << STATE_BITS | u64::from(state), find)
+    }
+
+    fn find_state(&self, triphone: [PhoneId; 3], state: u32) -> u32 {
         let phone = triphone[1];
         let pdf_class = self.topology().hmm(phone)[state as usize].pdf_class;
         let subtree = self.subtrees[phone.index()][state as usize];

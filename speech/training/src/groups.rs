@@ -10,6 +10,7 @@ use crate::labels::Run;
 use crate::segment::Draw;
 use crate::subset::Subset;
 use primitives::blocks::{self, LANES, Lane};
+use primitives::memory::prefetch_all;
 use primitives::{Buckets, MatrixView};
 use rayon::prelude::*;
 use senone_corpus::store::Buffer;
@@ -21,6 +22,8 @@ use std::ops::Range;
 const PDFS_PER_TASK: usize = 4;
 /// The same for sorting, whose result does not depend on how it is divided.
 const SHARDS_PER_THREAD: usize = 4;
+/// A bucket's runs of frames lie far apart, so each is fetched from memory while so many before it are used.
+pub(crate) const RUNS_AHEAD: usize = 6;
 
 /// Items from consecutive segments, sorted into numbered buckets by many threads. Within a bucket they keep their order.
 pub(crate) struct Sorted<T>(Vec<Buckets<T>>);
@@ -89,10 +92,17 @@ impl Chunk {
 
     /// Packs one pdf's frames of `rows`.
     fn gather(&self, pdf: usize, rows: MatrixView<'_, f32>, blocks: &mut [Lane], weights: &mut [Lane]) {
-        let frames_of = |run: &Run| {
+        let rows_of = |run: &Run| {
             let first = self.first_row + run.first as usize;
+            first..first + run.len as usize
+        };
+        let mut later_runs = self.runs.get(pdf).skip(RUNS_AHEAD);
+        let frames_of = |run: &Run| {
+            if let Some(later) = later_runs.next() {
+                prefetch_all(rows.slice_rows(rows_of(later)).as_slice());
+            }
             let weight = run.weight;
-            (first..first + run.len as usize).map(move |row| (row, weight))
+            rows_of(run).map(move |row| (row, weight))
         };
         let mut frames = self.runs.get(pdf).flat_map(frames_of);
         for (block, weights) in blocks.chunks_exact_mut(rows.cols()).zip(weights) {

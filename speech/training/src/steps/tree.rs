@@ -2,17 +2,19 @@
 
 use crate::data::Data;
 use crate::error::Result;
-use crate::groups::Sorted;
+use crate::groups::{RUNS_AHEAD, Sorted};
 use crate::mixtures::{single_gaussian, update_options};
 use crate::siblings::Siblings;
 use crate::state::Shared;
 use crate::subset::Subset;
 use primitives::hash::scramble;
+use primitives::memory::prefetch_all;
 use primitives::{Moments, PhoneId};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use speech_graph::{PhoneSet, TransitionModel, tree_roots};
+use std::ops::Range;
 use tree_tying::{ContextStats, GrowOptions, Merge, cluster_phones, grow};
 
 /// In nats. Smaller gains mostly tell the training speakers apart.
@@ -44,6 +46,12 @@ struct ContextRun {
     context: Context,
     first_row: usize,
     len: u32,
+}
+
+impl ContextRun {
+    fn rows(&self) -> Range<usize> {
+        self.first_row..self.first_row + self.len as usize
+    }
 }
 
 /// The moments of some contexts, in the order in which they were first seen.
@@ -79,13 +87,17 @@ fn context_stats(data: &Data<'_>, transition_model: &TransitionModel, subset: &S
     for segments in subset.chunks().into_iter().take_while(|_| !data.cancellation.is_requested()) {
         let runs = Sorted::new(BUCKETS, segments, |index, out| list_runs(transition_model, subset, index, out));
         buckets.par_iter_mut().enumerate().with_max_len(1).for_each(|(number, bucket)| {
+            let mut later_runs = runs.get(number).skip(RUNS_AHEAD);
             for run in runs.get(number) {
+                if let Some(later) = later_runs.next() {
+                    prefetch_all(rows.slice_rows(later.rows()).as_slice());
+                }
                 let index = *bucket.index_of.entry(run.context).or_insert_with(|| {
                     bucket.moments.push((run.context, Moments::diagonal(rows.cols())));
                     bucket.moments.len() - 1
                 });
                 let (_, moments) = &mut bucket.moments[index];
-                for row in run.first_row..run.first_row + run.len as usize {
+                for row in run.rows() {
                     moments.add(rows.row(row), 1.0);
                 }
             }
