@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
 """Times Senone beside Kaldi, from audio to result and on all cores, and counts the word errors of both.
 
-    compare.py SENONE DATA WORK [--corpora an4 libri] [--parts train align decode export]
+    compare.py SENONE DATA WORK [--corpora an4 libri] [--parts train align decode]
 
 DATA/<corpus>/ holds train.kaldi and test.kaldi (data directories), lexicon.txt, and lm.arpa or lm.arpa.gz.
+Where there are wide.kaldi, lexicon-large.txt and lm-large.arpa.gz, those take their places.
 Kaldi's programs come from $KALDI_BIN. Later parts use the models that `train` leaves in WORK. Each result is a
 line of JSON. Kaldi runs once, and Senone's time is the median of three runs.
 """
@@ -11,7 +12,6 @@ line of JSON. Kaldi runs once, and Senone's time is the median of three runs.
 import argparse
 import json
 import os
-import shutil
 import subprocess
 import sys
 import time
@@ -61,16 +61,14 @@ class Comparison:
             what, kaldi_s=kaldi, senone_s=ours["wall"], ratio=kaldi / ours["wall"], senone_mb=ours["mb"], **more
         )
 
-    def kaldi_decode(self, model: Path, name: str) -> Json:
-        return self.kaldi("decode", self.data / "test.kaldi", model, self.work / name, "--lm", self.lm())
-
-    def lm(self) -> Path:
-        return next(self.data.glob("lm.arpa*"))
+    def file(self, *names: str) -> Path:
+        """The first of them that there is."""
+        return next(self.data / name for name in names if (self.data / name).exists())
 
     def train(self) -> None:
         leaves, gaussians, flags = RECIPES.get(self.data.name, RECIPES["libri"])
         size = ["--leaves", leaves, "--gaussians", gaussians]
-        corpus, lexicon = self.data / "train.kaldi", self.data / "lexicon.txt"
+        corpus, lexicon = self.data / "train.kaldi", self.file("lexicon-large.txt", "lexicon.txt")
         stages = self.kaldi("train", corpus, lexicon, self.work / "kaldi", *size, *flags)["seconds"]
         total = sum(stages.values())
         for name, options, theirs in (
@@ -89,9 +87,10 @@ class Comparison:
             self.speed(f"align {stage}", theirs["total_seconds"], ours, aligned=[theirs["aligned"], ours["aligned"]])
 
     def decode(self) -> None:
-        test, out = self.data / "test.kaldi", self.work / "decoded"
-        theirs = self.kaldi_decode(self.work / "kaldi/sat", "kaldi_decoded")
-        ours = self.ours("decode", test, "--model", self.work / "sat.senone", "--lm", self.lm(), "-o", out)
+        test, out = self.file("wide.kaldi", "test.kaldi"), self.work / "decoded"
+        lm = self.file("lm-large.arpa.gz", "lm.arpa.gz", "lm.arpa")
+        theirs = self.kaldi("decode", test, self.work / "kaldi/sat", self.work / "kaldi_decoded", "--lm", lm)
+        ours = self.ours("decode", test, "--model", self.work / "sat.senone", "--lm", lm, "-o", out)
         graph = theirs["seconds"]["graph"]
         self.speed("graph", graph, {**ours, "wall": ours["graph_seconds"]})
         searching = {**ours, "wall": ours["wall"] - ours["graph_seconds"]}
@@ -100,19 +99,9 @@ class Comparison:
         )
         self.report("errors sat", kaldi=theirs["wer"], senone=run(self.senone, "wer", test, out, "--json")["wer"])
 
-    def export(self) -> None:
-        """Both models under Kaldi's decoder, which shows the gain of the model apart from that of the search."""
-        for stage in ("lda_mllt", "sat"):
-            folder = self.work / f"export_{stage}"
-            shutil.rmtree(folder, ignore_errors=True)
-            run(self.senone, "export", self.work / f"{stage}.senone", "-o", folder, "--json")
-            self.report(f"errors {stage}, our model in Kaldi", wer=self.kaldi_decode(folder, "export_decoded")["wer"])
-        own = self.kaldi_decode(self.work / "kaldi/lda_mllt", "kaldi_decoded")
-        self.report("errors lda_mllt, Kaldi's own", wer=own["wer"])
-
 
 def main() -> None:
-    parts = ["train", "align", "decode", "export"]
+    parts = ["train", "align", "decode"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     for place in ("senone", "data", "work"):
         parser.add_argument(place, type=lambda text: Path(text).resolve())

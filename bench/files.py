@@ -183,7 +183,7 @@ class Bench:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     for name in ("senone", "data", "work"):
-        parser.add_argument(name, type=Path)
+        parser.add_argument(name, type=lambda text: Path(text).resolve())
     parser.add_argument("cases", nargs="+", choices=["start", "timit", "long", "mp3", "clips"])
     parser.add_argument("--pocketsphinx", nargs=2, metavar=("PYTHON", "SCRIPT"), help="the script takes CORPUS and OUT")
     parser.add_argument("--runs", type=int, default=3)
