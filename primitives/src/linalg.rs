@@ -3,7 +3,7 @@
 //! The functions are not generic, so faer's code is compiled once, here, and not again in each crate.
 
 use crate::{Matrix, MatrixView};
-use faer::linalg::solvers::DenseSolveCore;
+use faer::linalg::solvers::{DenseSolveCore, Solve};
 use faer::{Accum, Mat, MatMut, MatRef, Par, Side};
 
 fn own_finite(matrix: &Mat<f64>) -> Option<Matrix<f64>> {
@@ -72,6 +72,11 @@ pub fn cholesky(matrix: &Matrix<f64>) -> Option<Matrix<f64>> {
 /// The inverse of a symmetric matrix, or `None` if it is not positive definite.
 pub fn spd_inverse(matrix: &Matrix<f64>) -> Option<Matrix<f64>> {
     own_finite(&MatRef::from(matrix.view()).llt(Side::Lower).ok()?.inverse())
+}
+
+/// The X with `matrix` · X = `right`, or `None` if the symmetric `matrix` is not positive definite.
+pub fn spd_solve(matrix: &Matrix<f64>, right: &Matrix<f64>) -> Option<Matrix<f64>> {
+    own_finite(&MatRef::from(matrix.view()).llt(Side::Lower).ok()?.solve(MatRef::from(right.view())))
 }
 
 /// The eigenvalues of a symmetric matrix, largest first, and the unit eigenvectors as rows, each with

@@ -66,8 +66,8 @@ impl Settings {
             // Adaptation needs only about the right states.
             first_alignment_beam: Some(4.0),
             recognition: Pruning { beam: 14.0, max_active: 1_200 },
-            first_recognition: Pruning { beam: 7.0, max_active: 500 },
-            adapted_recognition: Pruning { beam: 8.0, max_active: 800 },
+            first_recognition: Pruning { beam: 7.0, max_active: 250 },
+            adapted_recognition: Pruning { beam: 8.0, max_active: 350 },
             // It halves the time that a given number of errors takes.
             look_ahead: 2.0,
             // For a model that has none of its own. Training finds one from the corpus's pauses.

@@ -3,7 +3,7 @@
 //! That pass made errors, and mixtures that had learnt from an utterance would only repeat those in it. So the segments
 //! are dealt into folds, and each fold is searched with what the *others* say.
 
-use super::shifts::{Kernel, Shifts};
+use super::shifts::{Evidence, Kernel, Places, Shifts};
 use crate::segment;
 use crate::speaker::Speaker;
 use gmm::{DiagStats, MapOptions};
@@ -100,7 +100,7 @@ struct Gaussians<'a> {
     /// By covariance class, the way back from its space to that of the frames.
     inverses: Vec<Option<Matrix<f32>>>,
     /// Their means in that space, in usual standard deviations.
-    places: Matrix<f32>,
+    places: Places,
 }
 
 impl<'a> Gaussians<'a> {
@@ -124,21 +124,21 @@ impl<'a> Gaussians<'a> {
         let invert = |class: &senone_model::Class| {
             linalg::inverse(&class.transform.map(f64::from)).map(|inverse| inverse.map(|value| value as f32))
         };
-        let inverses = model.classes().par_iter().map(invert).collect();
+        let inverses: Vec<_> = model.classes().par_iter().map(invert).collect();
         let dim = model.mixtures[0].dim();
-        let mut all = Self { model, pdfs, families, speech, inverses, places: Matrix::zeros(total, dim) };
 
         let variances = model.mixtures.iter().map(|mixture| mixture.variances().row(0));
         let mean_variance = |d: usize| variances.clone().map(|row| row[d]).sum::<f32>() / model.mixtures.len() as f32;
         let scales: Vec<_> = (0..dim).map(|d| mean_variance(d).sqrt().recip()).collect();
-        for (pdf, (mixture, numbers)) in all.pdfs.iter().enumerate() {
-            let means = transformed(mixture.means().to_matrix(), all.inverse(pdf));
-            for (number, mean) in numbers.clone().zip(means.iter_rows()) {
+        let mut places = Matrix::zeros(total, dim);
+        for (pdf, (mixture, numbers)) in pdfs.iter().enumerate() {
+            let inverse = model.class_of(pdf).and_then(|class| inverses[class].as_ref());
+            for (number, mean) in numbers.clone().zip(transformed(mixture.means().to_matrix(), inverse).iter_rows()) {
                 let scaled = mean.iter().zip(&scales).map(|(mean, scale)| mean * scale);
-                all.places.row_mut(number).iter_mut().zip(scaled).for_each(|(place, scaled)| *place = scaled);
+                places.row_mut(number).iter_mut().zip(scaled).for_each(|(place, scaled)| *place = scaled);
             }
         }
-        all
+        Self { model, pdfs, families, speech, inverses, places: Places::new(places.view()) }
     }
 
     fn inverse(&self, pdf: usize) -> Option<&Matrix<f32>> {
@@ -146,10 +146,10 @@ impl<'a> Gaussians<'a> {
     }
 
     /// How much of `heard` each Gaussian has, and how far that lies from its mean in all.
-    fn statistics<'h>(&self, heard: impl Iterator<Item = &'h Labelled> + Clone) -> (Vec<f32>, Matrix<f32>) {
+    fn statistics<'h>(&self, heard: impl Iterator<Item = &'h Labelled> + Clone) -> Evidence {
         let frames = Buckets::new(self.pdfs.len(), heard.flat_map(Labelled::by_pdf));
-        let dim = self.places.cols();
-        let (mut counts, mut sums) = (vec![0.0; self.places.rows()], Matrix::zeros(self.places.rows(), dim));
+        let dim = self.places.dim();
+        let (mut counts, mut sums) = (vec![0.0; self.places.len()], Matrix::zeros(self.places.len(), dim));
         let mut scratch = Scratch::default();
         for (pdf, (mixture, numbers)) in self.pdfs.iter().enumerate().filter(|(pdf, _)| !frames.get(*pdf).is_empty()) {
             let stats = scratch.accumulate(self.model, pdf, *mixture, frames.get(pdf));
@@ -157,19 +157,23 @@ impl<'a> Gaussians<'a> {
             let own = transformed(stats.offsets(), self.inverse(pdf));
             sums.as_mut_slice()[numbers.start * dim..numbers.end * dim].copy_from_slice(own.as_slice());
         }
-        (counts, sums)
+        Evidence { counts, sums }
     }
 
-    /// By pdf, the mixture of a speaker of whom this was `heard`.
-    fn adapted<'h>(&self, heard: impl Iterator<Item = &'h Labelled> + Clone) -> Vec<Option<Box<dyn Mixture>>> {
-        let (counts, sums) = self.statistics(heard);
-        let mut shifts = Shifts::new(self.places.view(), counts, sums);
+    /// How far they lie from the speaker's sounds, by each of some `sets` of frames.
+    fn shifts(&self, sets: Vec<Evidence>) -> Shifts<'_> {
+        let mut shifts = Shifts::new(&self.places, sets);
         shifts.fit(self.speech.clone(), ALL_PHONES);
         for family in &self.families {
             shifts.fit(family.clone(), ONE_PHONE);
         }
+        shifts
+    }
+
+    /// By pdf, the speaker's mixture according to one `set` of frames.
+    fn adapted(&self, shifts: &Shifts<'_>, set: usize) -> Vec<Option<Box<dyn Mixture>>> {
         let adapt = |(pdf, (mixture, numbers)): (usize, &(&dyn Mixture, Range<usize>))| {
-            let (counts, sums) = shifts.with_prior(numbers.clone(), OWN_FRAMES.mean_prior);
+            let (counts, sums) = shifts.with_prior(set, numbers.clone(), OWN_FRAMES.mean_prior);
             let class = self.model.class_of(pdf).map(|class| &self.model.classes()[class].transform);
             let stats = DiagStats::of_offsets(mixture.means(), counts, transformed(sums, class).view());
             mixture.adapted(&stats, OWN_FRAMES)
@@ -219,8 +223,10 @@ impl<'a> MapAdapted<'a> {
         }
         let fold_of = |index: usize| self.heard.binary_search_by_key(&index, |it| it.segment).unwrap_or(index) % folds;
         let gaussians = Gaussians::new(self.model, &self.family_of);
+        let without = |fold| gaussians.statistics(self.heard.iter().filter(|heard| fold_of(heard.segment) != fold));
+        let shifts = gaussians.shifts((0..folds).into_par_iter().map(without).collect());
         let search_fold = |fold: usize| {
-            let adapted = gaussians.adapted(self.heard.iter().filter(|heard| fold_of(heard.segment) != fold));
+            let adapted = gaussians.adapted(&shifts, fold);
             let adapted: Vec<_> = adapted.iter().map(Option::as_deref).collect();
             let own: Vec<_> = segments.iter().copied().filter(|&index| fold_of(index) == fold).collect();
             segment::map(&own, |index| task(index, Densities { adapted: &adapted, ..self.model }))
