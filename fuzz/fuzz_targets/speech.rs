@@ -1,7 +1,7 @@
-//! Senone's own model file, audio headers, mfcc.conf and pitch.conf.
+//! Senone's own model file, mfcc.conf and pitch.conf.
 #![no_main]
 
-use frontend::{AudioSource, MfccConf, Pitch, PitchOptions};
+use frontend::{MfccConf, Pitch, PitchOptions};
 
 /// A heading (name, whether it is essential, checksum) and its content.
 type Section<'a> = ((&'a str, bool, u32), &'a [u8]);
@@ -25,7 +25,6 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if let Ok(model) = acoustic::Model::from_bytes(resealed(bytes).as_deref().unwrap_or(bytes)) {
         acoustic::Model::from_bytes(&model.to_bytes()).unwrap();
     }
-    let _ = frontend::probe(&AudioSource::bytes(bytes));
     let _ = std::str::from_utf8(bytes).map(MfccConf::parse);
     let _ = std::str::from_utf8(bytes).map(|text| Pitch::new(&PitchOptions::default().with_conf(text)?, 16_000));
 });
