@@ -11,6 +11,9 @@ use std::ops::Range;
 const LONG_NON_SPEECH: usize = 300;
 /// Speech keeps this much of the non-speech beside it, whose edge is only roughly known.
 const MARGIN: usize = 50;
+/// Short segments are chosen among about this many frames, four hours. The shortest minutes of a far larger corpus would
+/// be nothing but "yes" and "no", and teach few phones.
+const POOL_FRAMES: usize = 1_500_000;
 
 pub(crate) const NOT_SPEECH: &str = "it is music, noise or silence";
 
@@ -42,6 +45,8 @@ pub(crate) struct CopyOf {
 pub(crate) enum Draw {
     /// Whether the segment is in a round's subset.
     Subset,
+    /// Whether it is among those of which the shortest are taken.
+    Pool,
     /// Whether it goes into the LDA statistics.
     Lda,
     /// Whether this frame of it goes into a mixture's statistics.
@@ -107,6 +112,7 @@ impl Segment {
             Draw::Subset => 0,
             Draw::Lda => 1,
             Draw::Frame(frame) => 2 + u64::from(frame),
+            Draw::Pool => u32::MAX.into(),
         };
         let position = (self.parts.first().map_or(0, |part| part.start) as u64) << 32;
         fraction(self.seed.wrapping_add(position + counter))
@@ -151,11 +157,11 @@ impl Selection {
         }
     }
 
-    /// Segments of lower rank are taken first, and those without one never.
-    fn rank(self, segment: &Segment) -> Option<f64> {
+    /// Segments of lower rank are taken first, and those without one never. `pool_share` of the short ones have one.
+    fn rank(self, segment: &Segment, pool_share: f64) -> Option<f64> {
         let draw = segment.draw(Draw::Subset);
         match self {
-            Self::Short(_) if segment.is_long() => None,
+            Self::Short(_) if segment.is_long() || segment.draw(Draw::Pool) >= pool_share => None,
             // Lengths are blurred by half either way, since the very shortest utterances tend to say the same few words.
             Self::Short(_) => Some((draw + 0.5) * segment.num_frames() as f64),
             Self::Random(_) | Self::All => Some(draw),
@@ -164,7 +170,9 @@ impl Selection {
 
     /// This process's share of the subset, in the order of `segments`.
     pub fn apply(self, segments: &[Segment], cluster: &dyn Cluster) -> Vec<Segment> {
-        let own: Vec<_> = segments.iter().filter_map(|it| Some((self.rank(it)?, it.num_frames()))).collect();
+        let pool_share = POOL_FRAMES as f64 / CorpusSize::of(segments, cluster).in_short_segments as f64;
+        let rank = |segment: &Segment| self.rank(segment, pool_share);
+        let own: Vec<_> = segments.iter().filter_map(|it| Some((rank(it)?, it.num_frames()))).collect();
         let mut all = cluster.share(own).concat();
         all.sort_by(|a, b| a.0.total_cmp(&b.0));
         let mut taken = 0;
@@ -176,7 +184,7 @@ impl Selection {
                 break;
             }
         }
-        segments.iter().filter(|it| self.rank(it).is_some_and(|rank| rank <= last_rank)).cloned().collect()
+        segments.iter().filter(|it| rank(it).is_some_and(|rank| rank <= last_rank)).cloned().collect()
     }
 }
 
@@ -249,5 +257,24 @@ mod tests {
         let expected: Vec<_> = all.iter().filter(|segment| !segment.is_long()).cloned().collect();
         assert!(expected.len() < all.len());
         assert_eq!(Selection::Short(frames(&all)).apply(&all, &Alone), expected);
+    }
+
+    #[test]
+    fn short_subsets_of_a_large_corpus_are_not_all_of_its_single_words() {
+        const WORD_FRAMES: usize = 60;
+        // One utterance in a hundred is a single word, and those alone would fill the subset.
+        let segment = |utterance: usize| Segment {
+            utterance,
+            parts: vec![0..30, 30..if utterance.is_multiple_of(100) { WORD_FRAMES } else { 400 }],
+            words: 0..1,
+            speaker: 0,
+            seed: Segment::seed_of(&format!("utterance {utterance}")),
+            copy_of: None,
+        };
+        let all: Vec<_> = (0..100_000).map(segment).collect();
+        let short = Selection::Short(30_000).apply(&all, &Alone);
+        let in_single_words = WORD_FRAMES * short.iter().filter(|it| it.num_frames() == WORD_FRAMES).count();
+        assert!(frames(&short) >= 30_000);
+        assert!(in_single_words < frames(&short) / 4, "{in_single_words}");
     }
 }
