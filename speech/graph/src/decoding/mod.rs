@@ -35,7 +35,7 @@ use phone_graph::Vocabulary;
 use serde::{Deserialize, Serialize};
 
 /// What it costs to take speech for none of a list of phrases, in the graph's nats: once, and for each of its phones.
-/// At 1 a phone, a tenth of short phrases are missed. At 4, most other sentences are taken for a phrase.
+/// These are for a model of clean speech. At 1 a phone, a tenth of short phrases are missed. At 4, most other sentences are taken for a phrase.
 const OTHER_SPEECH_COST: f32 = 2.0;
 const OTHER_PHONE_COST: f32 = 2.0;
 
@@ -122,14 +122,15 @@ impl DecodingGraph {
     }
 
     /// The graph of a list of `phrases`, each of which is some indices into `words`. A path has the words of one phrase.
-    /// If `may_be_none`, a path with no words stands for silence, or for speech that is none of them: any string of phones, at
-    /// a cost that only a phrase which fits badly makes up for.
+    /// With a `contrast`, a path with no words stands for silence, or for speech that is none of them: any string of phones,
+    /// at a cost that only a phrase which fits badly makes up for. That cost is in proportion to the contrast: how
+    /// sharply the model tells sounds apart, where one of clean speech has 1.
     pub fn of_phrases(
         transition_model: &TransitionModel,
         pauses: Pauses,
         words: &[&Word],
         phrases: &[Vec<usize>],
-        may_be_none: bool,
+        contrast: Option<f32>,
         scales: Scales,
     ) -> Result<Self, Error> {
         let is_valid = |phrase: &Vec<usize>| !phrase.is_empty() && phrase.iter().all(|&word| word < words.len());
@@ -139,10 +140,10 @@ impl DecodingGraph {
         let phones = transition_model.phones();
         let any_sound = any_sound(phones);
         let mut vocabulary = Vocabulary::new(words, pauses, phones)?;
-        let other_speech = may_be_none.then(|| OtherSpeech {
+        let other_speech = contrast.map(|contrast| OtherSpeech {
             word: vocabulary.add_unlabelled(&any_sound),
-            log_start: -OTHER_SPEECH_COST,
-            log_word: -OTHER_PHONE_COST,
+            log_start: -OTHER_SPEECH_COST * contrast,
+            log_word: -OTHER_PHONE_COST * contrast,
         });
         let labels = |phrase: &Vec<usize>| phrase.iter().map(|&word| word as u32 + 1).collect();
         let grammar = Grammar::of_phrases(&phrases.iter().map(labels).collect::<Vec<_>>(), other_speech);

@@ -161,6 +161,7 @@ fn the_graph_does_not_depend_on_the_number_of_threads() {
 #[test]
 fn the_best_path_through_phrases_is_that_of_the_best_phrase_or_has_no_words() {
     let phrases = [vec![0], vec![0, 3], vec![0, 3, 1], vec![4, 0, 0], vec![3], vec![3]];
+    let mut cheapened = 0;
     let mut outcomes = std::collections::BTreeSet::new();
     for seed in 0..40 {
         let rng = &mut Rng::seed_from_u64(seed);
@@ -176,19 +177,23 @@ fn the_best_path_through_phrases_is_that_of_the_best_phrase_or_has_no_words() {
             Some((score, said.iter().map(|word| word.spelling.as_str()).collect::<Vec<_>>()))
         };
         let (score, said) = phrases.iter().filter_map(own_best).max_by(|a, b| a.0.total_cmp(&b.0)).unwrap();
-        for may_be_none in [false, true] {
+        let mut dearer = score;
+        for contrast in [None, Some(1.0), Some(0.5)] {
             let graph =
-                DecodingGraph::of_phrases(&model, lexicon.pauses(), &words, &phrases, may_be_none, Scales::default());
+                DecodingGraph::of_phrases(&model, lexicon.pauses(), &words, &phrases, contrast, Scales::default());
             let graph = graph.unwrap();
             let path = best(graph.graph(), &scores).unwrap();
-            if may_be_none && graph.words(&path).is_empty() {
-                assert!(path.score > score, "seed {seed}");
+            if contrast.is_some() && graph.words(&path).is_empty() {
+                assert!(path.score > score && path.score >= dearer, "seed {seed}");
+                cheapened += usize::from(contrast < Some(1.0) && path.score > dearer);
+                dearer = path.score;
             } else {
                 assert!(graph.words(&path) == said && (path.score - score).abs() < 1e-3, "seed {seed}");
             }
             outcomes.insert(graph.words(&path).len());
         }
     }
+    assert!(cheapened > 0, "other speech costs less under a model of less contrast");
     assert_eq!(outcomes.len(), 4, "phrases of every length, and none, should win somewhere");
 }
 

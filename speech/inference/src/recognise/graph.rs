@@ -1,6 +1,7 @@
 //! A decoding graph that knows which model it is for, and its folder.
 
 use super::vocabulary::{Phrases, Vocabulary};
+use crate::search::contrast;
 use crate::{Error, Result, TranscriptWord};
 use hmm_core::sparse::GraphBuilder;
 use io_formats::Input;
@@ -106,9 +107,9 @@ impl Graph {
         let Phrases { vocabulary, spellings, phrases, notes } =
             Phrases::read(model, lines).map_err(|problem| Error::input(source, problem))?;
         let words: Vec<_> = spellings.iter().filter_map(|spelling| vocabulary.entry(spelling)).collect();
-        let (pauses, may_be_none) = (model.lexicon.pauses(), !options.forced_choice);
-        let made =
-            DecodingGraph::of_phrases(&model.transition_model, pauses, &words, &phrases, may_be_none, model.scales);
+        let pauses = model.lexicon.pauses();
+        let contrast = (!options.forced_choice).then(|| contrast(model.settings().lenience));
+        let made = DecodingGraph::of_phrases(&model.transition_model, pauses, &words, &phrases, contrast, model.scales);
         let notes = notes.iter().map(|note| format!("{}, {note}", source.display())).collect();
         Ok(Self { vocabulary, notes, ..Self::new(made, model, source)? })
     }

@@ -36,6 +36,12 @@ const NEXT_UNHEARD: f32 = 0.05;
 const UNTRANSCRIBED: f32 = 3.5;
 const REPLACED: f32 = 0.5;
 
+/// How sharply a model of some `lenience` tells sounds apart, where one of clean speech has 1. The built-in model has about
+/// a half, in quiet and in noise alike.
+pub(crate) fn contrast(lenience: f32) -> f32 {
+    WRONG_RATIO / (WRONG_RATIO - lenience)
+}
+
 /// What right words gain in one stretch of audio.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Calibration {

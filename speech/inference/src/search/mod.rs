@@ -8,7 +8,7 @@ mod pause_floor;
 mod scores;
 
 pub use background::{Background, mean_and_variance};
-pub(crate) use calibration::{Calibration, OWN_OVER_FINE, WRONG_RATIO};
+pub(crate) use calibration::{Calibration, OWN_OVER_FINE, WRONG_RATIO, contrast};
 pub(crate) use fit::{Fit, Unit};
 pub use pass::Pass;
 pub(crate) use pass::{Observations, is_spoken_noise};
