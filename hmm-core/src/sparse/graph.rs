@@ -166,12 +166,28 @@ impl OrderedBuilder {
     #[inline]
     pub fn add_state(&mut self, pdf: Option<PdfId>, arcs: impl IntoIterator<Item = (StateId, f32, u32)>) {
         assert!(pdf.is_none_or(|pdf| pdf.0 < Entry::SILENT), "a pdf has at most 31 bits");
-        for (to, log_weight, label) in arcs {
-            self.arcs.push(Arc { to, log_weight, entry: Entry::default() });
-            self.labels.push(label);
-        }
         self.entries.push(Entry::new(pdf));
         self.first_arc.push(self.arcs.len() as u32);
+        for (to, log_weight, label) in arcs {
+            self.add_arc(to, log_weight, label);
+        }
+    }
+
+    /// Gives the newest state one more arc.
+    #[inline]
+    pub fn add_arc(&mut self, to: StateId, log_weight: f32, label: u32) {
+        self.arcs.push(Arc { to, log_weight, entry: Entry::default() });
+        self.labels.push(label);
+        if let Some(end) = self.first_arc.last_mut() {
+            *end = self.arcs.len() as u32;
+        }
+    }
+
+    /// Makes room for so many more states and arcs.
+    pub fn reserve(&mut self, states: usize, arcs: usize) {
+        self.entries.reserve(states);
+        self.first_arc.reserve(states);
+        self.arcs.reserve(arcs);
     }
 
     /// Checks the graph.

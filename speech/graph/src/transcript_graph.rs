@@ -5,7 +5,7 @@
 
 use crate::phone_lattice::{PhoneLattice, Slot, SlotKind};
 use crate::{Alignment, Departures, Pauses, PhoneSpan, TransitionId, TransitionModel, Word};
-use hmm_core::sparse::{Graph, GraphBuilder, Path};
+use hmm_core::sparse::{Graph, OrderedBuilder, Path};
 use primitives::{Buckets, PdfId, PhoneId, StateId};
 
 /// Makes the graphs of many transcripts for one model.
@@ -51,9 +51,10 @@ fn classify(count: usize, alike: impl Fn(usize, usize) -> bool, class: &mut Vec<
     }
 }
 
-/// Stand where a tied state would, for the one state of a slot that is not a phone.
-const FILLER: u32 = u32::MAX;
-const EPSILON: u32 = u32::MAX - 1;
+/// Stands where a tied state would, for the one state of a slot that is not a phone.
+const UNTIED: u32 = u32::MAX;
+/// Few graphs have more on average.
+const ARCS_A_STATE: usize = 3;
 
 /// The states of a graph before it has arcs.
 struct Layout {
@@ -89,48 +90,55 @@ impl<'a> GraphCompiler<'a> {
         let entering = Buckets::new(lattice.slots.len(), numbered().map(|(edge, id)| (edge.to, id)));
         let Layout { copies, ends, tied_states } = self.lay_out(&lattice, &entering, &leaving);
 
-        let mut builder = GraphBuilder::with_capacity(tied_states.len(), 3 * tied_states.len());
-        for &tied in &tied_states[2..] {
-            builder.add_state(match tied {
-                EPSILON => None,
-                FILLER => Some(PdfId::from_index(self.transition_model.num_pdfs())),
-                _ => Some(self.transition_model.states()[tied as usize].pdf),
-            });
-        }
-        let mut slot_of_state = Vec::with_capacity(tied_states.len());
-        for (slot, grid) in copies.iter().enumerate() {
-            let leave = |builder: &mut GraphBuilder, from: u32, column: u32, log_weight: f32, label: u32| {
-                for &id in leaving.get(slot).iter().filter(|&&id| ends[id as usize].0 == column) {
-                    let edge = lattice.edges[id as usize];
-                    let next = copies[edge.to as usize];
-                    for to in (0..next.columns).map(|column| next.entry(ends[id as usize].1, column)) {
-                        builder.add_arc(StateId(from), StateId(to), log_weight + edge.log_weight, label);
-                    }
-                }
-            };
-            for (row, column) in (0..grid.rows).flat_map(|row| (0..grid.columns).map(move |column| (row, column))) {
-                let entry = grid.entry(row, column);
-                for state in entry..entry + grid.states {
-                    slot_of_state.push(slot as u32);
-                    if lattice.slots[slot].kind != SlotKind::Phone {
-                        if lattice.slots[slot].kind == SlotKind::Filler {
-                            builder.add_arc(StateId(state), StateId(state), 0.0, 0);
-                        }
-                        leave(&mut builder, state, column, 0.0, 0);
-                        continue;
-                    }
-                    for (id, to) in self.transition_model.transitions(tied_states[state as usize]) {
-                        let log_weight = self.log_weights[id.index()] - lattice.slots[slot].frame_penalty;
-                        match to {
-                            Some(to) => builder.add_arc(StateId(state), StateId(entry + to), log_weight, id.0),
-                            None => leave(&mut builder, state, column, log_weight, id.0),
-                        }
-                    }
-                }
+        // The states that a path enters on leaving one column of a slot, and the log-weights of those edges.
+        let list_onward = |slot: usize, column: u32, onward: &mut Vec<(StateId, f32)>| {
+            onward.clear();
+            for &id in leaving.get(slot).iter().filter(|&&id| ends[id as usize].0 == column) {
+                let edge = lattice.edges[id as usize];
+                let (next, row) = (copies[edge.to as usize], ends[id as usize].1);
+                onward.extend((0..next.columns).map(|column| (StateId(next.entry(row, column)), edge.log_weight)));
             }
+        };
+        let mut onward = Vec::new();
+        list_onward(PhoneLattice::START as usize, 0, &mut onward);
+        let mut builder = OrderedBuilder::new(onward.iter().copied());
+        builder.reserve(tied_states.len(), ARCS_A_STATE * tied_states.len());
+        let mut slot_of_state = Vec::with_capacity(tied_states.len());
+        slot_of_state.extend([PhoneLattice::START, PhoneLattice::END]);
+        for (slot, grid) in copies.iter().enumerate().skip(slot_of_state.len()) {
+            for (row, column) in (0..grid.rows).flat_map(|row| (0..grid.columns).map(move |column| (row, column))) {
+                list_onward(slot, column, &mut onward);
+                let own = &tied_states[grid.entry(row, column) as usize..][..grid.states as usize];
+                self.add_copy(&mut builder, lattice.slots[slot], own, &onward);
+            }
+            slot_of_state.resize(builder.next_state().index(), slot as u32);
         }
         let graph = builder.build().expect("lexicons and HMMs have finite weights, and words are passed over in order");
         TranscriptGraph { graph, slots: lattice.slots, slot_of_state }
+    }
+
+    /// Adds one copy of a `slot`, which has these `tied_states` and leads `onward`.
+    fn add_copy(&self, builder: &mut OrderedBuilder, slot: Slot, tied_states: &[u32], onward: &[(StateId, f32)]) {
+        let entry = builder.next_state();
+        let leave = |builder: &mut OrderedBuilder, log_weight: f32, label: u32| {
+            onward.iter().for_each(|&(to, of_edge)| builder.add_arc(to, log_weight + of_edge, label));
+        };
+        if slot.kind != SlotKind::Phone {
+            let is_filler = slot.kind == SlotKind::Filler;
+            let filler = PdfId::from_index(self.transition_model.num_pdfs());
+            builder.add_state(is_filler.then_some(filler), is_filler.then_some((entry, 0.0, 0)));
+            return leave(builder, 0.0, 0);
+        }
+        for &tied in tied_states {
+            builder.add_state(Some(self.transition_model.states()[tied as usize].pdf), []);
+            for (id, to) in self.transition_model.transitions(tied) {
+                let log_weight = self.log_weights[id.index()] - slot.frame_penalty;
+                match to {
+                    Some(to) => builder.add_arc(StateId(entry.0 + to), log_weight, id.0),
+                    None => leave(builder, log_weight, id.0),
+                }
+            }
+        }
     }
 
     fn lay_out(&self, lattice: &PhoneLattice, entering: &Buckets<u32>, leaving: &Buckets<u32>) -> Layout {
@@ -140,7 +148,7 @@ impl<'a> GraphCompiler<'a> {
         for (index, &slot) in lattice.slots.iter().enumerate() {
             let first_state = layout.tied_states.len() as u32;
             if slot.kind != SlotKind::Phone {
-                layout.tied_states.push(if slot.kind == SlotKind::Filler { FILLER } else { EPSILON });
+                layout.tied_states.push(UNTIED);
                 layout.copies.push(Copies { first_state, states: 1, rows: 1, columns: 1 });
                 continue;
             }

@@ -80,6 +80,8 @@ pub struct TransitionModel {
     first_transition: Vec<u32>,
     /// By transition, its tied state.
     source: Vec<u32>,
+    /// By transition, the HMM state that it enters; `None` is the exit.
+    target: Vec<Option<u32>>,
     /// By phone id and HMM state, where in the tree the questions about neighbours start.
     subtrees: Vec<Vec<usize>>,
     /// Tied states by context. Walking the tree waits for memory at every question.
@@ -144,9 +146,12 @@ impl TryFrom<Stored> for TransitionModel {
         let first_state = (0..phones.num_phones() + 2).map(first_state_of).collect();
         // Transition 0 does not exist.
         let mut first_transition = vec![1];
-        let mut source = vec![u32::MAX];
+        let (mut source, mut target) = (vec![u32::MAX], vec![None]);
         for (tied, index) in states.iter().zip(0..) {
-            source.extend(topology.hmm(tied.phone)[tied.state as usize].arcs.iter().map(|_| index));
+            let hmm = topology.hmm(tied.phone);
+            target
+                .extend(hmm[tied.state as usize].arcs.iter().map(|&(to, _)| (to as usize != hmm.len()).then_some(to)));
+            source.resize(target.len(), index);
             first_transition.push(source.len() as u32);
         }
         if log_probs.len() != source.len() || log_probs.iter().any(|value| !value.is_finite()) {
@@ -156,7 +161,7 @@ impl TryFrom<Stored> for TransitionModel {
             |phone| topology.hmm(phone).iter().map(|state| tree.subtree(phone, state.pdf_class)).collect();
         // Phone 0 does not exist.
         let subtrees = [Vec::new()].into_iter().chain(phones.iter().map(subtrees_of)).collect();
-        Ok(Self { first_state, first_transition, source, subtrees, known_contexts: Memo::default(), stored })
+        Ok(Self { first_state, first_transition, source, target, subtrees, known_contexts: Memo::default(), stored })
     }
 }
 
@@ -278,10 +283,8 @@ impl TransitionModel {
     /// The transitions out of a tied state, each with the HMM state that it enters (`None` is the exit).
     #[inline]
     pub fn transitions(&self, tied_state: u32) -> impl Iterator<Item = (TransitionId, Option<u32>)> + Clone {
-        let tied = &self.states()[tied_state as usize];
-        let exit = self.topology().hmm(tied.phone).len() as u32;
-        let ids = (self.first_transition[tied_state as usize]..).map(TransitionId);
-        self.hmm_state(tied).arcs.iter().zip(ids).map(move |(&(to, _), id)| (id, (to != exit).then_some(to)))
+        let ids = self.first_transition[tied_state as usize]..self.first_transition[tied_state as usize + 1];
+        ids.map(|id| (TransitionId(id), self.target[id as usize]))
     }
 
     /// Which of its tied state's arcs a transition is.
@@ -301,13 +304,13 @@ impl TransitionModel {
     }
 
     /// The HMM state that a transition enters; `None` is the exit.
+    #[inline]
     pub fn target(&self, transition: TransitionId) -> Option<u32> {
-        let tied_state = self.source[transition.index()];
-        let (_, to) = self.transitions(tied_state).nth(self.arc_index(transition) as usize)?;
-        to
+        self.target[transition.index()]
     }
 
     /// Whether a transition stays in its state.
+    #[inline]
     pub fn is_self_loop(&self, transition: TransitionId) -> bool {
         self.target(transition) == Some(self.source(transition).state)
     }
