@@ -76,6 +76,8 @@ pub(super) struct Frontier {
     num_arrivals: usize,
     /// What the beam judges an arrival by: its score with the look-ahead.
     promises: Vec<f32>,
+    /// For a lattice, the arrivals that met a better one.
+    losers: Vec<u32>,
     /// The paths that enter non-emitting states, by depth, and one more than the greatest depth that has any.
     silent: Vec<Vec<Token>>,
     deepest: usize,
@@ -152,7 +154,7 @@ impl Frontier {
                 if let (true, loser) = self.recombination.enter(&self.arrivals, self.arrivals.len() - 1) {
                     self.promises[loser] = f32::NEG_INFINITY;
                     if LATTICE {
-                        history.push_rival(self.arrivals[loser]);
+                        history.push_rivals([self.arrivals[loser]]);
                     }
                 }
             }
@@ -245,7 +247,7 @@ impl Frontier {
         for index in 0..tokens.len() {
             let (have_met, loser) = self.recombination.enter(tokens, index);
             if LATTICE && have_met {
-                history.push_rival(tokens[loser]);
+                history.push_rivals([tokens[loser]]);
             }
         }
         let active = room(&mut self.active, tokens.len());
@@ -281,6 +283,8 @@ impl Frontier {
         let tokens = &self.arrivals[..self.num_arrivals];
         // The one past the last is nobody's.
         let promises = room(&mut self.promises, tokens.len() + 1);
+        let losers = room(&mut self.losers, if LATTICE { tokens.len() } else { 0 });
+        let mut meetings = 0;
         self.recombination.start(tokens.len());
         for (index, token) in tokens.iter().enumerate() {
             if let Some(later) = tokens.get(index + AHEAD) {
@@ -289,10 +293,12 @@ impl Frontier {
             graph.prefetch_state(token.state);
             let (have_met, loser) = self.recombination.enter(tokens, index);
             promises[select_unpredictable(have_met, loser, tokens.len())] = f32::NEG_INFINITY;
-            if LATTICE && have_met {
-                history.push_rival(tokens[loser]);
+            if LATTICE {
+                losers[meetings] = loser as u32;
+                meetings += usize::from(have_met);
             }
         }
+        history.push_rivals(losers[..meetings].iter().map(|&loser| tokens[loser as usize]));
     }
 
     /// Makes the arrivals within the beam active, with the best at score 0. Returns the effective width.

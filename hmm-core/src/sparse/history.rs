@@ -66,10 +66,10 @@ impl History {
         self.rivals.start_step(self.links.len() + survivors);
     }
 
-    /// Notes, for a lattice, a path that entered a state in this step and met a better one there.
+    /// Notes, for a lattice, paths that entered a state in this step and met a better one there.
     #[inline(always)]
-    pub fn push_rival(&mut self, loser: Token) {
-        self.rivals.push(loser);
+    pub fn push_rivals(&mut self, losers: impl IntoIterator<Item = Token>) {
+        self.rivals.extend(losers);
     }
 
     pub fn is_due(&self) -> bool {

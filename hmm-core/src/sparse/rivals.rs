@@ -95,8 +95,8 @@ impl Rivals {
     }
 
     #[inline(always)]
-    pub fn push(&mut self, rival: Token) {
-        self.rivals.push(rival);
+    pub fn extend(&mut self, rivals: impl IntoIterator<Item = Token>) {
+        self.rivals.extend(rivals);
     }
 
     fn first_undecided(&self) -> usize {
