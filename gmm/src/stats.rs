@@ -211,33 +211,6 @@ impl<const FULL: bool> Stats<FULL> {
     }
 }
 
-impl DiagStats {
-    /// Statistics of first order alone, which are all that [`DiagGmm::adapted`](crate::DiagGmm::adapted) uses: each
-    /// component has `counts` frames, which lie `offsets` from its centre in all.
-    ///
-    /// # Panics
-    /// If `centres` is empty, or the shapes differ.
-    pub fn of_offsets(centres: MatrixView<'_, f32>, counts: &[f32], offsets: MatrixView<'_, f32>) -> Self {
-        assert_eq!((counts.len(), offsets.rows(), offsets.cols()), (centres.rows(), centres.rows(), centres.cols()));
-        let mut stats = Self::around(centres);
-        let stride = stats.stride();
-        for ((sums, &count), offsets) in stats.values[1..].chunks_mut(stride).zip(counts).zip(offsets.iter_rows()) {
-            sums[0] = count.into();
-            sums[1..].iter_mut().zip(offsets).for_each(|(sum, &offset)| *sum = offset.into());
-        }
-        stats
-    }
-
-    /// For each component, how far its frames lie from its centre in all.
-    pub fn offsets(&self) -> Matrix<f32> {
-        let mut offsets = Matrix::zeros(self.len(), self.dim());
-        for (k, row) in offsets.iter_rows_mut().enumerate() {
-            row.iter_mut().zip(&self.component(k).1[1..]).for_each(|(offset, &sum)| *offset = sum as f32);
-        }
-        offsets
-    }
-}
-
 impl FullStats {
     /// The same statistics without the products of different dimensions.
     pub fn diagonal(&self) -> DiagStats {

@@ -24,32 +24,46 @@ pub struct MapOptions {
     pub weight_prior: f32,
 }
 
-/// New weights and means.
+/// New weights and means, for components that have `counts` frames, which lie `offsets` from their means in all. The
+/// new means take the place of the offsets.
 fn adapt(
     weights: &[f32],
     means: MatrixView<'_, f32>,
-    stats: &DiagStats,
+    (counts, mut offsets): (&[f32], Matrix<f32>),
     MapOptions { mean_prior, weight_prior }: MapOptions,
+) -> Result<(Vec<f32>, Matrix<f32>), GmmError> {
+    check_count("counts", weights.len(), counts.len())?;
+    check_count("rows of offsets", weights.len(), offsets.rows())?;
+    check_count("offsets in a row", means.cols(), offsets.cols())?;
+    let all = counts.iter().sum::<f32>();
+    let mass = weights.iter().sum::<f32>();
+    let weight = |(count, old): (&f32, &f32)| {
+        if all > 0.0 { (count * mass + weight_prior * old) / (all + weight_prior) } else { *old }
+    };
+    let weights = counts.iter().zip(weights).map(weight).collect::<Vec<_>>();
+    for ((offsets, mean), count) in offsets.iter_rows_mut().zip(means.iter_rows()).zip(counts) {
+        let share = (count + mean_prior).max(f32::MIN_POSITIVE).recip();
+        offsets.iter_mut().zip(mean).for_each(|(offset, mean)| *offset = mean + share * *offset);
+    }
+    check_components(&weights, offsets.view()).map(|()| (weights, offsets))
+}
+
+/// The same for the frames that `stats` have seen.
+fn adapt_to(
+    weights: &[f32],
+    means: MatrixView<'_, f32>,
+    stats: &DiagStats,
+    options: MapOptions,
 ) -> Result<(Vec<f32>, Matrix<f32>), GmmError> {
     check_count("components in the statistics", weights.len(), stats.len())?;
     check_count("dimensions in the statistics", means.cols(), stats.dim())?;
     // Statistics that are a difference of others can be a rounding error below zero.
-    let counts = || stats.occupancies().map(|count| count.max(0.0) as f32);
-    let all = counts().sum::<f32>();
-    let mass = weights.iter().sum::<f32>();
-    let weight = |(count, old): (f32, &f32)| {
-        if all > 0.0 { (count * mass + weight_prior * old) / (all + weight_prior) } else { *old }
-    };
-    let weights = counts().zip(weights).map(weight).collect::<Vec<_>>();
-    let mut means = means.to_matrix();
-    for (k, (mean, count)) in means.iter_rows_mut().zip(counts()).enumerate() {
+    let counts: Vec<_> = stats.occupancies().map(|count| count.max(0.0) as f32).collect();
+    let offsets = Matrix::from_fn(means.rows(), means.cols(), |k, d| {
         let (centre, sums) = stats.component(k);
-        let share = (count + mean_prior).max(f32::MIN_POSITIVE).recip();
-        for (mean, (centre, &sum)) in mean.iter_mut().zip(centre.iter().zip(&sums[1..])) {
-            *mean += share * (sum as f32 + count * (centre - *mean));
-        }
-    }
-    check_components(&weights, means.view()).map(|()| (weights, means))
+        sums[1 + d] as f32 + counts[k] * (centre[d] - means[(k, d)])
+    });
+    adapt(weights, means, (&counts, offsets), options)
 }
 
 /// By component and dimension, the new variance over the `old` one, when the means move `from` some `to` others.
@@ -79,12 +93,18 @@ impl DiagGmm {
     /// The mixture with its means and weights moved toward the frames that `stats` have seen: far where those are
     /// many, and not at all where there are none. Fails if the shapes differ or the result is not finite.
     pub fn adapted(&self, stats: &DiagStats, options: MapOptions) -> Result<Self, GmmError> {
-        adapt(self.weights(), self.means(), stats, options).map(|(weights, means)| self.with_means(weights, means))
+        adapt_to(self.weights(), self.means(), stats, options).map(|(weights, means)| self.with_means(weights, means))
     }
 
-    /// The same, and the variances move too. The old ones are worth as many frames as the old means.
+    /// The same for components that have `counts` frames, which lie `offsets` from their means in all.
+    pub fn moved(&self, counts: &[f32], offsets: Matrix<f32>, options: MapOptions) -> Result<Self, GmmError> {
+        let (weights, means) = adapt(self.weights(), self.means(), (counts, offsets), options)?;
+        Ok(self.with_means(weights, means))
+    }
+
+    /// As [`adapted`](Self::adapted), and the variances move too. The old ones are worth as many frames as the old means.
     pub fn fully_adapted(&self, stats: &DiagStats, options: MapOptions) -> Result<Self, GmmError> {
-        let (weights, means) = adapt(self.weights(), self.means(), stats, options)?;
+        let (weights, means) = adapt_to(self.weights(), self.means(), stats, options)?;
         let old = |k, d| self.variances()[(k, d)];
         let ratios = variance_ratios(self.means(), means.view(), old, stats, options.mean_prior);
         Self::from_parts(weights, means, Matrix::from_fn(self.len(), self.dim(), |k, d| old(k, d) * ratios[(k, d)]))
@@ -94,12 +114,18 @@ impl DiagGmm {
 impl FullGmm {
     /// As [`DiagGmm::adapted`].
     pub fn adapted(&self, stats: &DiagStats, options: MapOptions) -> Result<Self, GmmError> {
-        adapt(self.weights(), self.means(), stats, options).map(|(weights, means)| self.with_means(weights, means))
+        adapt_to(self.weights(), self.means(), stats, options).map(|(weights, means)| self.with_means(weights, means))
+    }
+
+    /// As [`DiagGmm::moved`].
+    pub fn moved(&self, counts: &[f32], offsets: Matrix<f32>, options: MapOptions) -> Result<Self, GmmError> {
+        let (weights, means) = adapt(self.weights(), self.means(), (counts, offsets), options)?;
+        Ok(self.with_means(weights, means))
     }
 
     /// As [`DiagGmm::fully_adapted`]. The correlations stay.
     pub fn fully_adapted(&self, stats: &DiagStats, options: MapOptions) -> Result<Self, GmmError> {
-        let (weights, means) = adapt(self.weights(), self.means(), stats, options)?;
+        let (weights, means) = adapt_to(self.weights(), self.means(), stats, options)?;
         let old = self.covariances();
         let ratios = variance_ratios(self.means(), means.view(), |k, d| old[k][(d, d)], stats, options.mean_prior);
         let rescaled = |(old, ratios): (&Matrix<f32>, &[f32])| {

@@ -162,6 +162,12 @@ fn adapted_mixtures_follow_their_formula_and_score_as_new_ones_do() {
         assert_close(full.means().row(k), &moved.collect::<Vec<_>>(), 1e-4);
         assert_close(&[full.weights()[k]], &[(count + 8.0 * start.weights()[k]) / 48.0], 1e-4);
     }
+    let moments = component_moments(&start, &frames, &[1.0; 40]);
+    let counts: Vec<_> = moments.iter().map(|(count, ..)| *count as f32).collect();
+    let offsets = Matrix::from_fn(5, 6, |k, d| (moments[k].0 * (moments[k].1[d] - start.means()[(k, d)])) as f32);
+    let moved = old.moved(&counts, offsets.clone(), options).unwrap();
+    assert_close(moved.means().as_slice(), &double(full.means().as_slice()), 1e-4);
+    assert!(old.moved(&counts[1..], offsets, options).is_err());
     let widened = old.fully_adapted(&stats, options).unwrap();
     let widened_diag = old.to_diag().unwrap().fully_adapted(&stats, options).unwrap();
     assert_eq!((widened.weights(), widened.means()), (full.weights(), full.means()));

@@ -1,9 +1,9 @@
 //! Which mixture scores each pdf in a pass.
 
 use crate::model::{Class, Parts, Refinement};
-use gmm::{DiagGmm, DiagStats, FullGmm, MapOptions, Quantiser};
-use primitives::MatrixView;
+use gmm::{DiagGmm, FullGmm, MapOptions, Quantiser};
 use primitives::blocks::Lane;
+use primitives::{Matrix, MatrixView};
 
 /// What [`DiagGmm`] and [`FullGmm`] have in common.
 pub trait Mixture: Send + Sync {
@@ -19,8 +19,8 @@ pub trait Mixture: Send + Sync {
     fn prefetch_quantised(&self) {}
     /// See [`DiagGmm::component_posteriors`].
     fn component_posteriors(&self, blocks: &[Lane], weights: &[Lane], out: &mut Vec<Lane>) -> f64;
-    /// The mixture with its means and weights moved toward `stats`, unless those do not fit it.
-    fn adapted(&self, stats: &DiagStats, options: MapOptions) -> Option<Box<dyn Mixture>>;
+    /// See [`DiagGmm::moved`]. `None` if that fails.
+    fn moved(&self, counts: &[f32], offsets: Matrix<f32>, options: MapOptions) -> Option<Box<dyn Mixture>>;
 }
 
 macro_rules! impl_mixture {
@@ -40,8 +40,8 @@ macro_rules! impl_mixture {
                 self.component_posteriors(blocks, weights, out)
             }
 
-            fn adapted(&self, stats: &DiagStats, options: MapOptions) -> Option<Box<dyn Mixture>> {
-                Some(Box::new(self.adapted(stats, options).ok()?))
+            fn moved(&self, counts: &[f32], offsets: Matrix<f32>, options: MapOptions) -> Option<Box<dyn Mixture>> {
+                Some(Box::new(self.moved(counts, offsets, options).ok()?))
             }
         }
     };

@@ -6,7 +6,7 @@
 use super::shifts::{Evidence, Kernel, Places, Shifts};
 use crate::segment;
 use crate::speaker::Speaker;
-use gmm::{DiagStats, MapOptions};
+use gmm::MapOptions;
 use primitives::blocks::{self, LANES, Lane};
 use primitives::linalg::{self, Factor, add_product_f32};
 use primitives::{Buckets, Matrix, PdfId};
@@ -19,6 +19,8 @@ use std::ops::Range;
 const FOLDS: usize = 5;
 /// Less speech than this teaches too little to pay for the time.
 const LEAST_FRAMES: usize = 600;
+/// A smaller share of a frame moves no mean.
+const LEAST_POSTERIOR: f32 = 1e-3;
 
 // The three steps from the model's means to the speaker's. They were chosen by the likelihood of held-out speech.
 /// All Gaussians of speech move with those around them, whatever their phones. A pause may be any noise, and says
@@ -39,37 +41,33 @@ struct Labelled {
 }
 
 impl Labelled {
-    fn by_pdf(&self) -> impl Iterator<Item = (u32, &[f32])> + Clone {
-        self.pdfs.iter().enumerate().filter_map(|(frame, pdf)| Some((pdf.as_ref()?.0, self.frames.row(frame))))
+    /// The frames that have a pdf, each with that and with `fold`.
+    fn by_pdf(&self, fold: usize) -> impl Iterator<Item = (u32, (usize, &[f32]))> + Clone {
+        let pdfs = self.pdfs.iter().enumerate();
+        pdfs.filter_map(move |(frame, pdf)| Some((pdf.as_ref()?.0, (fold, self.frames.row(frame)))))
     }
 }
 
 #[derive(Default)]
 struct Scratch {
-    kernels: gmm::Scratch,
-    blocks: Vec<Lane>,
-    weights: Vec<Lane>,
+    block: Vec<Lane>,
+    in_class: Vec<Lane>,
     posteriors: Vec<Lane>,
 }
 
 impl Scratch {
-    /// The statistics of `frames` under a pdf's `mixture`, in the space of its class.
-    fn accumulate(&mut self, model: Densities<'_>, pdf: usize, mixture: &dyn Mixture, frames: &[&[f32]]) -> DiagStats {
-        let dim = mixture.means().cols();
-        self.blocks.resize(frames.len().div_ceil(LANES) * dim, Lane::default());
-        self.weights.clear();
-        for (frames, block) in frames.chunks(LANES).zip(self.blocks.chunks_exact_mut(dim)) {
-            blocks::pack(frames, block);
-            if let Some(class) = model.class_of(pdf) {
-                block.clone_into(&mut self.posteriors);
-                blocks::transform(model.classes()[class].transform.view(), &self.posteriors, block);
-            }
-            self.weights.push(Lane(std::array::from_fn(|lane| f32::from(lane < frames.len()))));
+    /// By Gaussian of a pdf's `mixture`, its posteriors for up to sixteen `frames`.
+    fn posteriors(&mut self, model: Densities<'_>, pdf: usize, mixture: &dyn Mixture, frames: &[&[f32]]) -> &[Lane] {
+        self.block.resize(mixture.means().cols(), Lane::default());
+        blocks::pack(frames, &mut self.block);
+        if let Some(class) = model.class_of(pdf) {
+            self.in_class.resize(self.block.len(), Lane::default());
+            blocks::transform(model.classes()[class].transform.view(), &self.block, &mut self.in_class);
+            std::mem::swap(&mut self.block, &mut self.in_class);
         }
-        mixture.component_posteriors(&self.blocks, &self.weights, &mut self.posteriors);
-        let mut stats = DiagStats::around(mixture.means());
-        stats.add(&self.blocks, &self.posteriors, &mut self.kernels);
-        stats
+        let weights = Lane(std::array::from_fn(|lane| f32::from(lane < frames.len())));
+        mixture.component_posteriors(&self.block, &[weights], &mut self.posteriors);
+        &self.posteriors
     }
 }
 
@@ -145,19 +143,29 @@ impl<'a> Gaussians<'a> {
         self.inverses[self.model.class_of(pdf)?].as_ref()
     }
 
-    /// How much of `heard` each Gaussian has, and how far that lies from its mean in all.
-    fn statistics<'h>(&self, heard: impl Iterator<Item = &'h Labelled> + Clone) -> Evidence {
-        let frames = Buckets::new(self.pdfs.len(), heard.flat_map(Labelled::by_pdf));
-        let dim = self.places.dim();
-        let (mut counts, mut sums) = (vec![0.0; self.places.len()], Matrix::zeros(self.places.len(), dim));
-        let mut scratch = Scratch::default();
-        for (pdf, (mixture, numbers)) in self.pdfs.iter().enumerate().filter(|(pdf, _)| !frames.get(*pdf).is_empty()) {
-            let stats = scratch.accumulate(self.model, pdf, *mixture, frames.get(pdf));
-            counts[numbers.clone()].iter_mut().zip(stats.occupancies()).for_each(|(count, own)| *count = own as f32);
-            let own = transformed(stats.offsets(), self.inverse(pdf));
-            sums.as_mut_slice()[numbers.start * dim..numbers.end * dim].copy_from_slice(own.as_slice());
+    /// For each of so many `folds`, what the frames of the others say. Segments are dealt into them in turn.
+    fn statistics(&self, heard: &[Labelled], folds: usize) -> Vec<Evidence> {
+        let labelled = heard.iter().enumerate().flat_map(|(index, heard)| heard.by_pdf(index % folds));
+        let by_pdf = Buckets::new(self.pdfs.len(), labelled);
+        let mut evidence: Vec<_> = (0..folds).map(|_| Evidence::none(&self.places)).collect();
+        let (mut scratch, mut frames) = (Scratch::default(), Vec::new());
+        for (pdf, (mixture, numbers)) in self.pdfs.iter().enumerate().filter(|(pdf, _)| !by_pdf.get(*pdf).is_empty()) {
+            let means = transformed(mixture.means().to_matrix(), self.inverse(pdf));
+            for block in by_pdf.get(pdf).chunks(LANES) {
+                frames.clear();
+                frames.extend(block.iter().map(|&(_, frame)| frame));
+                let posteriors = scratch.posteriors(self.model, pdf, *mixture, &frames);
+                for ((gaussian, mean), posteriors) in numbers.clone().zip(means.iter_rows()).zip(posteriors) {
+                    let shares = block.iter().zip(posteriors.0).filter(|&(_, share)| share > LEAST_POSTERIOR);
+                    for (&(own_fold, frame), share) in shares {
+                        for fold in (0..folds).filter(|&fold| fold != own_fold) {
+                            evidence[fold].add(gaussian, mean, frame, share);
+                        }
+                    }
+                }
+            }
         }
-        Evidence { counts, sums }
+        evidence
     }
 
     /// How far they lie from the speaker's sounds, by each of some `sets` of frames.
@@ -175,8 +183,7 @@ impl<'a> Gaussians<'a> {
         let adapt = |(pdf, (mixture, numbers)): (usize, &(&dyn Mixture, Range<usize>))| {
             let (counts, sums) = shifts.with_prior(set, numbers.clone(), OWN_FRAMES.mean_prior);
             let class = self.model.class_of(pdf).map(|class| &self.model.classes()[class].transform);
-            let stats = DiagStats::of_offsets(mixture.means(), counts, transformed(sums, class).view());
-            mixture.adapted(&stats, OWN_FRAMES)
+            mixture.moved(counts, transformed(sums, class), OWN_FRAMES)
         };
         self.pdfs.iter().enumerate().map(adapt).collect()
     }
@@ -223,8 +230,7 @@ impl<'a> MapAdapted<'a> {
         }
         let fold_of = |index: usize| self.heard.binary_search_by_key(&index, |it| it.segment).unwrap_or(index) % folds;
         let gaussians = Gaussians::new(self.model, &self.family_of);
-        let without = |fold| gaussians.statistics(self.heard.iter().filter(|heard| fold_of(heard.segment) != fold));
-        let shifts = gaussians.shifts((0..folds).into_par_iter().map(without).collect());
+        let shifts = gaussians.shifts(gaussians.statistics(&self.heard, folds));
         let search_fold = |fold: usize| {
             let adapted = gaussians.adapted(&shifts, fold);
             let adapted: Vec<_> = adapted.iter().map(Option::as_deref).collect();

@@ -100,6 +100,21 @@ pub(super) struct Evidence {
     pub sums: Matrix<f32>,
 }
 
+impl Evidence {
+    /// No frames yet, for the Gaussians at some `places`.
+    pub fn none(places: &Places) -> Self {
+        Self { counts: vec![0.0; places.len()], sums: Matrix::zeros(places.len(), places.dim()) }
+    }
+
+    /// Gives a `gaussian` of some `mean` its `share` of a `frame`.
+    pub fn add(&mut self, gaussian: usize, mean: &[f32], frame: &[f32], share: f32) {
+        self.counts[gaussian] += share;
+        for (sum, (value, mean)) in self.sums.row_mut(gaussian).iter_mut().zip(frame.iter().zip(mean)) {
+            *sum += share * (value - mean);
+        }
+    }
+}
+
 /// The shifts of all the Gaussians, for each of some sets of frames.
 pub(super) struct Shifts<'a> {
     places: &'a Places,
