@@ -10,7 +10,7 @@ use io_formats::fst::Fst;
 use io_formats::kaldi::Object;
 use io_formats::symbols::SymbolTable;
 use rayon::prelude::*;
-use senone_model::{Envelope, FileError, Model, Pruning};
+use senone_model::{Envelope, FileError, Model, Parts, Pruning};
 use speech_graph::{DecodingGraph, LatticeWords};
 use std::path::{Path, PathBuf};
 
@@ -32,7 +32,8 @@ pub struct PhraseOptions {
 pub struct Graph {
     inner: DecodingGraph,
     vocabulary: Vocabulary,
-    digests: Digests,
+    /// The one that it was built or loaded for.
+    model: Model,
     source: PathBuf,
     notes: Vec<String>,
 }
@@ -73,7 +74,7 @@ impl Graph {
         Ok(Self {
             inner,
             vocabulary: Vocabulary::default(),
-            digests: digests(model),
+            model: model.clone(),
             source: source.into(),
             notes: Vec::new(),
         })
@@ -151,7 +152,7 @@ impl Graph {
     /// Writes the graph into a folder, which is created if need be.
     pub fn save(&self, folder: &Path) -> Result<()> {
         std::fs::create_dir_all(folder).map_err(|error| Error::input(folder, error))?;
-        let bytes = ENVELOPE.seal(&(self.digests, &self.inner, &self.vocabulary));
+        let bytes = ENVELOPE.seal(&(digests(&self.model), &self.inner, &self.vocabulary));
         Ok(io_formats::write_atomic(folder.join(Self::FILE), |out| out.write_all(&bytes))?)
     }
 
@@ -177,8 +178,8 @@ impl Graph {
             return Err(Error::input(&file, "is not a saved graph; a language model has to be built into one first"));
         }
         let (digests, inner, vocabulary) = open(&bytes).map_err(|problem| Error::input(&file, problem))?;
-        let graph = Self { inner, vocabulary, digests, source: file, notes: Vec::new() };
-        graph.check(model)?;
+        let graph = Self { inner, vocabulary, model: model.clone(), source: file, notes: Vec::new() };
+        graph.check_digests(digests, model)?;
         if !graph.fits(&model.transition_model) {
             return Err(Error::input(
                 &graph.source,
@@ -218,16 +219,25 @@ impl Graph {
         self.lattice_words().ok_or_else(|| Error::input(&self.source, fault))
     }
 
+    /// Fails unless it suits `model`. The digest of a large lexicon takes longer than a short recording, so none is taken for
+    /// the very model that the graph was made for.
     pub(super) fn check(&self, model: &Model) -> Result<()> {
+        if std::ptr::eq::<Parts>(&*self.model, &**model) {
+            return Ok(());
+        }
+        self.check_digests(digests(&self.model), model)
+    }
+
+    /// The same, for a graph that was made for a model with the digests `own`.
+    fn check_digests(&self, own: Digests, model: &Model) -> Result<()> {
         let [transition_model, lexicon] = digests(model);
-        let other =
-            if self.digests[0] != transition_model || self.graph().num_pdfs() > model.transition_model.num_pdfs() {
-                "model"
-            } else if self.digests[1] != lexicon {
-                "lexicon"
-            } else {
-                return Ok(());
-            };
+        let other = if own[0] != transition_model || self.graph().num_pdfs() > model.transition_model.num_pdfs() {
+            "model"
+        } else if own[1] != lexicon {
+            "lexicon"
+        } else {
+            return Ok(());
+        };
         Err(Error::input(
             &self.source,
             format!("was built for another {other}; use that one, or build the graph again"),
