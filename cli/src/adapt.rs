@@ -17,7 +17,7 @@ pub struct Args {
     #[command(flatten)]
     model: ModelArgs,
     /// The model file to write
-    #[arg(long, short, value_name = "MODEL")]
+    #[arg(long, short, value_name = "MODEL", value_parser = crate::speech::output_name())]
     output: PathBuf,
     #[command(flatten)]
     guard: GuardArgs,

@@ -20,7 +20,7 @@ pub struct Args {
     /// A file from `senone train`, a Kaldi model directory, or an MFA archive or folder [default: the built-in English model]
     model: Option<PathBuf>,
     /// The folder to write, or for the other formats the file. Only an earlier export is replaced
-    #[arg(long, short, value_name = "DIR")]
+    #[arg(long, short, value_name = "DIR", value_parser = crate::speech::output_name())]
     output: PathBuf,
     #[command(flatten)]
     guard: GuardArgs,

@@ -18,7 +18,7 @@ pub struct Args {
     #[arg(required = true, value_name = "TEXT|CORPUS")]
     sources: Vec<PathBuf>,
     /// The file to write, in the ARPA format. A name that ends in .gz is gzipped
-    #[arg(long, short, value_name = "ARPA")]
+    #[arg(long, short, value_name = "ARPA", value_parser = speech::output_name())]
     output: PathBuf,
     /// The most words in an n-gram
     #[arg(long, value_name = "N", default_value_t = Options::default().order)]

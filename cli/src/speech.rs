@@ -7,6 +7,7 @@ use acoustic::corpus::{Channel, ReadOptions, Shard};
 use acoustic::guard::Guard;
 use acoustic::interop::OpenOptions;
 use acoustic::{Cluster, Corpus, Job, Model};
+use clap::builder::{PathBufValueParser, TypedValueParser};
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -119,10 +120,18 @@ impl GuardArgs {
     }
 }
 
+/// Any path but `-`, by which people mean standard output.
+pub fn output_name() -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new().try_map(|path| match path.as_os_str() == "-" {
+        true => Err("standard output takes the summary, so give a name"),
+        false => Ok(path),
+    })
+}
+
 #[derive(clap::Args)]
 pub struct OutputArgs {
     /// The folder for the results and report.json
-    #[arg(long, short, value_name = "OUT")]
+    #[arg(long, short, value_name = "OUT", value_parser = output_name())]
     output: PathBuf,
     #[command(flatten)]
     guard: GuardArgs,

@@ -58,7 +58,7 @@ pub struct Args {
     #[arg(long, value_name = "DIR|SPECIFIER")]
     alignments: Option<PathBuf>,
     /// The model file to write
-    #[arg(long, short, value_name = "MODEL")]
+    #[arg(long, short, value_name = "MODEL", value_parser = crate::speech::output_name())]
     output: PathBuf,
     #[command(flatten)]
     guard: GuardArgs,

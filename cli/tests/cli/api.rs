@@ -33,6 +33,15 @@ fn the_library_and_the_command_give_the_same_result() {
 }
 
 #[test]
+fn a_graph_suits_its_model_however_that_was_opened_and_no_other() {
+    let open = || Model::load(&MODEL).unwrap();
+    let graph = Graph::build(&open(), &demo("lm.arpa")).unwrap();
+    assert!(Recogniser::new(&open(), graph.clone(), &Default::default()).is_ok());
+    let refusal = Recogniser::new(&acoustic::english::model(), graph, &Default::default()).err().unwrap();
+    assert!(refusal.to_string().contains("another model"), "{refusal}");
+}
+
+#[test]
 fn threads_share_an_aligner_at_any_rate_and_scale() {
     let aligner = &Aligner::new(&Model::load(&MODEL).unwrap());
     std::thread::scope(|scope| {

@@ -225,3 +225,12 @@ fn a_killed_writer_leaves_nothing_once_the_command_has_run_again() {
     work.run("copy ark:in.ark ark:out.ark").expect(0);
     assert_eq!(work.list(""), ["in.ark", "out.ark"]);
 }
+
+#[test]
+fn a_dash_is_not_taken_for_the_name_of_an_output() {
+    let work = with_corpus();
+    let commands = ["align c", "decode c --lm @lm.arpa", "lm c", "adapt c", "train c --units letters", "export MODEL"];
+    for command in commands {
+        work.run(&format!("{command} -o -")).fails_with(2, "standard output");
+    }
+}
