@@ -36,10 +36,12 @@ const NEXT_UNHEARD: f32 = 0.05;
 const UNTRANSCRIBED: f32 = 3.5;
 const REPLACED: f32 = 0.5;
 
-/// How sharply a model of some `lenience` tells sounds apart, where one of clean speech has 1. The built-in model has about
-/// a half, in quiet and in noise alike.
+/// How sharply a model of some `lenience` tells sounds apart, where one of clean speech has 1.
 pub(crate) fn contrast(lenience: f32) -> f32 {
-    WRONG_RATIO / (WRONG_RATIO - lenience)
+    /// The lenience that halves it. With much less, the built-in model misses phrases for one small word that was said
+    /// otherwise; with much more, it takes other speech in noise for a phrase.
+    const HALVING: f32 = 6.0;
+    HALVING / (HALVING + lenience)
 }
 
 /// What right words gain in one stretch of audio.
