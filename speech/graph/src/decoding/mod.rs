@@ -35,7 +35,7 @@ use phone_graph::Vocabulary;
 use serde::{Deserialize, Serialize};
 
 /// What it costs to take speech for none of a list of phrases, in the graph's nats: once, and for each of its phones.
-/// These are for a model of clean speech. At 1 a phone, a tenth of short phrases are missed. At 4, most other sentences are taken for a phrase.
+/// These are for a model of clean speech. At less, phrases are missed; at more, other speech is taken for a phrase.
 const OTHER_SPEECH_COST: f32 = 2.0;
 const OTHER_PHONE_COST: f32 = 2.0;
 
